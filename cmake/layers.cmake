@@ -62,3 +62,12 @@ function(npuforge_schema name schema)
   target_include_directories(npuforge_${name} SYSTEM PRIVATE "${folder}")
   target_link_libraries(npuforge_${name} PRIVATE flatbuffers::flatbuffers)
 endfunction()
+
+# Adds every folder of `parent` that has a CMakeLists.txt.
+function(npuforge_add_folders parent)
+  file(GLOB lists CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}")
+  endforeach()
+endfunction()

@@ -1,3 +1,0 @@
-add_subdirectory(run)
-add_subdirectory(compile)
-add_subdirectory(io)
