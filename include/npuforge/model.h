@@ -31,10 +31,12 @@ class Model {
   /// Whatever the target's NPU cannot run goes to the CPU, and `Program::operators` says why.
   Program compile(const CompileOptions& options = {}) const;
 
- private:
+  /// For npuforge's own libraries. `graph` is verified; `path` names the model in messages.
   Model(std::string path, std::shared_ptr<const ir::Graph> graph)
       : path_(std::move(path)), graph_(std::move(graph)) {}
+  const ir::Graph& graph() const { return *graph_; }
 
+ private:
   std::string path_;
   std::shared_ptr<const ir::Graph> graph_;
 };
