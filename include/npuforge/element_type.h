@@ -19,9 +19,14 @@ enum class ElementType : uint8_t {
   kFloat16,
   kFloat32,
   kFloat64,
+  kBfloat16,
+  kFloat8E4m3,  ///< without infinities; the largest value is 448
+  kFloat8E5m2,
+  kInt4,   ///< held in one byte, sign-extended
+  kInt48,  ///< held in eight bytes, sign-extended
 };
 
-/// NumPy's name for the type: "uint8", "float32".
+/// The name in NumPy or ml_dtypes: "uint8", "float32", "float8_e4m3fn".
 std::string_view name_of(ElementType type);
 
 /// Bytes per element.

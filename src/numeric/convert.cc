@@ -5,41 +5,14 @@
 #include <limits>
 
 #include "base/bytes.h"
-#include "numeric/float16.h"
+#include "numeric/stored_types.h"
 
 namespace npuforge::numeric {
 namespace {
 
-struct Half {
-  uint16_t bits;
-};
-
-/// Calls `body` with a value of the C++ type that holds `type`.
-template <typename Body>
-void with_type(ElementType type, Body body) {
-  // clang-format off
-  switch (type) {
-    case ElementType::kBool:
-    case ElementType::kUint8: return body(uint8_t{});
-    case ElementType::kInt8: return body(int8_t{});
-    case ElementType::kUint16: return body(uint16_t{});
-    case ElementType::kInt16: return body(int16_t{});
-    case ElementType::kUint32: return body(uint32_t{});
-    case ElementType::kInt32: return body(int32_t{});
-    case ElementType::kUint64: return body(uint64_t{});
-    case ElementType::kInt64: return body(int64_t{});
-    case ElementType::kFloat16: return body(Half{});
-    case ElementType::kFloat32: return body(float{});
-    case ElementType::kFloat64: return body(double{});
-  }
-  // clang-format on
-}
-
 template <typename T>
 float decode(T value, const Encoding& encoding) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return from_float16(value.bits);
-  } else if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (!std::is_integral_v<T>) {
     return static_cast<float>(value);
   } else {
     return static_cast<float>((static_cast<double>(value) - encoding.zero_point) * encoding.scale);
@@ -48,10 +21,8 @@ float decode(T value, const Encoding& encoding) {
 
 template <typename T>
 T encode(float real, const Encoding& encoding) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return {to_float16(real)};
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return real;
+  if constexpr (!std::is_integral_v<T>) {
+    return T(real);
   } else {
     // Beyond 2^62 the ends of the 64-bit types are not told apart. The half is added in double,
     // where that is exact for every float with a fraction.

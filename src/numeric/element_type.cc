@@ -1,9 +1,9 @@
 #include "numeric/element_type.h"
 
+#include <algorithm>
 #include <array>
 
-#include "base/bytes.h"
-#include "numeric/float16.h"
+#include "numeric/values.h"
 
 namespace npuforge {
 
@@ -16,18 +16,23 @@ namespace {
 
 /// In the order of the enumeration.
 constexpr auto kTypes = std::to_array<TypeTraits>({
-    {ElementType::kBool, "bool", Category::kBool, 1},
-    {ElementType::kUint8, "uint8", Category::kUnsigned, 1},
-    {ElementType::kInt8, "int8", Category::kSigned, 1},
-    {ElementType::kUint16, "uint16", Category::kUnsigned, 2},
-    {ElementType::kInt16, "int16", Category::kSigned, 2},
-    {ElementType::kUint32, "uint32", Category::kUnsigned, 4},
-    {ElementType::kInt32, "int32", Category::kSigned, 4},
-    {ElementType::kUint64, "uint64", Category::kUnsigned, 8},
-    {ElementType::kInt64, "int64", Category::kSigned, 8},
-    {ElementType::kFloat16, "float16", Category::kFloat, 2},
-    {ElementType::kFloat32, "float32", Category::kFloat, 4},
-    {ElementType::kFloat64, "float64", Category::kFloat, 8},
+    {ElementType::kBool, "bool", Category::kBool, 1, 1},
+    {ElementType::kUint8, "uint8", Category::kUnsigned, 1, 8},
+    {ElementType::kInt8, "int8", Category::kSigned, 1, 8},
+    {ElementType::kUint16, "uint16", Category::kUnsigned, 2, 16},
+    {ElementType::kInt16, "int16", Category::kSigned, 2, 16},
+    {ElementType::kUint32, "uint32", Category::kUnsigned, 4, 32},
+    {ElementType::kInt32, "int32", Category::kSigned, 4, 32},
+    {ElementType::kUint64, "uint64", Category::kUnsigned, 8, 64},
+    {ElementType::kInt64, "int64", Category::kSigned, 8, 64},
+    {ElementType::kFloat16, "float16", Category::kFloat, 2, 16},
+    {ElementType::kFloat32, "float32", Category::kFloat, 4, 32},
+    {ElementType::kFloat64, "float64", Category::kFloat, 8, 64},
+    {ElementType::kBfloat16, "bfloat16", Category::kFloat, 2, 16},
+    {ElementType::kFloat8E4m3, "float8_e4m3fn", Category::kFloat, 1, 8},
+    {ElementType::kFloat8E5m2, "float8_e5m2", Category::kFloat, 1, 8},
+    {ElementType::kInt4, "int4", Category::kSigned, 1, 4},
+    {ElementType::kInt48, "int48", Category::kSigned, 8, 48},
 });
 
 }  // namespace
@@ -43,32 +48,19 @@ std::optional<ElementType> element_type_named(std::string_view name) {
   return std::nullopt;
 }
 
+bool is_float(ElementType type) { return traits_of(type).category == Category::kFloat; }
+
+IntegerRange range_of(ElementType type) {
+  const TypeTraits& traits = traits_of(type);
+  const bool is_signed = traits.category == Category::kSigned;
+  const int64_t highest = INT64_MAX >> (63 - std::min(traits.bits - is_signed, 63));
+  return {is_signed ? ~highest : 0, highest};
+}
+
 double load_as_double(const uint8_t* address, ElementType type) {
-  switch (type) {
-    case ElementType::kBool:
-    case ElementType::kUint8:
-    case ElementType::kInt8:
-      return value_of_byte(*address, type);
-    case ElementType::kUint16:
-      return base::load<uint16_t>(address);
-    case ElementType::kInt16:
-      return base::load<int16_t>(address);
-    case ElementType::kUint32:
-      return base::load<uint32_t>(address);
-    case ElementType::kInt32:
-      return base::load<int32_t>(address);
-    case ElementType::kUint64:
-      return static_cast<double>(base::load<uint64_t>(address));
-    case ElementType::kInt64:
-      return static_cast<double>(base::load<int64_t>(address));
-    case ElementType::kFloat16:
-      return from_float16(base::load<uint16_t>(address));
-    case ElementType::kFloat32:
-      return base::load<float>(address);
-    case ElementType::kFloat64:
-      break;
-  }
-  return base::load<double>(address);
+  double value = 0;
+  load_values(type, address, 1, &value);
+  return value;
 }
 
 }  // namespace numeric

@@ -16,12 +16,26 @@ struct TypeTraits {
   ElementType type;
   std::string_view name;
   Category category;
-  int bytes;
+  int bytes;  ///< in memory
+  int bits;   ///< that carry the value
+};
+
+/// Both ends are included.
+struct IntegerRange {
+  int64_t lowest;
+  int64_t highest;
+
+  bool contains(int64_t value) const { return value >= lowest && value <= highest; }
 };
 
 std::span<const TypeTraits> element_types();
 const TypeTraits& traits_of(ElementType type);
 std::optional<ElementType> element_type_named(std::string_view name);
+
+bool is_float(ElementType type);
+
+/// Of any type but the floats. That of uint64 ends where int64 does.
+IntegerRange range_of(ElementType type);
 
 constexpr bool is_8_bit(ElementType type) {
   return type == ElementType::kUint8 || type == ElementType::kInt8;

@@ -19,13 +19,18 @@ std::string_view value_of(std::string_view header, std::string_view key) {
   return header.substr(start);
 }
 
+/// The types that NumPy lacks are raw bits, under the codes that TOSA's tools expect.
 std::string type_code(const numeric::TypeTraits& traits) {
+  if (traits.type == ElementType::kBfloat16) return "V2";
+  if (traits.type == ElementType::kFloat8E4m3) return "V1";
+  if (traits.type == ElementType::kFloat8E5m2) return "u1";
   return fmt::format("{}{}", static_cast<char>(traits.category), traits.bytes);
 }
 
 /// `descr` is what follows the opening quote: byte order, type code, closing quote.
 ElementType parse_type(std::string_view descr) {
   descr = descr.substr(0, descr.find_first_of("'\""));
+  if (descr.ends_with("f1")) return ElementType::kFloat8E5m2;  // as ml_dtypes saves it
   for (const numeric::TypeTraits& traits : numeric::element_types()) {
     if (!descr.empty() && descr.substr(1) == type_code(traits)) return traits.type;
   }
@@ -94,10 +99,10 @@ ir::Tensor read(const base::SharedBytes& file) {
 std::string header(ElementType type, const ir::Shape& shape) {
   std::string sizes;
   for (const int32_t size : shape) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
-  std::string text =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  size_of(type) == 1 ? '|' : '<', type_code(numeric::traits_of(type)), sizes,
-                  shape.size() == 1 ? "," : "");
+  const std::string code = type_code(numeric::traits_of(type));
+  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 size_of(type) == 1 && code != "V1" ? '|' : '<', code, sizes,
+                                 shape.size() == 1 ? "," : "");
   // The elements start on a multiple of 64, after a line feed.
   const size_t preamble = kMagic.size() + 4;
   text.resize(base::round_up(preamble + text.size() + 1, 64) - preamble - 1, ' ');
