@@ -10,7 +10,7 @@ endif()
 
 npuforge_library(kernels
   SOURCES
-    blocked_layout.cc
+    blocked_layout.cc general_convolution.cc
     addition.cc convolution.cc instruction_set.cc kernel.cc planar_convolution.cc pooling.cc
     tiled_convolution.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
