@@ -14,7 +14,7 @@
 
 namespace npuforge::tosa {
 
-/// The numbers are those of the file.
+/// The numbers are those of the file, which may hold one that no version of TOSA has.
 enum class Op : uint32_t {
   // clang-format off
   kArgmax = 1, kAvgPool2d, kConv2d, kConv3d, kDepthwiseConv2d, kFft2d, kMatmul, kMaxPool2d, kRfft2d,
@@ -29,7 +29,7 @@ enum class Op : uint32_t {
   // clang-format on
 };
 
-/// "CONV2D"
+/// "CONV2D", or "UNKNOWN".
 std::string_view name_of(Op op);
 
 // A file may hold any other number in these.
@@ -74,6 +74,8 @@ struct Operator {
   std::vector<std::string> outputs;
   Attributes attributes;
   std::string location;
+  /// The operator has attributes, but the file holds none, or those of another operator.
+  bool lacks_attributes = false;
 };
 
 /// A tensor, or a shape: a list of int64 that only an operator's parameters can be.
