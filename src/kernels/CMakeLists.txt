@@ -3,7 +3,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     micro/avx2.cc micro/avx2_bytes.cc micro/avx2_matrix.cc micro/avx2_requantize.cc
     micro/avx2_stencil.cc)
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS -mavx2)
-  set(avx2_float_sources micro/avx2_double_rescale.cc micro/avx2_float.cc)
+  set(avx2_float_sources micro/avx2_double_rescale.cc micro/avx2_float.cc micro/avx2_tiles.cc)
   set_source_files_properties(${avx2_float_sources}
     PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
 endif()
@@ -16,8 +16,10 @@ npuforge_library(kernels
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
-    micro/portable.cc micro/portable_float.cc ${avx2_sources} ${avx2_float_sources}
+    drivers/general_kernel.cc drivers/tap_regions.cc drivers/tile_arithmetic.cc
+    micro/portable.cc micro/portable_float.cc micro/portable_tiles.cc
+    ${avx2_sources} ${avx2_float_sources}
   DEPENDS npuforge::numeric
   TESTS addition_test.cc convolution_test.cc planar_convolution_test.cc pooling_test.cc
-    tiled_convolution_test.cc
+    general_convolution_test.cc tiled_convolution_test.cc
     drivers/requantizer_test.cc testing/cases.cc)

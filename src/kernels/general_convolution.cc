@@ -96,17 +96,6 @@ class PlainConvolution {
   bool in_range_ = true;
 };
 
-class PlainKernel final : public GeneralKernel {
- public:
-  explicit PlainKernel(const GeneralConvolution& convolution) : convolution_(convolution) {}
-  bool run(const ConvolutionOperands& operands) const override {
-    return convolve(convolution_, operands);
-  }
-
- private:
-  GeneralConvolution convolution_;
-};
-
 }  // namespace
 
 bool convolve(const GeneralConvolution& convolution, const ConvolutionOperands& operands) {
@@ -114,11 +103,6 @@ bool convolve(const GeneralConvolution& convolution, const ConvolutionOperands& 
     return PlainConvolution<double>(convolution, operands).run();
   }
   return PlainConvolution<int64_t>(convolution, operands).run();
-}
-
-std::unique_ptr<GeneralKernel> make_kernel(const GeneralConvolution& convolution,
-                                           Workspace& /*workspace*/, InstructionSet /*set*/) {
-  return std::make_unique<PlainKernel>(convolution);
 }
 
 }  // namespace npuforge::kernels
