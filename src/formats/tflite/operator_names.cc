@@ -1,9 +1,11 @@
 #include "formats/tflite/operator_names.h"
 
-#include <string_view>
+#include "base/error.h"
 
 namespace npuforge::tflite {
 namespace {
+
+constexpr size_t kMaxNameBytes = 4096;
 
 /// In the order of their codes, each followed by a space.
 constexpr std::string_view kNames =
@@ -39,8 +41,6 @@ constexpr std::string_view kNames =
     "STABLEHLO_GATHER STABLEHLO_TRANSPOSE DILATE STABLEHLO_RNG_BIT_GENERATOR REDUCE_WINDOW "
     "STABLEHLO_COMPOSITE STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE ";
 
-}  // namespace
-
 std::string builtin_name(int32_t code) {
   std::string_view rest = kNames;
   for (int32_t current = 0; !rest.empty(); ++current) {
@@ -49,6 +49,17 @@ std::string builtin_name(int32_t code) {
     rest.remove_prefix(length + 1);
   }
   return "BUILTIN_" + std::to_string(code);
+}
+
+}  // namespace
+
+std::string operator_type(int32_t code, std::string_view custom_name) {
+  const std::string name = builtin_name(code);
+  return name == "CUSTOM" ? "custom " + printable_name(custom_name) : name;
+}
+
+std::string printable_name(std::string_view name) {
+  return base::printable(name.substr(0, kMaxNameBytes));
 }
 
 }  // namespace npuforge::tflite

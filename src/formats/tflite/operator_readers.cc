@@ -14,21 +14,22 @@ const ir::Tensor& input(const OperatorSource& source, size_t index) {
   return source.tensors[source.op.inputs[index]];
 }
 
-template <typename Options>
-const Options& required(const Options* options) {
+template <typename Kind>
+const Kind& required_options(const OperatorSource& source) {
+  const Kind* options = std::get_if<Kind>(&source.options);
   if (!options) base::reject("its options are missing");
   return *options;
 }
 
-RealRange range_of(file::Activation activation) {
+RealRange range_of(Activation activation) {
   switch (activation) {
-    case file::Activation::None:
+    case Activation::kNone:
       return {};
-    case file::Activation::Relu:
+    case Activation::kRelu:
       return {.min = 0};
-    case file::Activation::ReluMinus1To1:
+    case Activation::kReluMinus1To1:
       return {-1, 1};
-    case file::Activation::Relu6:
+    case Activation::kRelu6:
       return {0, 6};
   }
   base::reject("the fused activation {} is not supported", static_cast<int>(activation));
@@ -51,16 +52,13 @@ std::vector<int32_t> take_constant_list(OperatorSource& source) {
 }
 
 /// Reads what convolutions and pools share, and turns SAME into explicit padding.
-template <typename Options>
-ir::Sliding read_sliding(OperatorSource& source, const Options& options,
-                         std::array<int32_t, 2> taps) {
-  source.activation = range_of(options.activation());
-  ir::Sliding sliding{.stride = {options.row_stride(), options.column_stride()}};
-  if constexpr (requires { options.row_dilation(); }) {
-    sliding.dilation = {options.row_dilation(), options.column_dilation()};
-  }
-  if (options.padding() == file::Padding::Valid) return sliding;
-  if (options.padding() != file::Padding::Same) base::reject("its padding mode is unknown");
+template <typename Kind>
+ir::Sliding read_sliding(OperatorSource& source, const Kind& options, std::array<int32_t, 2> taps) {
+  source.activation = range_of(options.activation);
+  ir::Sliding sliding{.stride = options.stride};
+  if constexpr (requires { options.dilation; }) sliding.dilation = options.dilation;
+  if (options.padding == Padding::kValid) return sliding;
+  if (options.padding != Padding::kSame) base::reject("its padding mode is unknown");
 
   // What is out of range here is left for shape inference to name.
   const ir::Shape& image = input(source, 0).shape;
@@ -84,32 +82,31 @@ std::array<int32_t, 2> kernel_taps(const OperatorSource& source) {
 }
 
 ir::Operation read_conv(OperatorSource& source) {
-  const auto& options = required(source.stored.options_as_ConvOptions());
+  const auto& options = required_options<ConvolutionOptions>(source);
   return ir::Conv2d{read_sliding(source, options, kernel_taps(source))};
 }
 
 ir::Operation read_depthwise(OperatorSource& source) {
-  const auto& options = required(source.stored.options_as_DepthwiseOptions());
+  const auto& options = required_options<ConvolutionOptions>(source);
   return ir::DepthwiseConv2d{read_sliding(source, options, kernel_taps(source))};
 }
 
 ir::Operation read_average_pool(OperatorSource& source) {
-  const auto& options = required(source.stored.options_as_PoolOptions());
-  const std::array size{options.rows(), options.columns()};
-  return ir::AveragePool2d{size, read_sliding(source, options, size)};
+  const auto& options = required_options<PoolOptions>(source);
+  return ir::AveragePool2d{options.size, read_sliding(source, options, options.size)};
 }
 
 ir::Operation read_fully_connected(OperatorSource& source) {
-  const auto* options = source.stored.options_as_FullyConnectedOptions();
+  const auto* options = std::get_if<FullyConnectedOptions>(&source.options);
   if (!options) return ir::FullyConnected{};
-  if (options->weights_format() != 0) base::reject("shuffled weights are not supported");
-  source.activation = range_of(options->activation());
-  return ir::FullyConnected{options->keep_dims()};
+  if (options->shuffled_weights) base::reject("shuffled weights are not supported");
+  source.activation = range_of(options->activation);
+  return ir::FullyConnected{options->keep_dims};
 }
 
 ir::Operation read_add(OperatorSource& source) {
-  if (const auto* options = source.stored.options_as_AddOptions()) {
-    source.activation = range_of(options->activation());
+  if (const auto* options = std::get_if<AddOptions>(&source.options)) {
+    source.activation = range_of(options->activation);
   }
   return ir::Add{};
 }
@@ -122,8 +119,8 @@ ir::Operation read_mean(OperatorSource& source) {
   }
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
-  const auto* options = source.stored.options_as_ReduceOptions();
-  return ir::Mean{axes, options != nullptr && options->keep_dims()};
+  const auto* options = std::get_if<ReduceOptions>(&source.options);
+  return ir::Mean{axes, options != nullptr && options->keep_dims};
 }
 
 ir::Operation read_pad(OperatorSource& source) {
@@ -137,11 +134,11 @@ ir::Operation read_pad(OperatorSource& source) {
 
 ir::Operation read_reshape(OperatorSource& source) {
   ir::Shape shape = source.tensors[source.op.outputs[0]].shape;
-  const auto* options = source.stored.options_as_ReshapeOptions();
+  const auto* options = std::get_if<ReshapeOptions>(&source.options);
   if (source.op.inputs.size() > 1 && input(source, 1).shape.size() == 1) {
     shape = take_constant_list(source);
-  } else if (options && options->shape()) {
-    shape = values_of(options->shape());
+  } else if (options) {
+    shape = options->shape;
     if (shape == ir::Shape{0}) shape.clear();  // how old converters wrote a scalar
   }
   source.op.inputs.resize(1);
@@ -153,7 +150,7 @@ ir::Operation read_reshape(OperatorSource& source) {
 }
 
 ir::Operation read_softmax(OperatorSource& source) {
-  return ir::Softmax{required(source.stored.options_as_SoftmaxOptions()).beta()};
+  return ir::Softmax{required_options<SoftmaxOptions>(source).beta};
 }
 
 template <typename Kind>

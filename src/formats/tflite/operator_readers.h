@@ -1,24 +1,16 @@
-// Turns the options of one TFLite operator into an Operation. Private to the importer.
+// Turns the options of one TFLite operator into an Operation.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "formats/tflite/litert_arithmetic.h"
+#include "formats/tflite/stored_operator.h"
 #include "ir/graph.h"
-#include "tflite_generated.h"
 
 namespace npuforge::tflite {
 
-/// A copy of a vector that may be absent and, in old files, unaligned.
-template <typename T>
-std::vector<T> values_of(const flatbuffers::Vector<T>* vector) {
-  if (!vector) return {};
-  return base::values_of<T>({vector->Data(), vector->size() * sizeof(T)});
-}
-
 struct OperatorSource {
-  const file::Operator& stored;
+  const Options& options;
   std::span<const ir::Tensor> tensors;
   /// Has at least one input and output. A reader removes the inputs that it makes attributes of.
   ir::Operator& op;
