@@ -1,0 +1,90 @@
+#include "apps/teflon/partition.h"
+
+#include <algorithm>
+
+#include "apps/teflon/claims.h"
+#include "apps/teflon/fragment.h"
+#include "base/error.h"
+
+namespace npuforge::teflon {
+
+Partition::Partition(Settings settings, std::vector<Node> nodes, std::vector<int32_t> outputs)
+    : settings_(std::move(settings)), nodes_(std::move(nodes)), outputs_(std::move(outputs)) {}
+
+void Partition::prepare(InterpreterTensors& tensors, int threads) {
+  if (outputs_.empty()) return;  // leftovers of a converter, whose results nobody reads
+  if (!is_current(tensors, threads)) {
+    compiled_.reset();
+    compiled_ = compile(tensors, threads);
+  }
+  for (const auto& [tensor, shape] : compiled_->outputs) tensors.resize(tensor, shape);
+}
+
+bool Partition::is_current(const InterpreterTensors& tensors, int threads) const {
+  const auto is_unchanged = [&](const Port& port) {
+    return tensors.shape(port.tensor) == port.shape;
+  };
+  return compiled_ && compiled_->session.threads() == threads &&
+         std::ranges::all_of(compiled_->inputs, is_unchanged);
+}
+
+Partition::Compiled Partition::compile(const InterpreterTensors& tensors, int threads) const {
+  tflite::GraphReader reader(tensors);
+  ir::Graph& graph = reader.graph();
+  for (const Node& node : nodes_) {
+    graph.operators.push_back(
+        base::within(describe(node, tensors), [&] { return reader.read(node.op); }));
+  }
+  graph.outputs = reader.tensors(outputs_);
+  Session session(compile_fragment(graph, settings_.target),
+                  {.device = settings_.device, .threads = threads});
+  log_placement(session, tensors);
+
+  const auto ports = [&](std::span<const ir::TensorId> ids) {
+    std::vector<Port> result;
+    for (const ir::TensorId id : ids)
+      result.push_back({reader.index_of(id), graph.tensors[id].shape});
+    return result;
+  };
+  return {std::move(session), ports(graph.inputs), ports(graph.outputs)};
+}
+
+/// A node cannot be handed back to TFLite. If new shapes no longer fit the NPU, our CPU runs it.
+void Partition::log_placement(const Session& session, const InterpreterTensors& tensors) const {
+  const std::vector<OperatorInfo> placement = session.program().operators();
+  size_t lost_layers = 0;
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    const OperatorInfo& placed = placement.at(i);
+    if (placed.reason.empty()) continue;
+    if (placed.multiply_adds != 0) ++lost_layers;
+    if (settings_.verbose) log(describe(nodes_[i], tensors) + ": on the CPU: " + placed.reason);
+  }
+  if (settings_.verbose) {
+    std::string inputs;
+    for (const TensorInfo& input : session.program().inputs())
+      inputs += " " + input.type_and_shape();
+    log(fmt::format("compiled the partition at operator {} for{} (operators: {}; threads: {})",
+                    nodes_.front().index, inputs, nodes_.size(), session.threads()));
+  } else if (lost_layers != 0) {
+    log(fmt::format(
+        "at these shapes {} leaves {} of its layers to the CPU; TEFLON_DEBUG=verbose tells why",
+        settings_.description, lost_layers));
+  }
+}
+
+void Partition::run(const InterpreterTensors& tensors) {
+  if (outputs_.empty()) return;
+  if (!compiled_)
+    base::fail("the delegated operators are not compiled; allocate the tensors first");
+  auto& [session, inputs, outputs] = *compiled_;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    session.set_input(i, tensors.bytes(inputs[i].tensor, session.input(i).size()));
+  }
+  session.run();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const base::ByteView result = session.output(i);
+    std::ranges::copy(result, tensors.bytes(outputs[i].tensor, result.size()).begin());
+  }
+}
+
+}  // namespace npuforge::teflon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "apps/teflon/interpreter_nodes.h"
+#include "apps/teflon/interpreter_tensors.h"
+#include "apps/teflon/settings.h"
+
+namespace npuforge::teflon {
+
+/// Claimed nodes that TFLite has made into one. It belongs to its interpreter and shares nothing
+/// with the delegate or with other partitions.
+class Partition {
+ public:
+  Partition(Settings settings, std::vector<Node> nodes, std::vector<int32_t> outputs);
+
+  /// Compiles for the shapes that the inputs have now, unless it has, and sizes the outputs.
+  void prepare(InterpreterTensors& tensors, int threads);
+
+  /// Allocates nothing.
+  void run(const InterpreterTensors& tensors);
+
+ private:
+  /// An input or output of the Session.
+  struct Port {
+    int32_t tensor;
+    ir::Shape shape;
+  };
+
+  struct Compiled {
+    Session session;
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+  };
+
+  bool is_current(const InterpreterTensors& tensors, int threads) const;
+  Compiled compile(const InterpreterTensors& tensors, int threads) const;
+  void log_placement(const Session& session, const InterpreterTensors& tensors) const;
+
+  Settings settings_;
+  std::vector<Node> nodes_;
+  std::vector<int32_t> outputs_;
+  std::optional<Compiled> compiled_;
+};
+
+}  // namespace npuforge::teflon
