@@ -26,11 +26,33 @@ struct ImageOptions {
 std::vector<uint8_t> read_input(const std::string& path, const TensorInfo& input,
                                 const ImageOptions& options = {});
 
+/// The files for one run of a model: one for each of its inputs.
+struct SampleFiles {
+  std::vector<std::string> paths;
+  bool from_folder = false;
+};
+
+/// A model with one input takes any number of files and folders, and each file is a sample. A model
+/// with more takes one file for each input, or one folder for each, whose files pair up by their
+/// names without the extension. Folders are searched to any depth, in the order of their names;
+/// hidden files are passed over.
+std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
+                                      std::span<const TensorInfo> inputs);
+
 /// Writes the file whole or not at all, and makes its folder if need be.
 void write_npy(const std::string& path, const TensorInfo& tensor, std::span<const uint8_t> bytes);
 
 /// Class names by index: one on each line, each optionally after its index.
 std::vector<std::string> read_labels(const std::string& path);
+
+/// Whether the tensor is one list of values, as a classifier's output is.
+bool is_list(const TensorInfo& tensor);
+
+/// The labels for the first list among `outputs` that they fit, without a first one "background" if
+/// it has no such class. Labels that are off by one would give a plausible wrong answer, so it is
+/// an Error if they fit none.
+std::vector<std::string> fit_labels(std::vector<std::string> labels,
+                                    std::span<const TensorInfo> outputs);
 
 /// Dequantises.
 std::vector<double> real_values(const TensorInfo& tensor, std::span<const uint8_t> bytes);

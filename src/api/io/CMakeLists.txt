@@ -1,5 +1,5 @@
 npuforge_library(io
-  SOURCES inputs.cc outputs.cc
+  SOURCES inputs.cc outputs.cc samples.cc
   EXPORTS io.h
   DEPENDS npuforge::run
   USES npuforge::image npuforge::labels npuforge::npy)

@@ -31,6 +31,25 @@ std::vector<std::string> read_labels(const std::string& path) {
   return base::within(path, [&] { return labels::parse(base::text_of(file.view())); });
 }
 
+bool is_list(const TensorInfo& tensor) {
+  return tensor.shape.empty() || tensor.elements() == static_cast<size_t>(tensor.shape.back());
+}
+
+std::vector<std::string> fit_labels(std::vector<std::string> labels,
+                                    std::span<const TensorInfo> outputs) {
+  std::string shapes;
+  for (const TensorInfo& output : outputs) {
+    if (is_list(output) && output.elements() == labels.size()) return labels;
+    if (is_list(output) && output.elements() + 1 == labels.size() && labels[0] == "background")
+      return {labels.begin() + 1, labels.end()};
+    shapes += " " + output.type_and_shape();
+  }
+  base::reject(
+      "its {} labels match no output of the model:{}; it needs one line for each class, a "
+      "background class included",
+      labels.size(), shapes);
+}
+
 std::vector<double> real_values(const TensorInfo& tensor, std::span<const uint8_t> bytes) {
   expect_size(tensor, bytes);
   std::vector<double> values(tensor.elements());

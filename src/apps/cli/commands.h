@@ -27,11 +27,16 @@ struct Arguments {
 
   std::string other_model;  ///< to compare with
 
+  std::string html;
+  std::string reference = "reference";
+  double tolerance = 1;
+
   int runs = 0;  ///< 0: as many as fit in about a second
 };
 
 void run(const Arguments& arguments);
 void compile(const Arguments& arguments);
+void compare(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);

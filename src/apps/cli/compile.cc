@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
@@ -37,8 +36,7 @@ void print(const Program& program, const Arguments& arguments) {
 }  // namespace
 
 void compile(const Arguments& arguments) {
-  std::error_code no_output_yet;
-  if (std::filesystem::equivalent(arguments.model, arguments.output, no_output_yet)) {
+  if (is_same_file(arguments.model, arguments.output)) {
     throw Error(
         Error::Kind::kBadInput,
         fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));

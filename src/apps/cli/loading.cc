@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
+#include "base/error.h"
 #include "npuforge/io.h"
 #include "npuforge/model.h"
 #include "npuforge/rknn.h"
@@ -40,15 +43,15 @@ Program load_program(const Arguments& arguments) {
   return program;
 }
 
+DeviceChoice device_choice(const Arguments& arguments) {
+  if (arguments.device == "sim") return DeviceChoice::kSimulator;
+  return arguments.device == "board" ? DeviceChoice::kBoard : DeviceChoice::kAuto;
+}
+
 Session open_session(const Program& program, const Arguments& arguments) {
-  SessionOptions options{.threads = arguments.threads};
-  if (arguments.device == "sim") options.device = DeviceChoice::kSimulator;
-  if (arguments.device == "board") options.device = DeviceChoice::kBoard;
-  try {
-    return Session(program, options);
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{}: {}", arguments.model, error.what()));
-  }
+  return base::within(arguments.model, [&] {
+    return Session(program, {.device = device_choice(arguments), .threads = arguments.threads});
+  });
 }
 
 std::vector<std::vector<uint8_t>> read_inputs(const Program& program, const Arguments& arguments) {
@@ -67,6 +70,18 @@ std::vector<std::vector<uint8_t>> read_inputs(const Program& program, const Argu
         read_input(arguments.inputs[i], inputs[i], {arguments.mean, arguments.deviation}));
   }
   return values;
+}
+
+std::vector<std::string> load_labels(const Arguments& arguments,
+                                     std::span<const TensorInfo> outputs) {
+  if (arguments.labels.empty()) return {};
+  const std::vector<std::string> labels = read_labels(arguments.labels);
+  return base::within(arguments.labels, [&] { return fit_labels(labels, outputs); });
+}
+
+bool is_same_file(const std::string& first, const std::string& second) {
+  std::error_code one_is_missing;
+  return std::filesystem::equivalent(first, second, one_is_missing);
 }
 
 }  // namespace npuforge::cli

@@ -11,37 +11,33 @@ namespace {
 constexpr int kExitFailure = 1;
 constexpr int kExitBadInput = 2;
 
+std::string examples(std::initializer_list<const char*> commands) {
+  std::string text = "Examples:";
+  for (const char* command : commands) text.append("\n  npuforge ").append(command);
+  return text;
+}
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "npuforge " NPUFORGE_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer("Example:\n  npuforge run model.tflite cat.jpg --target a311d --labels labels.txt");
-
-    CLI::App& running = add_model_command("run", "Run a model and print its answer", run);
-    add_running_options(running);
-    running.add_option("--output-dir", arguments_.output_folder,
-                       "Write out0.npy, out1.npy, ... there");
-    running.add_option("--labels", arguments_.labels, "Class names, one on each line");
-
-    CLI::App& compiling =
-        add_model_command("compile", "Compile a model and say where each operator went", compile);
-    compiling.add_option("-o,--output", arguments_.output, "The .npuf file to write");
-    compiling.add_flag("--strict", arguments_.strict, "Fail if any operator falls back to the CPU");
-    compiling.add_option("--dump", arguments_.dump_folder,
-                         "Write every device buffer into this folder");
-
-    CLI::App& timing =
-        add_model_command("bench", "Time a model, on random inputs unless some are given", bench);
-    add_running_options(timing);
-    timing.add_option("--runs", arguments_.runs, "How often (default: for about a second)")
-        ->check(CLI::Range(1, 1000000));
-
-    add_model_command("inspect", "Show what a model or a program holds", inspect);
+    app_.footer(examples({"run model.tflite cat.jpg --target a311d --labels labels.txt",
+                          "compare model.tflite photos/ --target a311d --html report.html",
+                          "compare --help"}));
+    add_run();
+    add_compile();
+    add_compare();
+    add_bench();
+    add_model_command("inspect", "Show what a model or a program holds", inspect)
+        .footer(examples({"inspect model.tflite", "inspect model.rknn --json"}));
     add_model_command("disasm", "Show a program's steps and NPU commands by field name", disasm)
-        .add_option("--diff", arguments_.other_model,
-                    "Show only how this second program's commands differ");
-    add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor);
+        .footer(
+            examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn"}))
+        ->add_option("--diff", arguments_.other_model,
+                     "Show only how this second program's commands differ");
+    add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
+        .footer(examples({"doctor", "doctor --json"}));
   }
 
   int execute(int count, char** words) {
@@ -62,6 +58,60 @@ class CommandLine {
 
  private:
   using Command = void (*)(const Arguments&);
+
+  void add_run() {
+    CLI::App& parser = add_model_command("run", "Run a model and print its answer", run);
+    add_running_options(parser);
+    parser.add_option("--output-dir", arguments_.output_folder,
+                      "Write out0.npy, out1.npy, ... there");
+    add_labels(parser);
+    parser.footer(examples({"run model.tflite cat.jpg --labels labels.txt",
+                            "run model.tflite cat.jpg --mean 127.5 --std 127.5 --target a311d",
+                            "run model.npuf input.npy --output-dir results"}));
+  }
+
+  void add_compile() {
+    CLI::App& parser =
+        add_model_command("compile", "Compile a model and say where each operator went", compile);
+    parser.add_option("-o,--output", arguments_.output, "The .npuf file to write");
+    parser.add_flag("--strict", arguments_.strict, "Fail if any operator falls back to the CPU");
+    parser.add_option("--dump", arguments_.dump_folder,
+                      "Write every device buffer into this folder");
+    parser.footer(examples({"compile model.tflite --target a311d -o model.npuf",
+                            "compile model.tflite --target a311d --json"}));
+  }
+
+  void add_compare() {
+    CLI::App& parser = add_command(
+        "compare", "Compare a target with the reference, and find the first wrong layer", compare);
+    parser.add_option("MODEL", arguments_.model, "A model that is not compiled yet")->required();
+    add_running_options(parser).description(
+        "Arrays or images as for run, or folders of them; several inputs take one each");
+    parser.add_option("--html", arguments_.html, "Also write the report as one page");
+    add_labels(parser);
+    parser.add_option("--tolerance", arguments_.tolerance,
+                      "A layer is wrong if its own error is above so many steps (default: 1)");
+    parser
+        .add_option("--reference", arguments_.reference,
+                    "cpu gives the reference's bytes far sooner, for large folders")
+        ->check(CLI::IsMember({"reference", "cpu"}));
+    parser.add_flag("--strict", arguments_.strict,
+                    "Fail if a layer is wrong or a file had to be skipped");
+    parser.footer(
+        examples({"compare model.tflite cat.jpg --target a311d --html report.html",
+                  "compare model.tflite photos/ --target a311d --reference cpu --labels labels.txt",
+                  "compare model.tflite input.npy --target a311d --strict --json"}));
+  }
+
+  void add_bench() {
+    CLI::App& parser =
+        add_model_command("bench", "Time a model, on random inputs unless some are given", bench);
+    add_running_options(parser);
+    parser.add_option("--runs", arguments_.runs, "How often (default: for about a second)")
+        ->check(CLI::Range(1, 1000000));
+    parser.footer(
+        examples({"bench model.tflite --threads 1", "bench model.npuf cat.jpg --runs 100"}));
+  }
 
   CLI::App& add_command(const char* name, const char* summary, Command command) {
     CLI::App& parser = *app_.add_subcommand(name, summary);
@@ -90,9 +140,12 @@ class CommandLine {
     return parser;
   }
 
-  void add_running_options(CLI::App& parser) {
-    parser.add_option("INPUT", arguments_.inputs,
-                      "For each input: a .npy array, a raw .bin, or a PNG, JPEG or BMP");
+  void add_labels(CLI::App& parser) {
+    parser.add_option("--labels", arguments_.labels, "Class names, one on each line");
+  }
+
+  /// Returns INPUT.
+  CLI::Option& add_running_options(CLI::App& parser) {
     const auto add_list = [&](const char* name, std::vector<float>& values, const char* help) {
       parser.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
     };
@@ -100,6 +153,8 @@ class CommandLine {
              "An image's pixel p becomes (p - mean) / std; one value, or R,G,B");
     add_list("--std", arguments_.deviation,
              "Without both, pixels span the input type's range (float: 0 to 1)");
+    return *parser.add_option("INPUT", arguments_.inputs,
+                              "For each input: a .npy array, a raw .bin, or a PNG, JPEG or BMP");
   }
 
   CLI::App app_{"npuforge: compile models for edge NPUs, and run them with or without a board",

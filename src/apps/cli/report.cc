@@ -17,14 +17,13 @@ uint64_t memory_bytes(const Program& program, bool on_device) {
 }
 
 /// Rounded down, so that 100% means all.
-std::string npu_share(const Program& program) {
-  return fmt::format("{}% of the multiply-adds on the NPU",
-                     std::floor(program.npu_mac_share() * 1000) / 10);
+std::string npu_share(double share) {
+  return fmt::format("{}% of the multiply-adds on the NPU", std::floor(share * 1000) / 10);
 }
 
-const char* placement(const OperatorInfo& op) { return op.on_npu ? "npu" : "cpu"; }
-
 }  // namespace
+
+const char* placement(const OperatorInfo& op) { return op.on_npu ? "npu" : "cpu"; }
 
 void print_json(const Json& json) {
   // Names in a model need not be valid UTF-8.
@@ -86,11 +85,14 @@ std::string describe(std::string_view role, size_t index, const TensorInfo& tens
 
 std::string describe(const Session& session) {
   const Program& program = session.program();
-  if (session.device() == "cpu")
-    return fmt::format("{} on this machine's processor", program.target());
-  return fmt::format("{} on the {}, {}{}", program.target(),
-                     session.device() == "sim" ? "simulator" : "board", npu_share(program),
-                     program.npu_mac_share() < 1 ? " (`npuforge compile` says why)" : "");
+  return describe_run(program.target(), session.device(), program.npu_mac_share());
+}
+
+std::string describe_run(std::string_view target, std::string_view device, double npu_mac_share) {
+  if (device == "cpu") return fmt::format("{} on this machine's processor", target);
+  return fmt::format("{} on the {}, {}{}", target, device == "sim" ? "simulator" : "board",
+                     npu_share(npu_mac_share),
+                     npu_mac_share < 1 ? " (`npuforge compile` says why)" : "");
 }
 
 void print_tensors(std::string_view role, const std::vector<TensorInfo>& tensors) {
@@ -113,7 +115,7 @@ void print_program(const Program& program) {
   print_operators(operators);
   fmt::print("{}: {} of {} operators and {}; {} bytes of device memory, {} of host memory\n",
              program.target(), std::ranges::count(operators, true, &OperatorInfo::on_npu),
-             operators.size(), npu_share(program), memory_bytes(program, true),
+             operators.size(), npu_share(program.npu_mac_share()), memory_bytes(program, true),
              memory_bytes(program, false));
 }
 

@@ -25,6 +25,9 @@ Json to_json(const Session& session);
 std::string describe(std::string_view role, size_t index, const TensorInfo& tensor);
 /// "a311d on the simulator, 100% of the multiply-adds on the NPU"
 std::string describe(const Session& session);
+std::string describe_run(std::string_view target, std::string_view device, double npu_mac_share);
+/// "npu" or "cpu"
+const char* placement(const OperatorInfo& op);
 
 void print_tensors(std::string_view role, const std::vector<TensorInfo>& tensors);
 void print_operators(const std::vector<OperatorInfo>& operators);

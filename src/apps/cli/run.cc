@@ -15,31 +15,6 @@ constexpr size_t kShownClasses = 5;
 
 using Labels = std::vector<std::string>;
 
-/// Whether the output is one list of values, as a classifier's is.
-bool is_list(const TensorInfo& output) {
-  return output.shape.empty() || output.elements() == static_cast<size_t>(output.shape.back());
-}
-
-/// Labels that are off by one would give a plausible wrong answer, so their count must match.
-Labels read_matching_labels(const Arguments& arguments, const std::vector<TensorInfo>& outputs) {
-  if (arguments.labels.empty()) return {};
-  Labels labels = read_labels(arguments.labels);
-  std::string shapes;
-  for (const TensorInfo& output : outputs) {
-    if (is_list(output) && output.elements() == labels.size()) return labels;
-    if (is_list(output) && output.elements() + 1 == labels.size() && labels[0] == "background") {
-      return {labels.begin() + 1, labels.end()};
-    }
-    shapes += " " + output.type_and_shape();
-  }
-  throw Error(
-      Error::Kind::kBadInput,
-      fmt::format(
-          "{}: its {} labels match no output of the model:{}; it needs one line for each class, a "
-          "background class included",
-          arguments.labels, labels.size(), shapes));
-}
-
 /// The largest values of a list, and the range of anything else.
 Json summarize(const TensorInfo& output, std::span<const uint8_t> bytes, const Labels& labels) {
   const std::vector<double> values = real_values(output, bytes);
@@ -77,7 +52,7 @@ void run(const Arguments& arguments) {
   const Program program = load_program(arguments);
   const std::vector<TensorInfo> outputs = program.outputs();
   const std::vector<std::vector<uint8_t>> inputs = read_inputs(program, arguments);
-  const Labels labels = read_matching_labels(arguments, outputs);
+  const Labels labels = load_labels(arguments, outputs);
 
   Session session = open_session(program, arguments);
   for (size_t i = 0; i < inputs.size(); ++i) session.set_input(i, inputs[i]);

@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/error.h"
+#include "npuforge/io.h"
+
+namespace npuforge {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whatever is wrong with a path that is no folder comes to light when it is read.
+bool is_folder(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_directory(path, unreadable);
+}
+
+/// Sorted. Links to folders are not followed, so there is no cycle.
+std::vector<fs::path> files_under(const std::string& folder) {
+  std::vector<fs::path> files;
+  try {
+    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      if (entry->path().filename().native().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (entry->is_symlink() || !is_folder(entry->path())) {
+        files.push_back(entry->path());
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    base::reject("{}: cannot list all of this folder: {}", folder, error.code().message());
+  }
+  if (files.empty()) base::reject("{}: this folder holds no files", folder);
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<SampleFiles> pair_by_name(std::span<const std::string> folders) {
+  std::map<fs::path, SampleFiles> by_name;
+  for (size_t input = 0; input < folders.size(); ++input) {
+    for (const fs::path& file : files_under(folders[input])) {
+      std::vector<std::string>& paths =
+          by_name[file.lexically_relative(folders[input]).replace_extension()].paths;
+      paths.resize(folders.size());
+      if (!paths[input].empty())
+        base::reject("{}: {} has the same name; keep one of them", file.native(), paths[input]);
+      paths[input] = file;
+    }
+  }
+  std::vector<SampleFiles> samples;
+  for (auto& [name, sample] : by_name) {
+    if (const auto gap = std::ranges::find(sample.paths, ""); gap != sample.paths.end()) {
+      base::reject("{}: this folder has no file named '{}', as the folder of another input has",
+                   folders[gap - sample.paths.begin()], name.native());
+    }
+    samples.push_back({std::move(sample.paths), true});
+  }
+  return samples;
+}
+
+}  // namespace
+
+std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
+                                      std::span<const TensorInfo> inputs) {
+  if (inputs.size() == 1 && !paths.empty()) {
+    std::vector<SampleFiles> samples;
+    for (const std::string& path : paths) {
+      if (is_folder(path)) {
+        for (const fs::path& file : files_under(path)) samples.push_back({{file}, true});
+      } else {
+        samples.push_back({{path}});
+      }
+    }
+    return samples;
+  }
+  const size_t folders = std::ranges::count_if(paths, is_folder);
+  if (paths.size() != inputs.size() || (folders != 0 && folders != paths.size())) {
+    std::string wanted;
+    for (const TensorInfo& input : inputs)
+      wanted += fmt::format(" '{}' {};", input.name, input.type_and_shape());
+    base::reject("give one file, or else one folder, for each input:{} you gave {}", wanted,
+                 paths.size() == inputs.size() ? "both kinds" : std::to_string(paths.size()));
+  }
+  if (folders != 0) return pair_by_name(paths);
+  return {{{paths.begin(), paths.end()}}};
+}
+
+}  // namespace npuforge

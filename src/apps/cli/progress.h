@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace npuforge::cli {
+
+/// Tells stderr how far a job of more than one item has come: a terminal gets one line that is
+/// rewritten and at last erased, and a log gets a line for each tenth.
+class Progress {
+ public:
+  Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void show(size_t done, size_t total);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool on_terminal_;
+  bool has_shown_ = false;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace npuforge::cli
