@@ -28,6 +28,10 @@ struct Convolution {
   base::ByteView weights;
   std::vector<int32_t> biases;  ///< one per output channel
   Epilogue epilogue;
+
+  /// Lets the kernel keep `weights`, which must then outlive it, and pack them again in each run.
+  /// That is faster for a single run, since a packed copy costs more in page faults than in work.
+  bool borrows_weights = false;
 };
 
 /// The plain twin.

@@ -16,6 +16,7 @@ void check(test::Random& random, Convolution convolution) {
   convolution.input = random_encoding(random);
   convolution.weight = random_encoding(random);
   convolution.weights = weights;
+  convolution.borrows_weights = random.chance(0.5);
   for (int32_t i = 0; i < convolution.output_channels; ++i) {
     convolution.biases.push_back(random.chance(0.1) ? extreme_int32(random)
                                                     : random.between(-9999, 9999));

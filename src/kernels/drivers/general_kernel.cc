@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "kernels/drivers/panels.h"
 #include "kernels/drivers/tap_regions.h"
 #include "kernels/drivers/tile_arithmetic.h"
 #include "numeric/values.h"
@@ -158,7 +159,8 @@ class TiledKernel final : public GeneralKernel {
         math_.decode(filters, {columns * taps_, channels}, staged, pixel_bytes_);
         lanes = staged;
       }
-      math_.pack_columns({lanes, steps * math_.lane_bytes()}, {columns, steps}, panel);
+      transpose_to_panel({lanes, steps * math_.lane_bytes()}, {columns, steps}, math_.lane_bytes(),
+                         panel);
     }
   }
 

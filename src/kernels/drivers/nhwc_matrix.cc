@@ -1,6 +1,7 @@
 // An NHWC convolution as a matrix product: a row for each output pixel, holding the values under
 // its window, times a column of weights for each output channel.
 #include "kernels/drivers/drivers.h"
+#include "kernels/drivers/panels.h"
 #include "kernels/drivers/requantizer.h"
 #include "kernels/drivers/support.h"
 
@@ -12,6 +13,8 @@ constexpr size_t kBlockPixels = 10 * kTileRows;
 constexpr size_t kBlockChannels = 4 * kPanelColumns;
 /// Very deep blocks have fewer pixels, to stay in the second-level cache.
 constexpr size_t kMostBlockValues = 128 << 10;
+/// A layer this small can be one block, so that a run packs each borrowed weight once.
+constexpr size_t kMostPixelsToBorrow = 256;
 
 class NhwcMatrixKernel final : public Kernel {
  public:
@@ -24,19 +27,31 @@ class NhwcMatrixKernel final : public Kernel {
         depth_(window_.taps() * input_channels_),
         even_depth_(base::round_up(depth_, 2)),
         pixels_(convolution.batches * window_.output_pixels()),
+        borrowed_(convolution.borrows_weights && pixels_ <= kMostPixelsToBorrow
+                      ? convolution.weights.data()
+                      : nullptr),
+        weight_decoding_(decoding_of(convolution.weight)),
         scheduler_(workspace, (depth_ + Requantizer::kWork) * pixels_ * output_channels_),
-        pixel_blocks_(pixels_, std::min(kBlockPixels, kMostBlockValues / depth_), kTileRows),
+        pixel_blocks_(pixels_,
+                      std::min(borrowed_ ? pixels_ : kBlockPixels, kMostBlockValues / depth_),
+                      kTileRows),
         channel_shares_(output_channels_,
                         scheduler_.share_size(output_channels_, pixel_blocks_.parts()),
                         kPanelColumns),
-        weights_(base::round_up(output_channels_, kPanelColumns) * even_depth_),
+        weights_(borrowed_ ? 0 : base::round_up(output_channels_, kPanelColumns) * even_depth_),
         biases_(output_channels_),
         requantize_(convolution.epilogue, ScaleAxis::kColumn, micro),
         values_(scheduler_.reserve<int16_t>(std::min(pixels_, pixel_blocks_.part_size()) *
                                             even_depth_)),
         sums_(scheduler_.reserve<int32_t>(kBlockPixels * kBlockChannels)) {
     std::ranges::copy(convolution.biases, biases_.data());
-    pack_weights(convolution);
+    if (borrowed_) {
+      staged_ = scheduler_.reserve<int16_t>(kPanelColumns * even_depth_);
+      panels_ = scheduler_.reserve<int16_t>(kBlockChannels * even_depth_);
+    } else {
+      std::vector<int16_t> staged(kPanelColumns * even_depth_);
+      pack(convolution.weights.data(), {0, output_channels_}, staged.data(), weights_.data());
+    }
   }
 
   void run(const uint8_t* input, uint8_t* output) const override {
@@ -44,20 +59,24 @@ class NhwcMatrixKernel final : public Kernel {
     scheduler_.run(pixel_blocks_.parts() * shares, [&](size_t block, uint8_t* scratch) {
       const Range pixels = pixel_blocks_[block / shares];
       unpack(input, pixels, values_.in(scratch));
-      multiply(pixels, channel_shares_[block % shares], scratch, output);
+      const Range share = channel_shares_[block % shares];
+      for (size_t first = share.begin; first < share.end; first += kBlockChannels)
+        multiply(pixels, {first, std::min(first + kBlockChannels, share.end)}, scratch, output);
     });
   }
 
  private:
-  void pack_weights(const Convolution& convolution) {
-    std::vector<int16_t> row(even_depth_);
-    for (size_t channel = 0; channel < output_channels_; ++channel) {
-      micro_.widen({&convolution.weights[channel * depth_], 0}, {1, depth_},
-                   decoding_of(convolution.weight), row.data(), 0);
-      const size_t within = channel % kPanelColumns;
-      int16_t* column = weights_.data() + (channel - within) * even_depth_ + 2 * within;
-      for (size_t i = 0; i < even_depth_; i += 2)
-        std::copy_n(&row[i], 2, column + i * kPanelColumns);
+  /// `staged` has the size of a panel.
+  void pack(const uint8_t* weights, Range channels, int16_t* staged, int16_t* panels) const {
+    for (size_t row = 1; row <= kPanelColumns; ++row) staged[row * even_depth_ - 1] = 0;
+    for (size_t first = channels.begin; first < channels.end; first += kPanelColumns) {
+      const size_t columns = std::min(kPanelColumns, channels.end - first);
+      micro_.widen({weights + first * depth_, depth_}, {columns, depth_}, weight_decoding_, staged,
+                   even_depth_);
+      transpose_to_panel({reinterpret_cast<uint8_t*>(staged), even_depth_ * sizeof *staged},
+                         {columns, even_depth_ / 2}, 2 * sizeof *staged,
+                         reinterpret_cast<uint8_t*>(panels));
+      panels += kPanelColumns * even_depth_;
     }
   }
 
@@ -117,24 +136,28 @@ class NhwcMatrixKernel final : public Kernel {
       std::fill_n(values + i * even_depth_, length, 0);
   }
 
+  /// For one block of channels.
   void multiply(Range pixels, Range channels, uint8_t* scratch, uint8_t* output) const {
-    for (size_t first = channels.begin; first < channels.end; first += kBlockChannels) {
-      const Extent extent{pixels.size(), std::min(kBlockChannels, channels.end - first)};
-      const size_t sums_stride = base::round_up(extent.columns, kLanes);
+    if (borrowed_) pack(borrowed_, channels, staged_.in(scratch), panels_.in(scratch));
+    const int16_t* panels =
+        borrowed_ ? panels_.in(scratch) : weights_.data() + channels.begin * even_depth_;
+    const size_t sums_stride = base::round_up(channels.size(), kLanes);
+    for (size_t done = 0; done < pixels.size(); done += kBlockPixels) {
+      const Extent extent{std::min(kBlockPixels, pixels.size() - done), channels.size()};
       micro_.multiply({.extent = extent,
                        .depth_pairs = even_depth_ / 2,
-                       .left = values_.in(scratch),
+                       .left = values_.in(scratch) + done * even_depth_,
                        .left_stride = even_depth_,
-                       .right = weights_.data() + first * even_depth_,
-                       .column_biases = biases_.data() + first,
+                       .right = panels,
+                       .column_biases = biases_.data() + channels.begin,
                        .sums = sums_.in(scratch),
                        .sums_stride = sums_stride});
       requantize_({.extent = extent,
                    .sums = sums_.in(scratch),
                    .sums_stride = sums_stride,
-                   .output = output + pixels.begin * output_channels_ + first,
+                   .output = output + (pixels.begin + done) * output_channels_ + channels.begin,
                    .output_stride = output_channels_,
-                   .first_channel = first});
+                   .first_channel = channels.begin});
     }
   }
 
@@ -145,7 +168,9 @@ class NhwcMatrixKernel final : public Kernel {
   size_t output_channels_;
   size_t depth_;
   size_t even_depth_;
-  size_t pixels_;  ///< of all batches
+  size_t pixels_;            ///< of all batches
+  const uint8_t* borrowed_;  ///< the weights, or null if `weights_` has them packed
+  Decoding weight_decoding_;
   Scheduler scheduler_;
   Partition pixel_blocks_;
   Partition channel_shares_;
@@ -154,6 +179,8 @@ class NhwcMatrixKernel final : public Kernel {
   Requantizer requantize_;
   ScratchArray<int16_t> values_;
   ScratchArray<int32_t> sums_;
+  ScratchArray<int16_t> staged_;
+  ScratchArray<int16_t> panels_;
 };
 
 }  // namespace

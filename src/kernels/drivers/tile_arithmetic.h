@@ -39,8 +39,6 @@ class TileArithmetic {
 
   /// Fills a panel from [step][column] elements. Columns that it lacks become zero.
   void pack_rows(ElementRows from, Extent extent, uint8_t* panel) const;
-  /// The same from [column][step] lanes; `extent` is theirs.
-  void pack_columns(ByteRows lanes, Extent extent, uint8_t* panel) const;
 
   /// Rounds float sums to another type. False if that is an integer type and a sum is outside it.
   bool store(const uint8_t* sums, size_t count, ElementType type, uint8_t* output) const;

@@ -34,10 +34,10 @@ struct Pairs {
 
   static Vector broadcast(Lane lane) { return avx2::as_sums(_mm256_set1_epi32(lane)); }
   static void add_product(Vector& sum, Vector a, Vector b) {
-    Vector total = sum + avx2::pair_products(avx2::as_vector(a), avx2::as_vector(b));
-    // Keeps each addition next to its product; a product that waits would spill a sum.
-    asm("" : "+x"(total));
-    sum = total;
+    // GCC would copy the sum twice around an addition of its own.
+    asm("vpaddd %1, %0, %0"
+        : "+x"(sum)
+        : "x"(avx2::pair_products(avx2::as_vector(a), avx2::as_vector(b))));
   }
 };
 
