@@ -1,9 +1,11 @@
 #include "base/bytes.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace npuforge::base {
@@ -20,9 +22,22 @@ SharedBytes SharedBytes::copy_of(ByteView bytes) {
 
 PageBuffer::PageBuffer(size_t size) {
   if (size == 0) return;
-  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) fail("cannot allocate {} bytes: {}", size, describe_errno(errno));
-  pages_ = {static_cast<uint8_t*>(pages), Unmap{size}};
+  // Touching a huge page for the first time costs a fifth of touching the small ones that it
+  // replaces, which matters to a process that runs a model once. It must be aligned to its size.
+  constexpr size_t kHugePage = 2 << 20;
+  const size_t slack = size >= kHugePage && size <= PTRDIFF_MAX ? kHugePage : 0;
+  void* mapped =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) fail("cannot allocate {} bytes: {}", size, describe_errno(errno));
+  auto* pages = static_cast<uint8_t*>(mapped);
+  if (slack != 0) {
+    const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
+    pages += before;
+    if (before != 0) munmap(mapped, before);
+    munmap(pages + round_up(size, sysconf(_SC_PAGESIZE)), slack - before);
+    madvise(pages, size, MADV_HUGEPAGE);
+  }
+  pages_ = {pages, Unmap{size}};
 }
 
 void PageBuffer::Unmap::operator()(uint8_t* pages) const { munmap(pages, size); }
