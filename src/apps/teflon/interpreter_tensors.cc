@@ -53,13 +53,13 @@ void InterpreterTensors::read_contents(int32_t index, ir::Tensor& tensor) const 
   if (is_constant) tensor.constant = {nullptr, {source.data, source.bytes}};
 }
 
-base::ByteSpan InterpreterTensors::bytes(int32_t index, size_t size) const {
+uint8_t* InterpreterTensors::bytes(int32_t index, size_t size) const {
   const abi::Tensor& tensor = at(index);
   if (!tensor.data || tensor.bytes != size) {
     base::fail("tensor {} should have {} bytes, but has {}; allocate the tensors again", index,
                size, tensor.data ? tensor.bytes : 0);
   }
-  return {tensor.data, size};
+  return tensor.data;
 }
 
 void InterpreterTensors::resize(int32_t index, const ir::Shape& shape) {

@@ -19,7 +19,7 @@ class InterpreterTensors final : public tflite::StoredTensors {
   void read_contents(int32_t index, ir::Tensor& tensor) const override;
 
   /// Where the interpreter keeps the value during this run. An Error unless it is `size` bytes.
-  base::ByteSpan bytes(int32_t index, size_t size) const;
+  uint8_t* bytes(int32_t index, size_t size) const;
   void resize(int32_t index, const ir::Shape& shape);
 
  private:

@@ -1,6 +1,7 @@
 #include "apps/teflon/partition.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "apps/teflon/claims.h"
 #include "apps/teflon/fragment.h"
@@ -77,13 +78,15 @@ void Partition::run(const InterpreterTensors& tensors) {
   if (!compiled_)
     base::fail("the delegated operators are not compiled; allocate the tensors first");
   auto& [session, inputs, outputs] = *compiled_;
+  // GCC 12 turns std::ranges::copy into a loop over single bytes, which is 5% of a small model.
   for (size_t i = 0; i < inputs.size(); ++i) {
-    session.set_input(i, tensors.bytes(inputs[i].tensor, session.input(i).size()));
+    const base::ByteSpan input = session.input(i);
+    std::memcpy(input.data(), tensors.bytes(inputs[i].tensor, input.size()), input.size());
   }
   session.run();
   for (size_t i = 0; i < outputs.size(); ++i) {
     const base::ByteView result = session.output(i);
-    std::ranges::copy(result, tensors.bytes(outputs[i].tensor, result.size()).begin());
+    std::memcpy(tensors.bytes(outputs[i].tensor, result.size()), result.data(), result.size());
   }
 }
 
