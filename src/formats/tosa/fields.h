@@ -49,6 +49,8 @@ class Fields {
   Fields(FlatFile& file, const uint8_t* table);
 
   bool exists() const { return table_ != nullptr; }
+  /// An absent table.
+  Fields none() const { return {*file_, nullptr}; }
   bool has(Slot slot) const { return exists() && table_->CheckField(slot); }
 
   template <typename T>

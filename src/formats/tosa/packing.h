@@ -11,6 +11,9 @@
 
 namespace npuforge::tosa {
 
+/// Stored data starts at a multiple of this, and writers fill it up to one with zeros.
+constexpr size_t kDataAlignment = 8;
+
 /// Nothing if a dimension is negative. Stops growing far beyond what any file can hold.
 std::optional<uint64_t> element_count(std::span<const int32_t> shape);
 

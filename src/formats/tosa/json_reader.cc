@@ -1,0 +1,24 @@
+// Apart from the rest, so that only programs which read JSON link FlatBuffers' parser.
+#include <flatbuffers/idl.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "formats/tosa/reader.h"
+
+namespace npuforge::tosa {
+
+Module read_json_module(std::string_view text, const std::string& schema_path) {
+  flatbuffers::Parser parser;
+  parser.opts.no_warnings = true;
+  const std::string schema(base::text_of(base::map_file(schema_path).view()));
+  if (!parser.Parse(schema.c_str(), nullptr, schema_path.c_str()))
+    base::reject("the schema is not valid: {}", base::printable(parser.error_));
+  if (!parser.root_struct_def_ || parser.file_identifier_ != "TOSA")
+    base::reject("{} is not TOSA's schema, which comes as tosa.fbs", schema_path);
+  if (!parser.ParseJson(std::string(text).c_str()))
+    base::reject("this is not a TOSA graph in JSON: {}", base::printable(parser.error_));
+  return read_module(
+      base::SharedBytes::copy_of({parser.builder_.GetBufferPointer(), parser.builder_.GetSize()}));
+}
+
+}  // namespace npuforge::tosa
