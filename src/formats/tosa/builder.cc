@@ -9,14 +9,19 @@ namespace {
 
 constexpr size_t kSmallConstantBytes = 64;
 
-template <typename Wide>
-base::SharedBytes encode(ElementType type, std::span<const Wide> values) {
+base::SharedBytes encode(ElementType type, std::span<const int64_t> values) {
   std::vector<uint8_t> bytes(values.size() * size_of(type));
   numeric::store_values(type, values.data(), values.size(), bytes.data());
   return base::SharedBytes(std::move(bytes));
 }
 
 }  // namespace
+
+std::vector<uint8_t> element_of(ElementType type, double value) {
+  std::vector<uint8_t> element(size_of(type));
+  numeric::store_values(type, &value, 1, element.data());
+  return element;
+}
 
 Names::Names(const Module& module) {
   for (const Region& region : module.regions) {
@@ -45,7 +50,7 @@ Value Builder::list(ElementType type, std::span<const int64_t> values) {
 }
 
 Value Builder::scalar(ElementType type, double value, size_t rank) {
-  return constant(type, Dimensions(rank, 1), encode<double>(type, {&value, 1}));
+  return constant(type, Dimensions(rank, 1), base::SharedBytes(element_of(type, value)));
 }
 
 Value Builder::shape(std::span<const int64_t> values) {

@@ -9,6 +9,9 @@
 
 namespace npuforge::tosa {
 
+/// One element of `type`, rounded to nearest. Integers saturate.
+std::vector<uint8_t> element_of(ElementType type, double value);
+
 /// The names in use in a Module.
 class Names {
  public:

@@ -10,7 +10,6 @@
 #include "formats/tosa/old_values.h"
 #include "formats/tosa/packing.h"
 #include "formats/tosa/version.h"
-#include "numeric/values.h"
 
 namespace npuforge::tosa {
 namespace {
@@ -28,12 +27,6 @@ ElementType signed_type(ElementType type) {
 bool may_be_unsigned(Op op) {
   using enum Op;
   return op == kRescale || (op >= kConcat && op <= kScatter) || (op >= kConst && op <= kWhileLoop);
-}
-
-std::vector<uint8_t> encode(ElementType type, double value) {
-  std::vector<uint8_t> element(size_of(type));
-  numeric::store_values(type, &value, 1, element.data());
-  return element;
 }
 
 struct Context {
@@ -284,9 +277,9 @@ class Upgrade {
   /// An element of the input's type, from a table that has a field for each kind.
   std::vector<uint8_t> integer_or_float(size_t integer_id, size_t float_id) const {
     const ElementType type = input(0).type;
-    if (!numeric::is_float(type)) return encode(type, integer(integer_id));
+    if (!numeric::is_float(type)) return element_of(type, integer(integer_id));
     const base::ByteView stored = old_.table.bytes(slot_of(float_id));
-    return encode(type, stored.size() < sizeof(float) ? 0 : base::load<float>(stored.data()));
+    return element_of(type, stored.size() < sizeof(float) ? 0 : base::load<float>(stored.data()));
   }
 
   /// An element of the input's type, or nothing if the field is too short.

@@ -1,0 +1,5 @@
+npuforge_library(convert
+  SOURCES arithmetic.cc convert.cc exporter.cc quantization.cc softmax.cc
+  EXPORTS convert.h
+  DEPENDS npuforge::base
+  USES npuforge::tflite npuforge::tosa)
