@@ -20,7 +20,8 @@ Value Arithmetic::like(const Value& tensor, double value) {
   return scalar(tensor.type, value, tensor.shape.size());
 }
 
-Value Arithmetic::binary(Op op, const Value& a, const Value& b, const tosa::Attributes& attributes) {
+Value Arithmetic::binary(Op op, const Value& a, const Value& b,
+                         const tosa::Attributes& attributes) {
   const std::vector<Value> operands = at_equal_rank(a, b);
   const bool is_comparison = op >= Op::kEqual && op <= Op::kGreaterEqual;
   return apply(op, operands, is_comparison ? ElementType::kBool : a.type, broadcast_shape(operands),
@@ -65,24 +66,25 @@ Value Arithmetic::rescale(const Value& value, Side from, std::span<const numeric
   }
   const auto zero_point = [&](Side side) { return list(side.type, {{side.zero_point}}); };
   const bool is_double = rescales[0].rounding == numeric::Rounding::kDouble;
-  return apply(Op::kRescale,
-               {value, list(ElementType::kInt32, multipliers), list(ElementType::kInt8, shifts),
-                zero_point(from), zero_point(to)},
-               to.type, value.shape,
-               {.scale32 = true,
-                .rounding_mode = is_double ? tosa::RoundingMode::kDouble : tosa::RoundingMode::kSingle,
-                .per_channel = rescales.size() > 1,
-                .input_unsigned = from.is_unsigned,
-                .output_unsigned = to.is_unsigned});
+  return apply(
+      Op::kRescale,
+      {value, list(ElementType::kInt32, multipliers), list(ElementType::kInt8, shifts),
+       zero_point(from), zero_point(to)},
+      to.type, value.shape,
+      {.scale32 = true,
+       .rounding_mode = is_double ? tosa::RoundingMode::kDouble : tosa::RoundingMode::kSingle,
+       .per_channel = rescales.size() > 1,
+       .input_unsigned = from.is_unsigned,
+       .output_unsigned = to.is_unsigned});
 }
 
 Value Arithmetic::look_up(ElementType type, base::ByteView table, const Value& indices) {
   const auto entries = static_cast<int32_t>(table.size() / size_of(type));
   const auto count = static_cast<int32_t>(ir::element_count(indices.shape));
-  const Value found = apply(
-      Op::kGather,
-      {constant(type, {1, entries, 1}, base::SharedBytes::copy_of(table)), reshape(indices, {1, count})},
-      type, {1, count, 1});
+  const Value found = apply(Op::kGather,
+                            {constant(type, {1, entries, 1}, base::SharedBytes::copy_of(table)),
+                             reshape(indices, {1, count})},
+                            type, {1, count, 1});
   return reshape(found, indices.shape);
 }
 

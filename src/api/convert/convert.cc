@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "formats/tflite/importer.h"
+#include "formats/tosa/builder.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa/writer.h"
 
@@ -16,9 +17,8 @@ uint64_t count_operators(const tosa::Module& module) {
   uint64_t count = 0;
   for (const tosa::Region& region : module.regions) {
     for (const tosa::Block& block : region.blocks) {
-      count += std::ranges::count_if(block.operators, [](const tosa::Operator& op) {
-        return op.op != tosa::Op::kConst && op.op != tosa::Op::kConstShape;
-      });
+      count += std::ranges::count_if(
+          block.operators, [](const tosa::Operator& op) { return !tosa::is_constant(op.op); });
     }
   }
   return count;

@@ -18,7 +18,9 @@ constexpr size_t kMaxRank = 6;
 constexpr Side kUnsignedBits{kInt8, 128, true};
 constexpr Side kSignedByte{kInt8, 0};
 
-ElementType tosa_type(const ir::Tensor& tensor) { return tensor.type == kUint8 ? kInt8 : tensor.type; }
+ElementType tosa_type(const ir::Tensor& tensor) {
+  return tensor.type == kUint8 ? kInt8 : tensor.type;
+}
 
 base::SharedBytes signed_elements(const ir::Tensor& tensor) {
   if (tensor.type != kUint8) return tensor.constant;
@@ -91,13 +93,16 @@ class Exporter {
     const ir::Tensor& tensor = graph_.tensors[id];
     Held& held = held_[id];
     if (!held.value) {
-      held.value = held.unsigned_bits
-                       ? math_.rescale(*held.unsigned_bits, kUnsignedBits, kUnitRescale, kSignedByte)
-                       : math_.constant(tosa_type(tensor), tensor.shape, signed_elements(tensor));
+      held.value =
+          held.unsigned_bits
+              ? math_.rescale(*held.unsigned_bits, kUnsignedBits, kUnitRescale, kSignedByte)
+              : math_.constant(tosa_type(tensor), tensor.shape, signed_elements(tensor));
     }
     return *held.value;
   }
-  const Value& input(const ir::Node& node, size_t index = 0) { return value_of(node.op().inputs[index]); }
+  const Value& input(const ir::Node& node, size_t index = 0) {
+    return value_of(node.op().inputs[index]);
+  }
 
   void lower(const ir::Node& node) {
     const ir::TensorId id = node.op().outputs[0];
@@ -105,7 +110,8 @@ class Exporter {
     const bool is_output = output != graph_.outputs.end();
     const bool as_bits = is_output && can_give_unsigned_bits(node);
     Value result = as_bits ? requantize_bytes(node, {kInt8, node.output().zero_point(), true})
-                           : std::visit([&](const auto& kind) { return lower(node, kind); }, node.op().operation);
+                           : std::visit([&](const auto& kind) { return lower(node, kind); },
+                                        node.op().operation);
     result = math_.reshape(result, node.output().shape);
     // A layer that changes nothing still has a result of its own.
     const std::optional<Value>& source = held_[node.op().inputs[0]].value;
@@ -140,23 +146,27 @@ class Exporter {
   Value lower(const ir::Node& node, const ir::Add& add) {
     const std::array inputs{input(node, 0), input(node, 1)};
     if (node.input().type == kFloat32) return math_.binary(Op::kAdd, inputs[0], inputs[1]);
-    return requantize(math_, add_at_common_scale(math_, node, add, inputs), add.epilogue, node.output());
+    return requantize(math_, add_at_common_scale(math_, node, add, inputs), add.epilogue,
+                      node.output());
   }
 
   Value lower(const ir::Node& node, const ir::AveragePool2d& pool) {
     const bool is_float = node.input().type == kFloat32;
-    tosa::Attributes attributes{.kernel = list_of(pool.size), .acc_type = is_float ? kFloat32 : kInt32};
-    const Value image = fit_window(input(node), pool.size, pool.sliding, node.output().shape, attributes);
+    tosa::Attributes attributes{.kernel = list_of(pool.size),
+                                .acc_type = is_float ? kFloat32 : kInt32};
+    const Value image =
+        fit_window(input(node), pool.size, pool.sliding, node.output().shape, attributes);
     // LiteRT averages the stored values, so it is from their zero that ties move away.
     const Value zero = math_.scalar(image.type, -offset_of(node.input().type));
-    const Value means =
-        math_.apply(Op::kAvgPool2d, {image, zero, zero}, image.type, node.output().shape, attributes);
+    const Value means = math_.apply(Op::kAvgPool2d, {image, zero, zero}, image.type,
+                                    node.output().shape, attributes);
     return is_float ? means : activate(math_, means, pool.epilogue, node.output().type);
   }
 
   Value lower(const ir::Node& node, const ir::Mean& mean) {
     const bool is_float = node.input().type == kFloat32;
-    Value sums = is_float ? input(node) : math_.rescale(input(node), side_of(node.input()), kUnitRescale, {});
+    Value sums = is_float ? input(node)
+                          : math_.rescale(input(node), side_of(node.input()), kUnitRescale, {});
     for (const int32_t axis : mean.axes) sums = math_.reduce(Op::kReduceSum, sums, axis);
     if (!is_float) return requantize(math_, sums, mean.epilogue, node.output());
     const double share = static_cast<double>(node.output().elements()) / node.input().elements();
@@ -169,7 +179,8 @@ class Exporter {
     for (size_t axis = 0; axis < pad.before.size(); ++axis)
       amounts.insert(amounts.end(), {pad.before[axis], pad.after[axis]});
     return math_.apply(
-        Op::kPad, {input(node), math_.shape(amounts), math_.scalar(kInt8, side_of(node.output()).zero_point)},
+        Op::kPad,
+        {input(node), math_.shape(amounts), math_.scalar(kInt8, side_of(node.output()).zero_point)},
         kInt8, node.output().shape);
   }
 
@@ -182,8 +193,9 @@ class Exporter {
   }
 
   Value lower(const ir::Node& node, const ir::Quantize& quantization) {
-    const Value bytes = node.input().type == kFloat32 ? quantize(math_, input(node), node.output())
-                                                      : requantize_bytes(node, side_of(node.output()));
+    const Value bytes = node.input().type == kFloat32
+                            ? quantize(math_, input(node), node.output())
+                            : requantize_bytes(node, side_of(node.output()));
     return activate(math_, bytes, quantization.epilogue, node.output().type);
   }
 
@@ -243,13 +255,15 @@ class Exporter {
     ir::Shape used = image.shape;
     for (size_t axis = 0; axis < 2; ++axis) {
       const int64_t end = int64_t{output[axis + 1] - 1} * sliding.stride[axis] +
-                          int64_t{taps[axis] - 1} * sliding.dilation[axis] + 1 - sliding.pad_before[axis];
+                          int64_t{taps[axis] - 1} * sliding.dilation[axis] + 1 -
+                          sliding.pad_before[axis];
       used[axis + 1] = static_cast<int32_t>(std::min<int64_t>(used[axis + 1], end));
       attributes.pad.insert(attributes.pad.end(),
                             {sliding.pad_before[axis], static_cast<int32_t>(end - used[axis + 1])});
     }
     if (used == image.shape) return image;
-    return math_.apply(Op::kSlice, {image, math_.shape(ir::Shape(used.size(), 0)), math_.shape(used)},
+    return math_.apply(Op::kSlice,
+                       {image, math_.shape(ir::Shape(used.size(), 0)), math_.shape(used)},
                        image.type, used);
   }
 

@@ -42,8 +42,8 @@ std::vector<int32_t> step_starts(const Rescale& rescale, int32_t zero) {
     const auto bound = [&](int margin) {
       return static_cast<int64_t>(std::clamp<double>(near + margin, INT32_MIN, INT32_MAX));
     };
-    starts.push_back(
-        first_passing(bound(-2), bound(2), [&](int32_t sum) { return rescale.apply(sum) >= steps; }));
+    starts.push_back(first_passing(bound(-2), bound(2),
+                                   [&](int32_t sum) { return rescale.apply(sum) >= steps; }));
   }
   return starts;
 }
@@ -60,14 +60,17 @@ std::optional<Rescale> equivalent_of(const Rescale& exact, int32_t zero) {
       return std::clamp(candidate.apply(sum), -zero, kLevels - 1 - zero) ==
              std::clamp(exact.apply(sum), -zero, kLevels - 1 - zero);
     };
-    const auto agrees_around = [&](int64_t start) { return agrees_at(start - 1) && agrees_at(start); };
+    const auto agrees_around = [&](int64_t start) {
+      return agrees_at(start - 1) && agrees_at(start);
+    };
     if (candidate.is_valid() && std::ranges::all_of(starts, agrees_around)) return candidate;
   }
   return std::nullopt;
 }
 
-/// The level of each of `values` as an int8, from an int32 `estimate` of it that is at most one off.
-/// `starts` has, in the type of `values`, where levels 0 to 256 begin: once, or for each channel.
+/// The level of each of `values` as an int8, from an int32 `estimate` of it that is at most one
+/// off. `starts` has, in the type of `values`, where levels 0 to 256 begin: once, or for each
+/// channel.
 Value correct(Arithmetic& math, const Value& values, const Value& estimate, base::ByteView starts) {
   // With estimates from 1 to 254, no level is compared beyond its neighbours.
   const Value level = math.clamp(estimate, 1, kLevels - 2);
@@ -144,7 +147,8 @@ std::optional<std::array<Rescale, 2>> direct_rescales(const ir::Node& node, cons
 
 }  // namespace
 
-Value activate(Arithmetic& math, const Value& value, const ir::Epilogue& epilogue, ElementType type) {
+Value activate(Arithmetic& math, const Value& value, const ir::Epilogue& epilogue,
+               ElementType type) {
   if (epilogue.min <= numeric::lowest_8_bit(type) && epilogue.max >= numeric::highest_8_bit(type))
     return value;
   return math.clamp(value, epilogue.min - offset_of(type), epilogue.max - offset_of(type));

@@ -17,7 +17,8 @@ inline Side side_of(const ir::Tensor& tensor) {
 }
 
 /// The epilogue's clamp, unless it clamps nothing.
-Value activate(Arithmetic& math, const Value& value, const ir::Epilogue& epilogue, ElementType type);
+Value activate(Arithmetic& math, const Value& value, const ir::Epilogue& epilogue,
+               ElementType type);
 
 /// All of the epilogue, on int32 sums whose last dimension is the channel.
 Value requantize(Arithmetic& math, const Value& sums, const ir::Epilogue& epilogue,

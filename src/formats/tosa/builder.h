@@ -9,6 +9,8 @@
 
 namespace npuforge::tosa {
 
+constexpr bool is_constant(Op op) { return op == Op::kConst || op == Op::kConstShape; }
+
 /// One element of `type`, rounded to nearest. Integers saturate.
 std::vector<uint8_t> element_of(ElementType type, double value);
 

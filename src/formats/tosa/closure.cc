@@ -1,6 +1,7 @@
 #include "formats/tosa/closure.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -29,7 +30,7 @@ struct Scope {
   Scope(const Block& block, const Scope* outer_scope) : outer(outer_scope) {
     for (const Value& value : block.values) declared.emplace(value.name, Declaration{value});
     for (const Operator& op : block.operators) {
-      if ((op.op != Op::kConst && op.op != Op::kConstShape) || op.outputs.size() != 1) continue;
+      if (!is_constant(op.op) || op.outputs.size() != 1) continue;
       if (const auto found = declared.find(op.outputs[0]); found != declared.end())
         found->second.is_constant = true;
     }
@@ -52,14 +53,11 @@ class Closure {
   explicit Closure(Module& module) : names_(module) {
     for (Region& region : module.regions) {
       if (!region.blocks.empty()) regions_.emplace(region.name, &region.blocks[0]);
-      for (Block& block : region.blocks) {
-        blocks_.emplace(std::pair(&region, block.name), &block);
-        states_[&block].region = &region;
-      }
+      for (Block& block : region.blocks) states_[&block] = {};
     }
     for (auto& [block, state] : states_) {
       for (const Operator& op : block->operators) {
-        for (Block* nested : blocks_of(op, *block)) ++states_.at(nested).uses;
+        for (Block* nested : blocks_of(op)) ++states_.at(nested).uses;
       }
     }
   }
@@ -70,23 +68,18 @@ class Closure {
 
  private:
   struct State {
-    const Region* region = nullptr;
     size_t uses = 0;
     bool is_visited = false;
     Captures captures;
   };
 
   /// Both of them, or none.
-  std::vector<Block*> blocks_of(const Operator& op, Block& owner) const {
+  std::vector<Block*> blocks_of(const Operator& op) const {
     std::vector<Block*> found;
     if (!has_blocks(op)) return found;
     for (const std::string* name : {&op.attributes.first_graph, &op.attributes.second_graph}) {
-      if (const auto region = regions_.find(*name); region != regions_.end()) {
+      if (const auto region = regions_.find(*name); region != regions_.end())
         found.push_back(region->second);
-      } else if (const auto block = blocks_.find({states_.at(&owner).region, *name});
-                 block != blocks_.end()) {
-        found.push_back(block->second);
-      }
     }
     if (found.size() != 2) found.clear();
     return found;
@@ -99,7 +92,7 @@ class Closure {
     if (depth > kMaxNesting) base::reject("its blocks are nested over {} deep", kMaxNesting);
     Scope scope(block, outer);
     for (Operator& op : block.operators) {
-      const std::vector<Block*> nested = blocks_of(op, block);
+      const std::vector<Block*> nested = blocks_of(op);
       Captures captures;
       for (Block* inner : nested) {
         const Captures& more = close(*inner, &scope, depth + 1);
@@ -165,13 +158,48 @@ class Closure {
 
   Names names_;
   std::unordered_map<std::string, Block*> regions_;
-  std::map<std::pair<const Region*, std::string>, Block*> blocks_;
   std::unordered_map<Block*, State> states_;
 };
 
+/// Older files keep the blocks that an operator names in its own region.
+void give_blocks_own_regions(Module& module) {
+  Names names;
+  std::unordered_set<std::string> regions;
+  for (const Region& region : module.regions) {
+    if (!region.blocks.empty()) regions.insert(region.name);
+    names.fresh(region.name);
+  }
+  std::vector<Region> added;
+  for (Region& region : module.regions) {
+    std::unordered_map<std::string, std::string> moves;  // from a block's name to its region's
+    for (Block& block : region.blocks) {
+      for (Operator& op : block.operators) {
+        if (!has_blocks(op)) continue;
+        for (std::string* name : {&op.attributes.first_graph, &op.attributes.second_graph}) {
+          if (regions.contains(*name)) continue;
+          const auto [move, is_new] = moves.try_emplace(*name);
+          if (is_new) move->second = names.fresh(*name);
+          *name = move->second;
+        }
+      }
+    }
+    std::vector<Block> staying;
+    for (Block& block : region.blocks) {
+      if (const auto move = moves.extract(block.name)) {
+        added.emplace_back(Region{move.mapped()}).blocks.push_back(std::move(block));
+      } else {
+        staying.push_back(std::move(block));
+      }
+    }
+    region.blocks = std::move(staying);
+  }
+  std::ranges::move(added, std::back_inserter(module.regions));
+}
+
 }  // namespace
 
-void pass_captured_values(Module& module) {
+void close_blocks(Module& module) {
+  give_blocks_own_regions(module);
   Closure closure(module);
   for (Region& region : module.regions) {
     for (Block& block : region.blocks) closure.close_if_outermost(block);

@@ -4,9 +4,9 @@
 
 namespace npuforge::tosa {
 
-/// Leaves no block reading a value of a block around it, which older files do and TOSA 1.0 forbids.
-/// A constant or a variable is declared again where it is used; anything else is passed in as one
-/// more operand of the COND_IF or WHILE_LOOP.
-void pass_captured_values(Module& module);
+/// Makes every nested block a region of its own that reads no value of a block around it, as
+/// TOSA 1.0 requires and older files do not. A captured constant or variable is declared again
+/// where it is used; anything else is passed in as one more operand of the COND_IF or WHILE_LOOP.
+void close_blocks(Module& module);
 
 }  // namespace npuforge::tosa

@@ -8,6 +8,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "formats/tosa/attribute_layout.h"
+#include "formats/tosa/builder.h"
 #include "formats/tosa/closure.h"
 #include "formats/tosa/fields.h"
 #include "formats/tosa/names.h"
@@ -30,6 +31,39 @@ struct Placement {
 uint64_t padded_size(const Value& value) {
   return base::round_up(packed_size(value.type, value.data.size() / size_of(value.type)),
                         kDataAlignment);
+}
+
+/// Arm's model refuses a value that its block does not mention. Such a variable may serve nested
+/// blocks, so it is read once; anything else goes.
+void settle_unused_values(Block& block, Names& names) {
+  std::unordered_set<std::string> used(block.inputs.begin(), block.inputs.end());
+  used.insert(block.outputs.begin(), block.outputs.end());
+  for (const Operator& op : block.operators) {
+    used.insert(op.inputs.begin(), op.inputs.end());
+    used.insert(op.outputs.begin(), op.outputs.end());
+  }
+  std::vector<Value> idle_variables;
+  std::erase_if(block.values, [&](const Value& value) {
+    if (used.contains(value.name)) return false;
+    if (value.is_variable) idle_variables.push_back(value);
+    return !value.is_variable;
+  });
+  for (const Value& variable : idle_variables)
+    Builder(block, names).apply(Op::kIdentity, {variable}, variable.type, variable.shape);
+}
+
+void prepare(Module& module) {
+  close_blocks(module);
+  Names names(module);
+  for (Region& region : module.regions) {
+    for (Block& block : region.blocks) {
+      // The tensor itself declares a variable.
+      std::erase_if(block.operators, [](const Operator& op) { return op.op == Op::kVariable; });
+      // Arm's model needs a constant before its users, though others may come in any order.
+      std::ranges::stable_partition(block.operators, is_constant, &Operator::op);
+      settle_unused_values(block, names);
+    }
+  }
 }
 
 class Writer {
@@ -75,10 +109,7 @@ class Writer {
       }
     }
     std::vector<Offset<file::Operator>> operators;
-    for (const Operator& op : block.operators) {
-      // The tensor itself declares a variable.
-      if (op.op != Op::kVariable) operators.push_back(write(op, variables));
-    }
+    for (const Operator& op : block.operators) operators.push_back(write(op, variables));
     const auto name = text(block.name);
     const auto operator_list = builder_.CreateVector(operators);
     const auto tensor_list = builder_.CreateVector(tensors);
@@ -226,7 +257,7 @@ class Writer {
 }  // namespace
 
 std::vector<uint8_t> write_module(Module module, uint64_t max_inline_bytes) {
-  pass_captured_values(module);
+  prepare(module);
   uint64_t outside_start = kDataAlignment;
   {
     const Writer writer(module, max_inline_bytes, outside_start);

@@ -1,0 +1,47 @@
+from functools import partial
+
+import pytest
+
+from tests.program import Program
+from tests.tosa_files.programs import BUILD, arm_file, evaluate
+
+
+@pytest.fixture
+def rewrite(tmp_path):
+    return Program(BUILD / "tests/rewrite_tosa", tmp_path)
+
+
+@pytest.fixture
+def convert(rewrite):
+    """Converts a file, or the bytes of one, and returns the result's path."""
+
+    def run(model, name="converted.tosa"):
+        source = rewrite.write("source", model) if isinstance(model, bytes) else model
+        rewrite.text("model", source, name)
+        return rewrite.folder / name
+
+    return run
+
+
+@pytest.fixture
+def refusal(rewrite):
+    """The message with which a file, or the bytes of one, is refused."""
+
+    def run(model):
+        source = rewrite.write("source", model) if isinstance(model, bytes) else model
+        return rewrite.refusal("model", source, "refused.tosa")
+
+    return run
+
+
+@pytest.fixture(params=["converted, in Arm's model"])
+def run_file(request, convert):
+    """Runs a .tosa file of any version."""
+    run = partial(evaluate, arm_file("tosa_reference_model"))
+    return lambda path, *arguments: run(convert(path), *arguments)
+
+
+@pytest.fixture(scope="session")
+def samples(models):
+    """Arm's example files."""
+    return models.parent / "tosa"
