@@ -1,4 +1,4 @@
-"""Builds .tosa files of any version from the format's field tables, with no code of ours or Arm's."""
+"""Builds .tosa files of any version from the format's field tables, with no serialiser."""
 
 import struct
 from dataclasses import dataclass
@@ -45,7 +45,8 @@ OLD_OPS = numbered("""
 """)
 TABLES = """
     Pool Conv TransposeConv Pad Axis Reshape Slice Tile Resize Clamp Rescale Mul
-    ArithmeticRightShift CondIf WhileLoop Transpose Table MatMul FullyConnected Negate Custom FFT RFFT
+    ArithmeticRightShift CondIf WhileLoop Transpose Table MatMul FullyConnected Negate Custom
+    FFT RFFT
 """
 EARLY_TAGS = numbered(TABLES)
 LATE_TAGS = numbered(TABLES.replace("Reshape Slice Tile", ""))

@@ -272,7 +272,6 @@ def test_every_old_number_keeps_its_meaning(convert):
     removed = ["FULLY_CONNECTED", "RESERVED", "DIM"]
     names = [op for op in OLD_OPS if op not in removed and "_SHAPE" not in op]
     graph = OldGraph("0.100")
-    for op in names:
-        graph.operator(op, [], [graph.tensor("FP32", [])])
+    makers = {graph.apply(op, [], "FP32", []).name: op for op in names}
     block = decoded(convert(graph.file()))["regions"][0]["blocks"][0]
-    assert [op["op"] for op in block["operators"] if op["outputs"][0].startswith("main")] == names
+    assert makers.items() <= {op["outputs"][0]: op["op"] for op in block["operators"]}.items()

@@ -1,4 +1,4 @@
-"""Values of each type for CONST, PAD and CLAMP. It needs only NumPy, so that any Python can use it."""
+"""Values of each type for CONST, PAD and CLAMP."""
 
 import numpy as np
 

@@ -33,9 +33,9 @@ uint64_t padded_size(const Value& value) {
                         kDataAlignment);
 }
 
-/// Arm's model refuses a value that its block does not mention. Such a variable may serve nested
-/// blocks, so it is read once; anything else goes.
-void settle_unused_values(Block& block, Names& names) {
+/// Arm's model refuses a value that its block does not mention. A variable of the outermost block
+/// may serve nested ones, so it is read once; anything else goes.
+void settle_unused_values(Block& block, bool is_outermost, Names& names) {
   std::unordered_set<std::string> used(block.inputs.begin(), block.inputs.end());
   used.insert(block.outputs.begin(), block.outputs.end());
   for (const Operator& op : block.operators) {
@@ -45,8 +45,9 @@ void settle_unused_values(Block& block, Names& names) {
   std::vector<Value> idle_variables;
   std::erase_if(block.values, [&](const Value& value) {
     if (used.contains(value.name)) return false;
-    if (value.is_variable) idle_variables.push_back(value);
-    return !value.is_variable;
+    const bool is_kept = value.is_variable && is_outermost;
+    if (is_kept) idle_variables.push_back(value);
+    return !is_kept;
   });
   for (const Value& variable : idle_variables)
     Builder(block, names).apply(Op::kIdentity, {variable}, variable.type, variable.shape);
@@ -61,7 +62,7 @@ void prepare(Module& module) {
       std::erase_if(block.operators, [](const Operator& op) { return op.op == Op::kVariable; });
       // Arm's model needs a constant before its users, though others may come in any order.
       std::ranges::stable_partition(block.operators, is_constant, &Operator::op);
-      settle_unused_values(block, names);
+      settle_unused_values(block, region.name == "main", names);
     }
   }
 }
