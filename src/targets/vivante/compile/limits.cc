@@ -11,7 +11,28 @@
 namespace npuforge::vivante {
 namespace {
 
-/// The offending value, or nothing if the limit holds or does not apply.
+/// The operations that have jobs, as bits, so that a limit can name those that it is about.
+enum Kinds : uint8_t {
+  kNone = 0,
+  kWeighted = 1,
+  kAdd = 2,
+  kPad = 4,
+  kReshape = 8,
+  kAll = kWeighted | kAdd | kPad | kReshape,
+};
+
+Kinds kind_of(const ir::Operation& operation) {
+  if (std::holds_alternative<ir::Conv2d>(operation) ||
+      std::holds_alternative<ir::DepthwiseConv2d>(operation) ||
+      std::holds_alternative<ir::FullyConnected>(operation)) {
+    return kWeighted;
+  }
+  if (std::holds_alternative<ir::Add>(operation)) return kAdd;
+  if (std::holds_alternative<ir::Pad>(operation)) return kPad;
+  return std::holds_alternative<ir::Reshape>(operation) ? kReshape : kNone;
+}
+
+/// The offending value, or nothing if the limit holds.
 using Violation = std::optional<std::string>;
 
 template <typename... Args>
@@ -20,7 +41,7 @@ Violation unless(bool holds, fmt::format_string<const Args&...> format, const Ar
   return fmt::format(format, args...);
 }
 
-/// A predicate may rely on every limit before it in the list.
+/// A predicate sees only the kinds that its limit names, and may rely on every limit before it.
 struct Subject {
   const ir::Node& node;
   const Chip& chip;
@@ -33,12 +54,6 @@ struct Subject {
     return std::nullopt;
   }
 };
-
-Violation has_a_lowering(const Subject& subject) {
-  const ir::Node& node = subject.node;
-  return unless(subject.layer || node.as<ir::Add>() || node.as<ir::Pad>() || node.as<ir::Reshape>(),
-                "{}", ir::name_of(node.op().operation));
-}
 
 Violation is_quantized(const Subject& subject) {
   for (const ir::Tensor* tensor : {&subject.node.input(), &subject.node.output()}) {
@@ -57,21 +72,19 @@ Violation reads_activations(const Subject& subject) {
 }
 
 Violation has_one_weight_scale(const Subject& subject) {
-  if (!subject.layer) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(subject.node.input(1).quantization.scales);
   return unless(least == most, "per-channel scales from {:.3g} to {:.3g}", least, most);
 }
 
 Violation is_one_image(const Subject& subject) {
   const ir::Shape& shape = subject.node.output().shape;
-  const bool holds = subject.node.as<ir::Pad>() ? shape.size() == 4 && shape[0] == 1
-                                                : !subject.layer || subject.layer->batches == 1;
+  const bool holds =
+      subject.layer ? subject.layer->batches == 1 : shape.size() == 4 && shape[0] == 1;
   return unless(holds, "an output of {}", ir::to_string(shape));
 }
 
 Violation does_not_broadcast(const Subject& subject) {
   const ir::Node& node = subject.node;
-  if (!node.as<ir::Add>()) return std::nullopt;
   return unless(
       std::min(node.input(0).elements(), node.input(1).elements()) == node.output().elements(),
       "{} and {}", ir::to_string(node.input(0).shape), ir::to_string(node.input(1).shape));
@@ -79,7 +92,6 @@ Violation does_not_broadcast(const Subject& subject) {
 
 Violation clamps_like_relu(const Subject& subject) {
   const ir::Epilogue* epilogue = ir::epilogue_of(subject.node.op().operation);
-  if (!epilogue) return std::nullopt;
   const ir::Tensor& output = subject.node.output();
   const bool low_end =
       epilogue->min == numeric::lowest_8_bit(output.type) || epilogue->min == output.zero_point();
@@ -88,26 +100,22 @@ Violation clamps_like_relu(const Subject& subject) {
 }
 
 Violation has_a_small_stride(const Subject& subject) {
-  if (!subject.layer) return std::nullopt;
   const auto& [rows, columns] = subject.layer->window;
   return unless(std::max(rows.stride, columns.stride) <= 32, "{}x{}", rows.stride, columns.stride);
 }
 
 Violation has_a_small_kernel(const Subject& subject) {
-  if (!subject.layer) return std::nullopt;
   const int size = subject.convolution().job.kernel_size;
   return unless(size <= kMaxKernelSize, "{}", size);
 }
 
 Violation starts_near_the_image(const Subject& subject) {
-  if (!subject.layer) return std::nullopt;
   const NnJob job = subject.convolution().job;
   const int offset = std::max(job.rows_before, job.columns_before);
   return unless(offset <= kMaxOffset, "{}", offset);
 }
 
 Violation has_few_enough_weights(const Subject& subject) {
-  if (!subject.layer) return std::nullopt;
   const NnJob job = subject.convolution().job;
   const double weights =
       1.0 * job.output.channels * job.input.channels * job.kernel_size * job.kernel_size;
@@ -115,20 +123,17 @@ Violation has_few_enough_weights(const Subject& subject) {
 }
 
 Violation adds_accurately(const Subject& subject) {
-  if (!subject.node.as<ir::Add>()) return std::nullopt;
   const double error = plan_addition(subject.node).worst_error;
   return unless(error < kMaxAdditionError, "up to {:.1f} steps before rounding", error);
 }
 
 Violation has_a_usual_scale(const Subject& subject) {
-  const std::optional<NnJob> job = subject.nn_job();
-  if (!job) return std::nullopt;
-  return unless(numeric::Rescale{0, scale_shift(job->scale)}.is_valid(), "{:.3g}", job->scale);
+  const float scale = subject.nn_job().value().scale;
+  return unless(numeric::Rescale{0, scale_shift(scale)}.is_valid(), "{:.3g}", scale);
 }
 
 Violation pads_one_outer_axis(const Subject& subject) {
   const auto* pad = subject.node.as<ir::Pad>();
-  if (!pad) return std::nullopt;
   const PaddingPlan plan = plan_padding(subject.node, subject.chip);
   return unless(plan.interleaved || plan.planar, "{} before and {} after",
                 ir::to_string(pad->before), ir::to_string(pad->after));
@@ -165,43 +170,90 @@ Violation fits_the_descriptors(const Subject& subject) {
   return std::nullopt;
 }
 
-struct Limit {
-  std::string_view sentence;
+struct Check {
+  int kinds;
   Violation (*violation)(const Subject&);
+  Limit limit;
 };
 
-constexpr auto kLimits = std::to_array<Limit>({
-    {"only convolutions, fully connected layers, ADD, PAD and RESHAPE have NPU jobs",
-     has_a_lowering},
-    {"the NPU computes only on quantised 8-bit tensors", is_quantized},
-    {"only weights and biases may be constants", reads_activations},
-    {"a job has one multiplier, so the weights must be quantised per tensor", has_one_weight_scale},
-    {"a job works on one image, so the batch must be 1", is_one_image},
-    {"ADD cannot broadcast", does_not_broadcast},
-    {"the only activation is RELU; RELU6 works if the output's range ends at 6", clamps_like_relu},
-    {"a stride may be at most 32", has_a_small_stride},
-    {"a kernel may span at most 9 pixels, after dilation and division by its stride",
-     has_a_small_kernel},
-    {"a window may start at most 4 pixels outside the image", starts_near_the_image},
-    {"a layer may have at most 2^28 weights once it is expanded to a full convolution",
-     has_few_enough_weights},
-    {"8-bit weights must match ADD's input scales to within one step of the output",
-     adds_accurately},
-    {"the factor from sums to outputs must lie between 2^-47 and 2^15", has_a_usual_scale},
-    {"PAD may add more than 3 to the rows or to the channels, but not to both",
-     pads_one_outer_axis},
-    {"every size must fit its field in the job's descriptor", fits_the_descriptors},
+constexpr std::string_view kWithoutJobs =
+    "only convolutions, fully connected layers, ADD, PAD and RESHAPE have NPU jobs";
+
+constexpr auto kChecks = std::to_array<Check>({
+    {kAll,
+     is_quantized,
+     {"the NPU computes only on quantised 8-bit tensors", "Quantise to uint8 or int8"}},
+    {kAll,
+     reads_activations,
+     {"only weights and biases may be constants", "Fold the constant into a bias"}},
+    {kWeighted,
+     has_one_weight_scale,
+     {"a job has one multiplier, so the weights must be quantised per tensor",
+      "Quantise per tensor"}},
+    {kWeighted | kPad,
+     is_one_image,
+     {"a job works on one image, so the batch must be 1",
+      "Export with a batch of 1. A fully connected layer may have any"}},
+    {kAdd, does_not_broadcast, {"ADD cannot broadcast"}},
+    {kWeighted | kAdd,
+     clamps_like_relu,
+     {"the only activation is RELU; RELU6 works if the output's range ends at 6",
+      "Calibrated RELU6 layers have such a range"}},
+    {kWeighted, has_a_small_stride, {"a stride may be at most 32"}},
+    {kWeighted,
+     has_a_small_kernel,
+     {"a kernel may span at most 9 pixels, after dilation and division by its stride"}},
+    {kWeighted, starts_near_the_image, {"a window may start at most 4 pixels outside the image"}},
+    {kWeighted,
+     has_few_enough_weights,
+     {"a layer may have at most 2^28 weights once it is expanded to a full convolution"}},
+    {kAdd,
+     adds_accurately,
+     {"8-bit weights must match ADD's input scales to within one step of the output",
+      "Only an output far finer than its inputs fails this"}},
+    {kWeighted | kAdd,
+     has_a_usual_scale,
+     {"the factor from sums to outputs must lie between 2^-47 and 2^15"}},
+    {kPad,
+     pads_one_outer_axis,
+     {"PAD may add more than 3 to the rows or to the channels, but not to both",
+      "Pad in two steps"}},
+    {kWeighted | kAdd | kPad,
+     fits_the_descriptors,
+     {"every size must fit its field in the job's descriptor",
+      "Stay within 8,191 rows and columns, and 16,383 output channels"}},
 });
 
 }  // namespace
 
 std::optional<std::string> find_broken_limit(const ir::Node& node, const Chip& chip) {
+  const auto reason = [](std::string_view sentence, std::string_view value) {
+    return fmt::format("{} (here: {})", sentence, value);
+  };
+  const Kinds kind = kind_of(node.op().operation);
+  if (kind == kNone) return reason(kWithoutJobs, ir::name_of(node.op().operation));
   const Subject subject{node, chip};
-  for (const auto& [sentence, violation] : kLimits) {
-    if (const Violation value = violation(subject))
-      return fmt::format("{} (here: {})", sentence, *value);
+  for (const auto& [kinds, violation, limit] : kChecks) {
+    if ((kinds & kind) == 0) continue;
+    if (const Violation value = violation(subject)) return reason(limit.sentence, *value);
   }
   return std::nullopt;
+}
+
+std::vector<Limit> limits() {
+  std::vector<Limit> list(kChecks.size());
+  std::ranges::transform(kChecks, list.begin(), &Check::limit);
+  return list;
+}
+
+std::optional<std::vector<size_t>> limits_of(const ir::Operation& operation) {
+  const Kinds kind = kind_of(operation);
+  if (kind == kNone) return std::nullopt;
+  std::vector<size_t> indices;
+  for (size_t index = 0; index < kChecks.size(); ++index) {
+    if ((kChecks[index].kinds & kind) != 0) indices.push_back(index);
+  }
+  return indices;
 }
 
 }  // namespace npuforge::vivante

@@ -1,0 +1,86 @@
+#include "apps/operator_table/table.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <sstream>
+#include <utility>
+
+#include "formats/tflite/operator_readers.h"
+#include "targets/vivante/compile/limits.h"
+
+namespace npuforge {
+namespace {
+
+constexpr std::string_view kPage = R"(# Operators by target
+
+`./dev build operators_md` writes this page from the compilers' own checks, and a test fails when it is stale.
+
+| Operator | `reference`, `cpu` | {chips} |
+|---|---|---|
+{operators}| Any other that npuforge reads | yes | CPU |
+
+What an NPU cannot run goes to the CPU, and `npuforge compile` prints the reason and the offending value.
+Layers without multiply-adds also stay there if no neighbour is on the NPU, since moving them would cost
+more than it saves. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has no
+compiler: it runs [what Rockchip's toolkit compiled](rknn.md).
+
+## Limits of {chips}
+
+| # | Limit | Way out |
+|---|---|---|
+{limits})";
+
+/// The limits of each operator that has NPU jobs, by name.
+using Support = std::map<std::string, std::optional<std::vector<size_t>>>;
+
+template <size_t... Index>
+std::vector<ir::Operation> every_operation(std::index_sequence<Index...> /*kinds*/) {
+  return {ir::Operation(std::in_place_index<Index>)...};
+}
+
+/// A row for each operator that has a TFLite reader or an NPU job.
+Support find_support() {
+  Support support;
+  std::istringstream names(tflite::supported_operators());
+  for (std::string name; std::getline(names >> std::ws, name, ',');) support[name] = std::nullopt;
+  for (const ir::Operation& operation :
+       every_operation(std::make_index_sequence<std::variant_size_v<ir::Operation>>())) {
+    if (auto limits = vivante::limits_of(operation))
+      support[std::string(ir::name_of(operation))] = std::move(limits);
+  }
+  return support;
+}
+
+std::string operator_rows() {
+  std::string rows;
+  for (auto& [name, limits] : find_support()) {
+    std::string cell = "CPU";
+    if (limits) {
+      for (size_t& index : *limits) ++index;
+      cell = fmt::format("NPU, within limits {}", fmt::join(*limits, ", "));
+    }
+    rows += fmt::format("| {} | yes | {} |\n", name, cell);
+  }
+  return rows;
+}
+
+std::string limit_rows() {
+  std::string rows;
+  size_t number = 0;
+  for (const auto& [sentence, way_out] : vivante::limits())
+    rows += fmt::format("| {} | {} | {} |\n", ++number, sentence, way_out);
+  return rows;
+}
+
+}  // namespace
+
+std::string operator_table() {
+  std::vector<std::string> chips;
+  for (const vivante::Chip& chip : vivante::chips())
+    chips.push_back(fmt::format("`{}`", chip.target));
+  return fmt::format(fmt::runtime(kPage), fmt::arg("chips", fmt::to_string(fmt::join(chips, ", "))),
+                     fmt::arg("operators", operator_rows()), fmt::arg("limits", limit_rows()));
+}
+
+}  // namespace npuforge
