@@ -117,6 +117,12 @@ std::string verdict(const Comparison& comparison) {
   for (const LayerComparison& layer : comparison.layers)
     worst = std::max(worst, layer.local_max_error);
   if (worst == 0) return "No layer is wrong: each gives exactly the reference's values.";
+  if (worst > comparison.tolerance) {
+    return fmt::format(
+        "Errors reach {}, but the model's branches, loops or variables hide which layer makes "
+        "them.",
+        steps(worst));
+  }
   return fmt::format("No layer is wrong: by itself, each is within {} of the reference.",
                      steps(worst));
 }

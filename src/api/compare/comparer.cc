@@ -11,6 +11,26 @@
 namespace npuforge::api {
 namespace {
 
+ir::Graph as_compiled(ir::Graph graph, const runtime::Program& reference) {
+  graph.operators.clear();
+  for (const runtime::Step& step : reference.steps)
+    graph.operators.push_back(std::get<ir::Operator>(step.work));
+  return graph;
+}
+
+/// And before it is read.
+bool writes_each_tensor_once(const ir::Graph& graph) {
+  std::vector<bool> touched(graph.tensors.size());
+  for (const ir::Operator& op : graph.operators) {
+    for (const ir::TensorId id : op.inputs) touched[id] = true;
+    for (const ir::TensorId id : op.outputs) {
+      if (touched[id]) return false;
+      touched[id] = true;
+    }
+  }
+  return true;
+}
+
 void run(runtime::Session& session, const ir::Graph& graph, const Sample& sample) {
   for (size_t i = 0; i < graph.inputs.size(); ++i)
     std::ranges::copy(sample.inputs[i], session.writable(graph.inputs[i]).begin());
@@ -69,7 +89,8 @@ Comparer::Reference::Reference(const runtime::Program& program, std::string_view
     : host(make_host(target, workspace)), session(program, *host, nullptr) {}
 
 Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptions& options)
-    : graph_(graph),
+    : graph_(as_compiled(graph, programs.reference)),
+      can_repeat_layers_(writes_each_tensor_once(graph_)),
       programs_(std::move(programs)),
       whole_(programs_.whole, {.device = options.device, .threads = options.threads}),
       workspace_(options.threads),
@@ -83,9 +104,9 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
               .device = std::string(whole_.device()),
               .npu_mac_share = programs_.whole.npu_mac_share(),
               .tolerance = options.tolerance,
-              .layers = describe_layers(graph, programs_.whole)} {
-  for (const ir::Operator& op : graph.operators)
-    layers_.push_back({Hazards(ir::Node(graph.tensors, op))});
+              .layers = describe_layers(graph_, programs_.whole)} {
+  for (const ir::Operator& op : graph_.operators)
+    layers_.push_back({Hazards(ir::Node(graph_.tensors, op))});
   for (size_t step = 0; step < programs_.layered.steps.size(); ++step) {
     for (const uint32_t source : programs_.layered.steps[step].sources)
       layers_[source].steps.push_back(step);
@@ -149,18 +170,21 @@ void Comparer::compare_layers(runtime::Session& reference) {
     }
   }
 
-  // A layer whose inputs were right all along has shown its own error already.
   for (size_t index = 0; index < layers_.size(); ++index) {
     const ir::Operator& op = graph_.operators[index];
     Layer& layer = layers_[index];
-    const bool was_corrected = correct_inputs(op, reference, differs);
-    if (was_corrected) {
-      for (const size_t step : layer.steps) layered_.run_step(step);
+    // A layer whose inputs were right has shown its own error already.
+    const bool was_misled =
+        std::ranges::any_of(op.inputs, [&](ir::TensorId id) { return differs[id]; });
+    if (was_misled && !can_repeat_layers_) {
+      for (const ir::TensorId id : op.outputs) layer.local += accumulated[id];
+      continue;
     }
+    if (was_misled) repeat(index, reference);
     for (const ir::TensorId id : op.outputs) {
       const Values expected = values(reference, id);
       const Values actual = values(layered_, id);
-      const Difference local = was_corrected ? Difference(expected, actual) : accumulated[id];
+      const Difference local = was_misled ? Difference(expected, actual) : accumulated[id];
       if (local.max_error() > std::max(result_.tolerance, layer.local.max_error())) {
         result_.layers[index].cause =
             diagnose(graph_.tensors[id], expected, actual, layer.hazards.warnings());
@@ -170,15 +194,13 @@ void Comparer::compare_layers(runtime::Session& reference) {
   }
 }
 
-bool Comparer::correct_inputs(const ir::Operator& op, runtime::Session& reference,
-                              const std::vector<bool>& differs) {
-  if (std::ranges::none_of(op.inputs, [&](ir::TensorId id) { return differs[id]; })) return false;
-  // All of them: one that was right may since have been computed again.
-  for (const ir::TensorId id : op.inputs) {
+void Comparer::repeat(size_t index, runtime::Session& reference) {
+  // Every input: one that was right may since have been computed again.
+  for (const ir::TensorId id : graph_.operators[index].inputs) {
     if (!graph_.tensors[id].is_constant())
       std::ranges::copy(reference.value(id), layered_.writable(id).begin());
   }
-  return true;
+  for (const size_t step : layers_[index].steps) layered_.run_step(step);
 }
 
 Comparison Comparer::finish() && {

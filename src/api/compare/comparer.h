@@ -13,7 +13,7 @@ namespace npuforge::api {
 
 class Comparer {
  public:
-  /// `graph`, which `programs` were compiled from, must outlive it. `options.threads` is not 0.
+  /// `programs` were compiled from `graph`. `options.threads` is not 0.
   Comparer(const ir::Graph& graph, Programs programs, const CompareOptions& options);
 
   /// The reference, which takes nearly all the time, runs each sample on a thread of its own.
@@ -39,14 +39,16 @@ class Comparer {
 
   void compare_outputs(const Sample& sample, runtime::Session& reference);
   void compare_layers(runtime::Session& reference);
-  /// Gives a layer the reference's inputs. False if it had those already.
-  bool correct_inputs(const ir::Operator& op, runtime::Session& reference,
-                      const std::vector<bool>& differs);
+  /// Runs a layer of the target again, on the reference's inputs.
+  void repeat(size_t index, runtime::Session& reference);
   Values values(runtime::Session& session, ir::TensorId id) const {
     return {graph_.tensors[id], session.value(id)};
   }
 
-  const ir::Graph& graph_;
+  /// With the operators that a Program lists, which has branches and loops laid out flat.
+  const ir::Graph graph_;
+  /// No tensor is overwritten, as in a loop or a variable, so a layer can be run again.
+  const bool can_repeat_layers_;
   Programs programs_;
 
   Session whole_;

@@ -75,9 +75,9 @@ class Evidence {
     };
     if (!explains(at_an_end)) return std::nullopt;
     return Cause{Cause::Kind::kSaturation,
-                 fmt::format("it goes wrong where it saturates: {} of {} values differ, at the "
-                             "ends of its range, where one side clamps and the other overflows or "
-                             "does not; widen the output's range",
+                 fmt::format("it saturates, and {} of {} values differ at the ends of its range, "
+                             "as when one side clamps and the other overflows; widen the output's "
+                             "range",
                              wrong_.size(), values_)};
   }
 

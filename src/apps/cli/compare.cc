@@ -15,6 +15,12 @@ namespace {
 /// Of the samples whose classes differ. The JSON and the page have all.
 constexpr size_t kShownSamples = 10;
 
+/// TFLite's converter joins the names of all that it fused into a layer.
+std::string first_name(const std::string& name) {
+  const size_t end = name.find(';');
+  return end == std::string::npos ? name : name.substr(0, end) + ";...";
+}
+
 void print_layers(const Comparison& comparison) {
   constexpr std::string_view kRow = "{:>4}  {:<17}  {:<5}  {:>9}  {:>11}  {:>8}  {}\n";
   fmt::print(kRow, "#", "operator", "where", "own error", "accumulated", "cosine", "name");
@@ -22,7 +28,7 @@ void print_layers(const Comparison& comparison) {
     const LayerComparison& layer = comparison.layers[i];
     fmt::print(kRow, i, layer.op.type, placement(layer.op),
                fmt::format("{:.4g}", layer.local_max_error), fmt::format("{:.4g}", layer.max_error),
-               fmt::format("{:.6f}", layer.cosine), layer.op.name);
+               fmt::format("{:.6f}", layer.cosine), first_name(layer.op.name));
     if (layer.cause) fmt::print("        WRONG: {}\n", layer.cause->explanation);
     for (const Cause& warning : layer.warnings)
       fmt::print("        warning: {}\n", warning.explanation);

@@ -21,7 +21,7 @@ class Progress {
 
   bool on_terminal_;
   bool has_shown_ = false;
-  Clock::time_point start_ = Clock::now();
+  Clock::time_point first_done_;
 };
 
 }  // namespace npuforge::cli

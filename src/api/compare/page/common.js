@@ -81,16 +81,18 @@ function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** A button for each layer, up to a number that can be taken in at a glance. */
-function layerChips(indices) {
-  const most = 24;
-  return html(
+/** A button for each layer; at first only as many as can be taken in at a glance. */
+function layerChips(indices, most = 24) {
+  const chips = html(
     "div",
     { class: "chips" },
     indices.slice(0, most).map((index) =>
       html("button", { title: layers[index].name, click: () => selection.reveal(index) }, index)),
-    indices.length > most && html("span", { class: "quiet" }, `and ${indices.length - most} more`),
+    indices.length > most && html("button",
+      { class: "quiet", click: () => chips.replaceWith(layerChips(indices, Infinity)) },
+      `and ${indices.length - most} more`),
   );
+  return chips;
 }
 
 /** Round numbers from `first` to `last`, about `count` of them at most. */

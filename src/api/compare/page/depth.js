@@ -23,6 +23,7 @@ class DepthPlot {
     Object.assign(this, { first, last });
     byId("unzoom").hidden = last - first + 1 === layers.length;
     this.draw();
+    zoomMemoryPlan(first, last);
   }
 
   /** The left edge of a layer. */
@@ -43,7 +44,7 @@ class DepthPlot {
     const index = this.layerAt(event);
     const layer = layers[index];
     this.cover(this.pointerBand, this.pressedAt?.index ?? index, index);
-    showTooltip(event, layer.name,
+    showTooltip(event, shortName(layer.name),
       `Layer ${index}: ${layer.type} on the ${layer.placement.toUpperCase()}`,
       `Own error ${rounded(layer.local_max_error)}, accumulated ${rounded(layer.max_error)}`,
       `${amount(layer.multiply_adds)} multiply-adds, ${bytes(layer.weight_bytes)} of weights`);
@@ -85,7 +86,7 @@ class DepthPlot {
         svg("text", { x: this.x(index + 0.5), y: this.bottom + 16, "text-anchor": "middle" }, index)));
     const band = () => svg("rect", { class: "band", y: 22, height: this.bottom - 22 });
     [this.chosenBand, this.pointerBand] = [band(), band()];
-    fill(this.element, { height: this.bottom + 22 }, this.chosenBand, this.pointerBand);
+    fill(this.element, { height: this.bottom + 22 }).prepend(this.chosenBand, this.pointerBand);
     this.cover(this.chosenBand, selection.index, selection.index);
   }
 
@@ -99,7 +100,7 @@ class DepthPlot {
   }
 
   /** One path for each tone, the wrong layers last and wide enough to be seen. */
-  bars(heightOf, toneOf, gap = this.pitch > 4 ? this.pitch * 0.2 : 0) {
+  bars(heightOf, toneOf, gap = this.pitch > 4 ? Math.max(this.pitch * 0.2, this.pitch - 48) : 0) {
     const paths = { own: "", npu: "", cpu: "", wrong: "" };
     this.visible.forEach((layer, i) => {
       const [height, tone] = [heightOf(layer), toneOf(layer)];
@@ -110,9 +111,9 @@ class DepthPlot {
     return Object.entries(paths).map(([tone, d]) => d && svg("path", { class: `filled ${tone}`, d }));
   }
 
-  line(heightOf) {
+  line(heightOf, tone = "drift") {
     const points = this.visible.map((layer, i) => `${this.x(this.first + i + 0.5)},${this.bottom - heightOf(layer)}`);
-    return svg("polyline", { class: "line drift", points: points.join(" ") });
+    return svg("polyline", { class: `line ${tone}`, points: points.join(" ") });
   }
 
   placementTrack() {
@@ -124,8 +125,8 @@ class DepthPlot {
 
   errorTrack() {
     const height = 150;
-    const title = this.addTrack("Largest error, in steps", height,
-      [["own", "own"], ["wrong", "own, above the tolerance"], ["drift", "accumulated"]]);
+    const title = this.addTrack("Error, in steps", height,
+      [["own", "own"], ["wrong", "wrong"], ["drift", "accumulated"], ["mean", "its mean"]]);
     const worst = largest(this.visible.map((layer) => Math.max(layer.local_max_error, layer.max_error)));
     const octaves = Math.ceil(Math.log2(Math.max(2, worst)));
     // Logarithmic, but with a place for zero.
@@ -141,6 +142,7 @@ class DepthPlot {
       report.tolerance <= 2 ** octaves &&
         svg("line", { class: "line dashed wrong", x1: MARGIN.left, x2: this.width - MARGIN.right, y1: y, y2: y }),
       this.line((layer) => heightOf(layer.max_error)),
+      this.line((layer) => heightOf(layer.mean_error), "mean"),
     ];
   }
 

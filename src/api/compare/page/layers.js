@@ -44,20 +44,27 @@ function drawGraph(shown) {
     { width: graphWidth, height: shown.length * ROW_HEIGHT });
 }
 
-/** Layers are mostly told apart by the ends of their names. */
-const tail = (name) => (name.length > 44 ? `…${name.slice(-43)}` : name);
+/**
+ * TFLite's converter joins the names of all that it fused with ";", the layer's own first. What
+ * tells one path from the next is at its end.
+ */
+function shortName(name) {
+  const parts = (name.split(";")[0] || name).split("/");
+  const start = parts.findIndex((_, i) => parts.slice(i).join("/").length <= 36 || i + 2 >= parts.length);
+  return `${start > 0 ? "…/" : ""}${parts.slice(start).join("/")}`;
+}
 const orBlank = (value, format) => (value === 0 ? "" : format(value));
 
 const COLUMNS = [
   { title: "", width: graphWidth, cell: () => "" },
-  { title: "#", width: 50, style: "number quiet", cell: (_, index) => index },
-  { title: "Name", cell: (layer) => [layer.warnings.length > 0 && "⚠ ", tail(layer.name)] },
-  { title: "Operator", width: 162, cell: (layer) => layer.type },
-  { title: "On", width: 54, cell: (layer) => html("span", { class: `badge ${layer.placement}` }, layer.placement.toUpperCase()) },
-  { title: "Own", width: 52, style: "number", cell: (layer) => rounded(layer.local_max_error) },
+  { title: "#", width: 52, style: "number quiet", cell: (_, index) => index },
+  { title: "Name", cell: (layer) => [layer.warnings.length > 0 && "⚠ ", shortName(layer.name)] },
+  { title: "Operator", width: 168, cell: (layer) => layer.type },
+  { title: "On", width: 60, cell: (layer) => html("span", { class: `badge ${layer.placement}` }, layer.placement.toUpperCase()) },
+  { title: "Own", width: 48, style: "number", cell: (layer) => rounded(layer.local_max_error) },
   { title: "Accum.", width: 62, style: "number", cell: (layer) => rounded(layer.max_error) },
   { title: "Cosine", width: 72, style: "number", cell: (layer) => layer.cosine.toFixed(5) },
-  { title: "Mult.-adds", width: 80, style: "number", cell: (layer) => orBlank(layer.multiply_adds, amount) },
+  { title: "Mult.-adds", width: 86, style: "number", cell: (layer) => orBlank(layer.multiply_adds, amount) },
   { title: "Jobs", width: 46, style: "number", cell: (layer) => orBlank(layer.jobs, amount) },
   { title: "Weights", width: 80, style: "number", cell: (layer) => orBlank(layer.weight_bytes, bytes) },
 ];
@@ -104,6 +111,7 @@ function highlightRow(index) {
 
 function showDetails(index) {
   const layer = layers[index];
+  const [name, ...fused] = layer.name.split(";");
   const note = (tone, heading, text) =>
     html("p", { class: `note ${tone}` }, html("strong", {}, `${heading}: `), `${text}.`);
   const facts = {
@@ -120,12 +128,13 @@ function showDetails(index) {
   };
   refill(byId("details"),
     html("p", { class: "quiet" }, `Layer ${index}: ${layer.type} on the ${layer.placement.toUpperCase()}`),
-    html("h3", {}, layer.name),
+    html("h3", {}, name),
     layer.cause && note("wrong", "Wrong", layer.cause.explanation),
     layer.reason && note("cpu", "On the CPU", layer.reason),
     layer.warnings.map((warning) => note("own", "Warning", warning.explanation)),
     html("dl", {}, Object.entries(facts).map(([term, value]) =>
-      value && [html("dt", {}, term), html("dd", {}, value)])));
+      value && [html("dt", {}, term), html("dd", {}, value)])),
+    fused.length > 0 && html("div", { class: "quiet" }, "Fused with:", fused.map((other) => html("p", {}, other))));
 }
 
 function stepThroughRows(event) {

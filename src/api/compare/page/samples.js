@@ -20,7 +20,7 @@ function drawSamples() {
   const most = 500;
   const disagrees = (sample) => sample.reference_class !== sample.target_class;
   const worstFirst = [...report.samples].sort((a, b) => disagrees(b) - disagrees(a) || b.max_error - a.max_error);
-  const className = (index) => tail(report.labels[index]?.split(",")[0] || String(index));
+  const className = (index) => report.labels[index]?.split(",")[0] || String(index);
   const cells = (tag, name, classes, ...numbers) => [
     html(tag, { class: "name" }, name),
     report.class_output !== null && classes().map((text) => html(tag, {}, text)),

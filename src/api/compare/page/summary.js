@@ -40,7 +40,7 @@ function showTiles() {
     tile("Largest output error", steps(largest(report.outputs.map((output) => output.max_error))),
       `cosine ${cosine.toFixed(6)}`),
     report.device !== "cpu" && tile("Work on the NPU", percent(report.npu_mac_share),
-      `${onNpu} of ${counted(layers.length, "layer")}, ${counted(total("jobs"), "job")}`),
+      `${onNpu.toLocaleString("en")} of ${counted(layers.length, "layer")}, ${counted(total("jobs"), "job")}`),
     tile("Multiply-adds", amount(total("multiply_adds")), "for one input"),
     tile("Memory", bytes(total("weight_bytes") + sum(report.arenas.map((arena) => arena.bytes))),
       `${bytes(total("weight_bytes"))} of it weights`));
@@ -85,7 +85,7 @@ function showWarnings() {
   showGroups(byId("warnings"), (layer) => layer.warnings.map((warning) => warning.kind),
     (kind, indices) => [
       html("p", {}, meanings[kind]),
-      html("p", { class: "quiet" }, `${counted(indices.length, "layer")}, the reference's included`),
+      html("p", { class: "quiet" }, `${counted(indices.length, "layer")}, on every target alike`),
     ]);
 }
 
