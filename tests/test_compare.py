@@ -117,6 +117,14 @@ def test_strict_fails_on_a_wrong_layer_but_still_reports(npuforge, flawed):
     npuforge.text(*flawed, "--strict", "--tolerance", 255)
 
 
+def test_the_verdict_says_if_the_npu_did_nothing(npuforge):
+    chain = chains.Chain()
+    layer = chain.convolution("layer", chain.input(), weight_scale=np.linspace(0.002, 0.003, 16))
+    model = npuforge.write("model.tflite", chain.finish(layer))
+    report = npuforge.json("compare", model, npuforge.write("noise.npy", chains.noise()), *NPU)
+    assert "none ran on the NPU" in report["verdict"]
+
+
 def narrow_weights():
     weights = np.random.default_rng(3).integers(-127, 128, (16, 1, 1, 16))
     weights[8:] = np.sign(weights[8:]) * 2

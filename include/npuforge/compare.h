@@ -53,7 +53,7 @@ struct LayerComparison {
 
   /// The likely one, if `local_max_error` is above the tolerance.
   std::optional<Cause> cause;
-  /// Where the model's own quantisation loses precision, on every target and the reference alike.
+  /// Weak spots in the model's own quantisation, which the reference has too.
   std::vector<Cause> warnings;
 };
 

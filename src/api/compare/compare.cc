@@ -116,6 +116,9 @@ std::string verdict(const Comparison& comparison) {
   double worst = 0;
   for (const LayerComparison& layer : comparison.layers)
     worst = std::max(worst, layer.local_max_error);
+  const auto on_npu = [](const LayerComparison& layer) { return layer.op.on_npu; };
+  if (comparison.device != "cpu" && std::ranges::none_of(comparison.layers, on_npu))
+    return "No layer is wrong, but none ran on the NPU.";
   if (worst == 0) return "No layer is wrong: each gives exactly the reference's values.";
   if (worst > comparison.tolerance) {
     return fmt::format(

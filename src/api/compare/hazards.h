@@ -1,4 +1,4 @@
-// Where a model's own quantisation loses precision, whichever target runs it.
+// Weak spots in a model's own quantisation, whichever target runs it.
 #pragma once
 
 #include <optional>

@@ -50,6 +50,18 @@ function scaled(value, base, units) {
 const amount = (value) => scaled(value, 1000, ["", "k", "M", "G", "T"]);
 const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB"]);
 
+/** "MobilenetV2/", if most names start so. */
+const commonRoot = (() => {
+  const root = layers[layers.length >> 1]?.name.match(/^[^/;]+\//)?.[0] ?? "";
+  return layers.filter((layer) => layer.name.startsWith(root)).length > layers.length / 2 ? root : "";
+})();
+
+/** TFLite's converter joins the names of all that it fused with ";", the layer's own first. */
+function shortName(name) {
+  const own = name.split(";")[0] || name;
+  return commonRoot && own.startsWith(commonRoot) ? `…/${own.slice(commonRoot.length)}` : own;
+}
+
 /** The chosen layer. The address keeps it, so that a link can point at one. */
 const selection = {
   index: null,

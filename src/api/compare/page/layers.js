@@ -44,15 +44,6 @@ function drawGraph(shown) {
     { width: graphWidth, height: shown.length * ROW_HEIGHT });
 }
 
-/**
- * TFLite's converter joins the names of all that it fused with ";", the layer's own first. What
- * tells one path from the next is at its end.
- */
-function shortName(name) {
-  const parts = (name.split(";")[0] || name).split("/");
-  const start = parts.findIndex((_, i) => parts.slice(i).join("/").length <= 36 || i + 2 >= parts.length);
-  return `${start > 0 ? "…/" : ""}${parts.slice(start).join("/")}`;
-}
 const orBlank = (value, format) => (value === 0 ? "" : format(value));
 
 const COLUMNS = [

@@ -85,7 +85,7 @@ function showWarnings() {
   showGroups(byId("warnings"), (layer) => layer.warnings.map((warning) => warning.kind),
     (kind, indices) => [
       html("p", {}, meanings[kind]),
-      html("p", { class: "quiet" }, `${counted(indices.length, "layer")}, on every target alike`),
+      html("p", { class: "quiet" }, counted(indices.length, "layer")),
     ]);
 }
 
