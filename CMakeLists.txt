@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(npuforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(NPUFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NPUFORGE_PYTHON "Build the Python extension; Python_EXECUTABLE needs nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,4 +46,8 @@ add_subdirectory(examples/classify)
 if(NPUFORGE_TESTS)
   npuforge_add_folders(tests)
   add_subdirectory(bench)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
 endif()

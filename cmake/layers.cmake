@@ -11,6 +11,14 @@ function(_npuforge_expose target source include_path)
   file(CREATE_LINK "${source}" "${link}" SYMBOLIC)
 endfunction()
 
+# Lets `target`, and what depends on it, include the headers of the current folder.
+function(npuforge_expose_folder target name)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(REGEX REPLACE "^(src|tests)/" "" folder "${folder}")
+  _npuforge_expose(${name} "${CMAKE_CURRENT_SOURCE_DIR}" "${folder}")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/layers/${name}>")
+endfunction()
+
 # Makes the library npuforge_<name> of the current folder.
 #   DEPENDS  libraries whose headers appear in this one's headers
 #   USES     libraries that only its sources need
@@ -22,14 +30,12 @@ function(npuforge_library name)
   add_library(${target} STATIC ${arg_SOURCES})
   add_library(npuforge::${name} ALIAS ${target})
   target_link_libraries(${target} PUBLIC ${arg_DEPENDS} PRIVATE ${arg_USES})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
 
-  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
-  string(REGEX REPLACE "^(src|tests)/" "" folder "${folder}")
-  _npuforge_expose(${name} "${CMAKE_CURRENT_SOURCE_DIR}" "${folder}")
+  npuforge_expose_folder(${target} ${name})
   foreach(header IN LISTS arg_EXPORTS)
     _npuforge_expose(${name} "${PROJECT_SOURCE_DIR}/include/npuforge/${header}" "npuforge/${header}")
   endforeach()
-  target_include_directories(${target} PUBLIC "${PROJECT_BINARY_DIR}/layers/${name}")
 
   if(arg_TESTS)
     npuforge_test(${name} SOURCES ${arg_TESTS} USES ${target} ${arg_USES} ${arg_TEST_USES})

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,10 @@ class Program {
   static Program load(const std::string& path);
   /// Writes a .npuf file, whole or not at all.
   void save(const std::string& path) const;
+  /// The bytes of a .npuf file.
+  std::vector<uint8_t> serialize() const;
+  /// Copies the bytes of a .npuf file. Errors call them `name`.
+  static Program parse(std::span<const uint8_t> bytes, const std::string& name);
 
   const std::string& target() const;
   std::vector<TensorInfo> inputs() const;

@@ -70,6 +70,12 @@ class Session {
 
   void run();
 
+  /// Runs on the caller's memory, at any alignment: the operators read `inputs` and write `outputs`
+  /// where they lie. Each has its tensor's size, and no output overlaps anything else. What `input`
+  /// and `output` hold afterwards is unspecified.
+  void run_on(std::span<const std::span<const uint8_t>> inputs,
+              std::span<const std::span<uint8_t>> outputs);
+
   /// The span is valid as long as the Session. Each run overwrites its content.
   std::span<const uint8_t> output(size_t index) const;
 

@@ -11,6 +11,17 @@
 #include "runtime/npuf.h"
 
 namespace npuforge {
+namespace {
+
+Program read_stored(const base::SharedBytes& file, const std::string& name) {
+  return base::within(name, [&] {
+    Program program(std::make_shared<runtime::Program>(runtime::read_npuf(file)));
+    api::expect_target(program.target());
+    return program;
+  });
+}
+
+}  // namespace
 
 bool Program::is_compiled(const std::string& path) {
   return RknnFile::is_rknn(path) || runtime::is_npuf(base::map_file(path).view());
@@ -18,16 +29,17 @@ bool Program::is_compiled(const std::string& path) {
 
 Program Program::load(const std::string& path) {
   if (RknnFile::is_rknn(path)) return RknnFile::load(path).program();
-  const base::SharedBytes file = base::map_file(path);
-  return base::within(path, [&] {
-    Program program(std::make_shared<runtime::Program>(runtime::read_npuf(file)));
-    api::expect_target(program.target());
-    return program;
-  });
+  return read_stored(base::map_file(path), path);
 }
 
+Program Program::parse(std::span<const uint8_t> bytes, const std::string& name) {
+  return read_stored(base::SharedBytes::copy_of(bytes), name);
+}
+
+std::vector<uint8_t> Program::serialize() const { return runtime::write_npuf(*data_); }
+
 void Program::save(const std::string& path) const {
-  base::write_file(path, {base::within(path, [&] { return runtime::write_npuf(*data_); })});
+  base::write_file(path, {base::within(path, [&] { return serialize(); })});
 }
 
 const std::string& Program::target() const { return data_->target; }

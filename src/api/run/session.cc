@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "api/run/custom_host.h"
+#include "api/run/descriptions.h"
+#include "api/run/port_router.h"
 #include "api/run/targets.h"
 #include "base/error.h"
 #include "kernels/instruction_set.h"
@@ -25,6 +27,13 @@ ir::TensorId select(const std::vector<ir::TensorId>& ids, size_t index, std::str
   return ids[index];
 }
 
+void expect_size(const ir::Tensor& tensor, std::string_view what, size_t index, size_t bytes) {
+  if (bytes != tensor.bytes()) {
+    base::reject("{} {} is {}, which is {} bytes, not {}", what, index,
+                 api::describe(tensor).type_and_shape(), tensor.bytes(), bytes);
+  }
+}
+
 }  // namespace
 
 struct Session::State {
@@ -32,9 +41,10 @@ struct Session::State {
       : program(std::move(compiled)),
         workspace(thread_count(options)),
         host(api::make_host(program.target(), workspace), options.custom_operators),
+        router(program.data(), host),
         device(sibling ? sibling->share_device(program, workspace)
                        : api::open_device(program.target(), options.device, workspace)),
-        session(program.data(), host, device.get(), sibling ? &sibling->session : nullptr) {}
+        session(program.data(), router, device.get(), sibling ? &sibling->session : nullptr) {}
 
   std::unique_ptr<runtime::Device> share_device(const Program& other,
                                                 kernels::Workspace& its_workspace) const {
@@ -47,6 +57,7 @@ struct Session::State {
   Program program;
   kernels::Workspace workspace;
   api::CustomHost host;
+  api::PortRouter router;
   std::unique_ptr<runtime::Device> device;
   runtime::Session session;
 };
@@ -74,14 +85,38 @@ std::span<uint8_t> Session::input(size_t index) {
 
 void Session::set_input(size_t index, std::span<const uint8_t> bytes) {
   const std::span<uint8_t> destination = input(index);
-  if (bytes.size() != destination.size()) {
-    base::reject("input {} is {}, which is {} bytes, not {}", index,
-                 program().inputs()[index].type_and_shape(), destination.size(), bytes.size());
-  }
+  const runtime::Program& data = program().data();
+  expect_size(data.tensors[data.inputs[index]], "input", index, bytes.size());
   std::ranges::copy(bytes, destination.begin());
 }
 
-void Session::run() { state_->session.run(); }
+void Session::run() {
+  state_->router.clear();
+  state_->session.run();
+}
+
+void Session::run_on(std::span<const std::span<const uint8_t>> inputs,
+                     std::span<const std::span<uint8_t>> outputs) {
+  const runtime::Program& data = program().data();
+  if (inputs.size() != data.inputs.size() || outputs.size() != data.outputs.size()) {
+    base::reject("the model has {} inputs and {} outputs, not {} and {}", data.inputs.size(),
+                 data.outputs.size(), inputs.size(), outputs.size());
+  }
+  api::PortRouter& router = state_->router;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    expect_size(data.tensors[data.inputs[i]], "input", i, inputs[i].size());
+    router.route(i, const_cast<uint8_t*>(inputs[i].data()));
+    if (!router.can_route(i)) set_input(i, inputs[i]);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    expect_size(data.tensors[data.outputs[i]], "output", i, outputs[i].size());
+    router.route(inputs.size() + i, outputs[i].data());
+  }
+  state_->session.run();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!router.can_route(inputs.size() + i)) std::ranges::copy(output(i), outputs[i].begin());
+  }
+}
 
 std::span<const uint8_t> Session::output(size_t index) const {
   return state_->session.value(select(program().data().outputs, index, "output"));

@@ -1,0 +1,11 @@
+# find_package(npuforge). The libraries are static, so a program also links what they use.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(FlatBuffers NAMES FlatBuffers Flatbuffers flatbuffers)
+find_dependency(PkgConfig)
+pkg_check_modules(stb REQUIRED QUIET IMPORTED_TARGET stb)
+pkg_check_modules(xxhash REQUIRED QUIET IMPORTED_TARGET libxxhash)
+
+include("${CMAKE_CURRENT_LIST_DIR}/npuforge-targets.cmake")

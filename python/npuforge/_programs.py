@@ -1,0 +1,173 @@
+"""Models, and the Programs that are compiled from them."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from npuforge import _native
+from npuforge._errors import Error, InputError
+from npuforge._tensors import Array, TensorInfo
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class OperatorInfo:
+    """What became of one operator of the source model."""
+
+    name: str
+    type: str
+    placement: Literal["npu", "cpu"]
+    reason: str
+    """Why it fell back to the CPU; empty if it did not."""
+    multiply_adds: int
+    jobs: int
+    weight_bytes: int
+
+
+class _Network:
+    _handle: _native.Model | _native.Program
+
+    @functools.cached_property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return tuple(TensorInfo(**fields) for fields in self._handle.inputs())
+
+    @functools.cached_property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return tuple(TensorInfo(**fields) for fields in self._handle.outputs())
+
+    @functools.cached_property
+    def operators(self) -> tuple[OperatorInfo, ...]:
+        return tuple(OperatorInfo(**fields) for fields in self._handle.operators())
+
+    def _signature(self) -> str:
+        return " -> ".join(", ".join(map(str, side)) for side in (self.inputs, self.outputs))
+
+
+class Model(_Network):
+    """A model that `load` has read and verified."""
+
+    _handle: _native.Model
+
+    def __init__(self, handle: _native.Model) -> None:
+        self._handle = handle
+
+    def __repr__(self) -> str:
+        return f"<npuforge.Model: {self._signature()}>"
+
+    def __reduce__(self) -> str:
+        raise TypeError("a Model cannot be pickled; compile it, and pickle the Program")
+
+
+class Program(_Network):
+    """A model compiled for one target. It is immutable, and pickles as its .npuf file."""
+
+    _handle: _native.Program
+
+    def __init__(self, handle: _native.Program) -> None:
+        self._handle = handle
+
+    @property
+    def target(self) -> str:
+        return self._handle.target()
+
+    @property
+    def npu_mac_share(self) -> float:
+        """The share of the multiply-adds that the NPU does, from 0 to 1."""
+        return self._handle.npu_mac_share()
+
+    def save(self, path: FilePath) -> None:
+        """Writes a .npuf file, whole or not at all."""
+        self._handle.save(path)
+
+    def to_bytes(self) -> bytes:
+        """The contents of a .npuf file."""
+        return self._handle.serialize()
+
+    @staticmethod
+    def from_bytes(contents: bytes) -> "Program":
+        return Program(_native.Program.parse(contents, "the program's bytes"))
+
+    def disassemble(self) -> str:
+        """Every step, with the NPU's commands by field name."""
+        return self._handle.disassemble()
+
+    def read_input(
+        self,
+        path: FilePath,
+        index: int = 0,
+        *,
+        mean: float | Sequence[float] = (),
+        std: float | Sequence[float] = (),
+    ) -> Array:
+        """The array for an input from an image, a .npy or a .bin file, as `npuforge run` reads it."""
+        if not 0 <= index < len(self.inputs):
+            raise InputError(f"there is no input {index}: the model has {len(self.inputs)}")
+        contents = self._handle.read_input(index, path, per_channel(mean), per_channel(std))
+        return np.frombuffer(contents, self.inputs[index].dtype).reshape(self.inputs[index].shape)
+
+    def __repr__(self) -> str:
+        return f"<npuforge.Program for {self.target}: {self._signature()}>"
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Program"], tuple[bytes]]:
+        return Program.from_bytes, (self.to_bytes(),)
+
+
+def per_channel(values: float | Sequence[float]) -> list[float]:
+    return [float(value) for value in np.ravel(values)]
+
+
+def load(path: FilePath, *, cores: int = 1) -> Model | Program:
+    """Reads a model, or the Program in a .npuf or .rknn file.
+
+    `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file stays mapped: replace it if
+    you must, but do not write into it.
+    """
+    if cores not in (1, 2, 3):
+        raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    if cores > 1:
+        if not _native.Program.is_rknn(path):
+            raise InputError(f"{path}: only a .rknn file has programs for several cores")
+        return Program(_native.Program.load_rknn(path, 2**cores - 1))
+    if _native.Program.is_compiled(path):
+        return Program(_native.Program.load(path))
+    return Model(_native.Model.load(path))
+
+
+def compile(
+    source: Model | Program | FilePath, target: str | None = None, *, strict: bool = False
+) -> Program:
+    """The Program for `target`, by default "cpu". One that is compiled already stays as it is.
+
+    What the NPU cannot run goes to the CPU, and `Program.operators` says why. With `strict` that
+    is an Error.
+    """
+    loaded = source if isinstance(source, (Model, Program)) else load(source)
+    if isinstance(loaded, Model):
+        loaded = Program(loaded._handle.compile("cpu" if target is None else target))
+    if target not in (None, loaded.target):
+        raise InputError(
+            f"this program is compiled for {loaded.target}, not {target}; "
+            "leave out the target, or compile its model again"
+        )
+    if strict and (fallbacks := [op for op in loaded.operators if op.reason]):
+        first = fallbacks[0]
+        raise Error(
+            f"strict allows no CPU fallback, but found {len(fallbacks)}, "
+            f"first {first.type} '{first.name}': {first.reason}"
+        )
+    return loaded
+
+
+def targets() -> list[str]:
+    """The names that `compile` knows."""
+    return _native.targets()
+
+
+def read_labels(path: FilePath) -> list[str]:
+    """Class names by index: one on each line, each optionally after its index."""
+    return _native.read_labels(path)

@@ -1,0 +1,1 @@
+"""npuforge in the place of rknn-toolkit-lite2."""

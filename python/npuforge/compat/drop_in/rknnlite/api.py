@@ -1,0 +1,3 @@
+from npuforge.compat import RKNNLite
+
+__all__ = ["RKNNLite"]

@@ -1,0 +1,111 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "apps/python/bindings.h"
+#include "npuforge/io.h"
+#include "npuforge/model.h"
+#include "npuforge/rknn.h"
+#include "npuforge/session.h"
+
+namespace npuforge::python {
+namespace {
+
+nb::dict describe_operator(const OperatorInfo& op) {
+  nb::dict fields;
+  fields["name"] = text(op.name);
+  fields["type"] = text(op.type);
+  fields["placement"] = op.on_npu ? "npu" : "cpu";
+  fields["reason"] = text(op.reason);
+  fields["multiply_adds"] = op.multiply_adds;
+  fields["jobs"] = op.jobs;
+  fields["weight_bytes"] = op.weight_bytes;
+  return fields;
+}
+
+template <typename Network>
+nb::class_<Network> bind_network(nb::module_& module, const char* name) {
+  nb::class_<Network> type(module, name);
+  type.def_static("load", [](const Path& path) { return Network::load(path); }, Released());
+  type.def("inputs", [](const Network& self) { return list_of(self.inputs(), describe); });
+  type.def("outputs", [](const Network& self) { return list_of(self.outputs(), describe); });
+  type.def("operators",
+           [](const Network& self) { return list_of(self.operators(), describe_operator); });
+  return type;
+}
+
+Program load_rknn(const Path& path, uint32_t core_mask) {
+  return RknnFile::load(path).program({.core_mask = core_mask});
+}
+
+Program parse(const nb::bytes& bytes, const std::string& name) {
+  const Buffer buffer(bytes, Buffer::kRead);
+  return without_gil([&] { return Program::parse(buffer.bytes(), name); });
+}
+
+nb::bytes serialize(const Program& program) {
+  const std::vector<uint8_t> bytes = without_gil([&] { return program.serialize(); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::bytearray read_input_file(const Program& program, size_t index, const Path& path,
+                              const std::vector<float>& mean, const std::vector<float>& deviation) {
+  const std::vector<uint8_t> bytes = without_gil(
+      [&] { return read_input(path, program.inputs().at(index), {mean, deviation}); });
+  return nb::bytearray(bytes.data(), bytes.size());
+}
+
+void open_session(Session* session, const Program& program, DeviceChoice device, int threads) {
+  const WithoutGil released;
+  new (session) Session(program, {.device = device, .threads = threads});
+}
+
+void run(Session& session, const nb::list& inputs, const nb::list& outputs) {
+  const std::vector<Buffer> sources = buffers_of(inputs, Buffer::kRead);
+  const std::vector<Buffer> results = buffers_of(outputs, Buffer::kWrite);
+  std::vector<std::span<const uint8_t>> from(sources.size());
+  std::vector<std::span<uint8_t>> to(results.size());
+  for (size_t i = 0; i < from.size(); ++i) from[i] = sources[i].bytes();
+  for (size_t i = 0; i < to.size(); ++i) to[i] = results[i].bytes();
+  const WithoutGil released;
+  session.run_on(from, to);
+}
+
+}  // namespace
+
+void bind_programs(nb::module_& module) {
+  bind_network<Program>(module, "Program")
+      .def_static("is_compiled", [](const Path& path) { return Program::is_compiled(path); })
+      .def_static("is_rknn", [](const Path& path) { return RknnFile::is_rknn(path); })
+      .def_static("load_rknn", load_rknn, Released())
+      .def_static("parse", parse)
+      .def("serialize", serialize)
+      .def("save", [](const Program& self, const Path& path) { self.save(path); }, Released())
+      .def("target", &Program::target)
+      .def("npu_mac_share", &Program::npu_mac_share)
+      .def("disassemble", [](const Program& self) { return text(self.disassemble()); })
+      .def("read_input", read_input_file);
+
+  bind_network<Model>(module, "Model")
+      .def(
+          "compile",
+          [](const Model& self, const std::string& target) {
+            return self.compile({.target = target});
+          },
+          Released());
+
+  nb::enum_<DeviceChoice>(module, "Device")
+      .value("auto", DeviceChoice::kAuto)
+      .value("sim", DeviceChoice::kSimulator)
+      .value("board", DeviceChoice::kBoard);
+
+  nb::class_<Session>(module, "Session")
+      .def("__init__", open_session)
+      .def("device", [](const Session& self) { return text(self.device()); })
+      .def("threads", &Session::threads)
+      .def("run", run);
+
+  module.def("targets", targets);
+  module.def("read_labels", [](const Path& path) { return list_of(read_labels(path), text); });
+}
+
+}  // namespace npuforge::python
