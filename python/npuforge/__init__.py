@@ -5,6 +5,7 @@
 """
 
 from npuforge import _native
+from npuforge._compare import compare
 from npuforge._errors import Error, InputError
 from npuforge._programs import Model, OperatorInfo, Program, compile, load, read_labels, targets
 from npuforge._session import Session
@@ -20,6 +21,7 @@ __all__ = [
     "Program",
     "Session",
     "TensorInfo",
+    "compare",
     "compile",
     "load",
     "read_labels",

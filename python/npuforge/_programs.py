@@ -53,8 +53,9 @@ class Model(_Network):
 
     _handle: _native.Model
 
-    def __init__(self, handle: _native.Model) -> None:
+    def __init__(self, handle: _native.Model, path: FilePath) -> None:
         self._handle = handle
+        self.path = os.fspath(path)
 
     def __repr__(self) -> str:
         return f"<npuforge.Model: {self._signature()}>"
@@ -104,7 +105,7 @@ class Program(_Network):
         mean: float | Sequence[float] = (),
         std: float | Sequence[float] = (),
     ) -> Array:
-        """The array for an input from an image, a .npy or a .bin file, as `npuforge run` reads it."""
+        """An input from an image, a .npy or a .bin file, as `npuforge run` reads it."""
         if not 0 <= index < len(self.inputs):
             raise InputError(f"there is no input {index}: the model has {len(self.inputs)}")
         contents = self._handle.read_input(index, path, per_channel(mean), per_channel(std))
@@ -135,7 +136,7 @@ def load(path: FilePath, *, cores: int = 1) -> Model | Program:
         return Program(_native.Program.load_rknn(path, 2**cores - 1))
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
-    return Model(_native.Model.load(path))
+    return Model(_native.Model.load(path), path)
 
 
 def compile(

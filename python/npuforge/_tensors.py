@@ -43,7 +43,7 @@ class TensorInfo:
 
     @functools.cached_property
     def dtype(self) -> np.dtype[Any]:
-        """`type`, with int4 held in int8, int48 in int64, and bfloat16 and float8 from ml_dtypes."""
+        """int4 is held in int8 and int48 in int64; bfloat16 and float8 are from ml_dtypes."""
         return dtype_of(self.type)
 
     def quantize(self, real: ArrayLike) -> Array:
@@ -89,7 +89,7 @@ def _mismatch(array: Array, tensor: TensorInfo, what: str) -> InputError:
     return InputError(message)
 
 
-def input_arrays(given: Inputs, tensors: Sequence[TensorInfo]) -> list[Array]:
+def input_arrays(given: object, tensors: Sequence[TensorInfo]) -> list[Array]:
     """A dense array for each of `tensors`, from one array, a list of them or a dict by name."""
     values: Sequence[Any]
     if isinstance(given, np.ndarray):

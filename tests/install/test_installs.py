@@ -65,7 +65,10 @@ def check_drop_ins(prefix, folder):
     for name in DROP_INS:
         assert [path for path in prefix.rglob(name) if path.is_file()] == [folder / name]
         assert "not found" not in run("ldd", "-r", folder / name)
-        assert os.access(folder / name, os.X_OK)
+        if name.endswith(".so"):
+            run(sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", folder / name)
+        else:
+            assert os.access(folder / name, os.X_OK)
     assert (folder / "include/rknn_api.h").is_file()
 
 
@@ -114,7 +117,15 @@ def test_deb(tmp_path):
 def test_wheel():
     venv = pip_install(package("*manylinux*.whl"))
     check_environment(venv)
-    run(sys.executable, "-m", "mypy", "--strict", "--python-executable", "venv/bin/python", "classify.py")
+    run(
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--python-executable",
+        "venv/bin/python",
+        "classify.py",
+    )
     assert list(venv.rglob("npuforge/_native.pyi"))
 
     files = [path for path in venv.glob("lib/*/site-packages/npuforge*/**/*") if path.is_file()]
@@ -127,5 +138,9 @@ def test_wheel():
 
 def test_pip_from_git(tmp_path):
     """This installs the last commit, not the working tree."""
-    cached = {"CXX": "c++", "CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_BASEDIR": str(tmp_path)}
+    cached = {
+        "CXX": "c++",
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_BASEDIR": str(tmp_path),
+    }
     check_environment(pip_install(f"git+file://{ROOT}", TMPDIR=str(tmp_path), **cached))

@@ -24,5 +24,6 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = NPUFORGE_VERSION;
   bind_programs(module);
+  bind_compare(module);
   bind_rknn(module);
 }

@@ -25,7 +25,8 @@ nb::dict describe_operator(const OperatorInfo& op) {
 template <typename Network>
 nb::class_<Network> bind_network(nb::module_& module, const char* name) {
   nb::class_<Network> type(module, name);
-  type.def_static("load", [](const Path& path) { return Network::load(path); }, Released());
+  type.def_static(
+      "load", [](const Path& path) { return Network::load(path); }, Released());
   type.def("inputs", [](const Network& self) { return list_of(self.inputs(), describe); });
   type.def("outputs", [](const Network& self) { return list_of(self.outputs(), describe); });
   type.def("operators",
@@ -49,8 +50,9 @@ nb::bytes serialize(const Program& program) {
 
 nb::bytearray read_input_file(const Program& program, size_t index, const Path& path,
                               const std::vector<float>& mean, const std::vector<float>& deviation) {
-  const std::vector<uint8_t> bytes = without_gil(
-      [&] { return read_input(path, program.inputs().at(index), {mean, deviation}); });
+  const std::vector<uint8_t> bytes = without_gil([&] {
+    return read_input(path, program.inputs().at(index), {mean, deviation});
+  });
   return nb::bytearray(bytes.data(), bytes.size());
 }
 
@@ -79,7 +81,8 @@ void bind_programs(nb::module_& module) {
       .def_static("load_rknn", load_rknn, Released())
       .def_static("parse", parse)
       .def("serialize", serialize)
-      .def("save", [](const Program& self, const Path& path) { self.save(path); }, Released())
+      .def(
+          "save", [](const Program& self, const Path& path) { self.save(path); }, Released())
       .def("target", &Program::target)
       .def("npu_mac_share", &Program::npu_mac_share)
       .def("disassemble", [](const Program& self) { return text(self.disassemble()); })

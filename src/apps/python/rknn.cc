@@ -41,8 +41,8 @@ void get_output(Context& context, uint32_t index, nb::handle floats) {
 nb::list input_types() {
   nb::list names;
   for (int type = 0; type <= RKNN_TENSOR_BOOL; ++type) {
-    names.append(text(
-        name_of(rknnrt::element_type(static_cast<rknn_tensor_type>(type), RKNN_ERR_FAIL))));
+    names.append(
+        text(name_of(rknnrt::element_type(static_cast<rknn_tensor_type>(type), RKNN_ERR_FAIL))));
   }
   return names;
 }

@@ -1,0 +1,63 @@
+"""A target against the reference, layer by layer."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from npuforge import _native
+from npuforge._errors import InputError
+from npuforge._programs import FilePath, Model, load, per_channel, read_labels
+from npuforge._session import Device, device_named
+from npuforge._tensors import Inputs, input_arrays
+
+
+def compare(
+    model: Model | FilePath,
+    *samples: FilePath | Inputs,
+    target: str = "cpu",
+    reference: str = "reference",
+    device: Device = "auto",
+    threads: int = 0,
+    tolerance: float = 1,
+    labels: FilePath | Sequence[str] = (),
+    mean: float | Sequence[float] = (),
+    std: float | Sequence[float] = (),
+    html: FilePath | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> dict[str, Any]:
+    """What `npuforge compare --json` prints, as dicts, lists, numbers and strings.
+
+    The samples are files and folders, or else each is what `Session.run` takes. `html` names a
+    page to write. `progress(done, total)` is called after each sample, and may raise to stop.
+    """
+    if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{html}: the page's name must end in .html")
+    loaded = model if isinstance(model, Model) else load(model)
+    if not isinstance(loaded, Model):
+        raise InputError(f"{model}: this is compiled already; give the model that it came from")
+    options = {
+        "target": target,
+        "reference": reference,
+        "device": device_named(device),
+        "threads": threads,
+        "tolerance": tolerance,
+        "title": loaded.path,
+        "labels": read_labels(labels) if isinstance(labels, (str, os.PathLike)) else list(labels),
+        "mean": per_channel(mean),
+        "deviation": per_channel(std),
+        "progress": progress,
+    }
+    paths = [sample for sample in samples if isinstance(sample, (str, os.PathLike))]
+    if not paths:
+        arrays = [input_arrays(sample, loaded.inputs) for sample in samples]
+        comparison = _native.Comparison.of_arrays(loaded._handle, arrays, options)
+    elif len(paths) == len(samples):
+        comparison = _native.Comparison.of_files(loaded._handle, paths, options)
+    else:
+        raise InputError("give either paths or arrays as the samples, not both")
+    if html is not None:
+        comparison.write_html(html)
+    report: dict[str, Any] = json.loads(comparison.json())
+    return report
