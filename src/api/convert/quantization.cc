@@ -85,7 +85,7 @@ Value correct(Arithmetic& math, const Value& values, const Value& estimate, base
     const Value is_reached = math.binary(Op::kGreaterEqual, values, start);
     result = math.binary(Op::kAdd, result, math.cast(is_reached, ElementType::kInt32));
   }
-  return math.cast(math.binary(Op::kSub, result, 1 + kLevels / 2), ElementType::kInt8);
+  return math.cast(math.binary(Op::kSub, result, 1 - INT8_MIN), ElementType::kInt8);
 }
 
 Value requantize_from_float64(Arithmetic& math, const Value& sums,

@@ -14,6 +14,8 @@ namespace {
 
 /// TOSA's own limit when no level applies.
 constexpr int kMaxNesting = 256;
+/// Of declarations repeated in nested blocks; real graphs need kilobytes.
+constexpr size_t kMaxRepeatedBytes = 64 << 20;
 
 bool has_blocks(const Operator& op) { return op.op == Op::kCondIf || op.op == Op::kWhileLoop; }
 
@@ -107,6 +109,10 @@ class Closure {
       const Declaration* found = scope.find(name);
       if (!found) return;
       const Value& value = found->value;
+      repeated_bytes_ += sizeof value + name.size() + value.variable_name.size() +
+                         value.shape.size() * sizeof(int32_t);
+      if (repeated_bytes_ > kMaxRepeatedBytes)
+        base::reject("its blocks use too many values of the blocks around them");
       if (found->is_constant)
         constants.push_back(
             {.op = value.is_shape ? Op::kConstShape : Op::kConst, .outputs = {name}});
@@ -157,6 +163,7 @@ class Closure {
   }
 
   Names names_;
+  size_t repeated_bytes_ = 0;
   std::unordered_map<std::string, Block*> regions_;
   std::unordered_map<Block*, State> states_;
 };

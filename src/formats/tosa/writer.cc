@@ -61,7 +61,8 @@ void prepare(Module& module) {
       // The tensor itself declares a variable.
       std::erase_if(block.operators, [](const Operator& op) { return op.op == Op::kVariable; });
       // Arm's model needs a constant before its users, though others may come in any order.
-      std::ranges::stable_partition(block.operators, is_constant, &Operator::op);
+      std::stable_partition(block.operators.begin(), block.operators.end(),
+                            [](const Operator& op) { return is_constant(op.op); });
       settle_unused_values(block, region.name == "main", names);
     }
   }
