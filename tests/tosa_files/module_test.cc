@@ -48,6 +48,18 @@ TEST(Reader, SharesConstantsWithTheFile) {
   }
 }
 
+TEST(Reader, ExtendsTheSignsOfPackedIntegers) {
+  Block block;
+  Names names;
+  Builder builder(block, names);
+  builder.list(ElementType::kInt4, {{-7, 7, -1}});
+  builder.list(ElementType::kInt48, {{-(int64_t{1} << 47), 0x8000'0000, -1}});
+  const std::vector<Value> values = reread(module_of(block)).regions.at(0).blocks.at(0).values;
+  EXPECT_THAT(base::values_of<int8_t>(values.at(0).data.view()), testing::ElementsAre(-7, 7, -1));
+  EXPECT_THAT(base::values_of<int64_t>(values.at(1).data.view()),
+              testing::ElementsAre(-(int64_t{1} << 47), 0x8000'0000, -1));
+}
+
 TEST(Reader, RefusesAFileThatUnfoldsOutOfProportion) {
   constexpr size_t kReferences = 50000;
   flatbuffers::FlatBufferBuilder builder;
