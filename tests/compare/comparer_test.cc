@@ -167,7 +167,9 @@ TEST(Compare, BlamesNoLayerForATensorThatIsOverwritten) {
 
 TEST(Compare, RefusesSamplesThatDoNotFit) {
   const Model model = Model::load(test::source_path("examples/digits/digits.tflite"));
-  const auto on = [&](std::vector<Sample> samples) { return [=] { compare(model, samples); }; };
+  const auto on = [&](const std::vector<Sample>& samples) {
+    return [=] { compare(model, samples); };
+  };
   EXPECT_THAT(on({}), test::rejects("at least one sample"));
   EXPECT_THAT(on({{"none"}}), test::rejects("'none' has 0 inputs"));
   EXPECT_THAT(on({{"short", {{1, 2, 3}}}}), test::rejects("64 bytes, not 3"));

@@ -66,9 +66,11 @@ void print_agreement(const Comparison& comparison) {
   std::vector<SampleComparison> differing = comparison.samples;
   std::erase_if(differing, [](auto& it) { return it.reference_class == it.target_class; });
   const size_t samples = comparison.samples.size();
+  const size_t agreeing = samples - differing.size();
   // Rounded down, so that 100% means all.
-  fmt::print("Top-1 agreement: {} of {} ({}%)\n", samples - differing.size(), samples,
-             static_cast<double>(1000 * (samples - differing.size()) / samples) / 10);
+  const size_t per_mille = 1000 * agreeing / samples;
+  fmt::print("Top-1 agreement: {} of {} ({}%)\n", agreeing, samples,
+             static_cast<double>(per_mille) / 10);
   const auto name = [&](size_t index) {
     return comparison.labels.empty() ? fmt::format("{}", index)
                                      : fmt::format("{} ({})", index, comparison.labels[index]);
