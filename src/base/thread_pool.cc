@@ -123,4 +123,8 @@ int available_processors() {
   return std::min(CPU_COUNT(&allowed), ThreadPool::kMaxThreads);
 }
 
+int thread_count(int requested) {
+  return requested != 0 ? requested : std::min(available_processors(), 8);
+}
+
 }  // namespace npuforge::base

@@ -42,4 +42,8 @@ class ThreadPool {
 /// The number of processors that this process may run on.
 int available_processors();
 
+/// `requested`, or for 0 one for each processor, up to 8: the layers of edge models are too small
+/// to gain from more.
+int thread_count(int requested);
+
 }  // namespace npuforge::base

@@ -1,5 +1,9 @@
 #include "compiler/compiler.h"
 
+#include <algorithm>
+
+#include "base/error.h"
+#include "compiler/flatten.h"
 #include "compiler/host_memory.h"
 #include "compiler/placement.h"
 
@@ -21,10 +25,16 @@ void add_steps(const ir::Graph& graph, Backend* backend, const Options& options,
   }
 }
 
-}  // namespace
+void place_variables(const ir::Graph& graph, Program& program) {
+  for (const auto& [id, initial] : graph.variables) {
+    program.locations[id] = {static_cast<runtime::BufferId>(program.buffers.size())};
+    program.buffers.push_back({fmt::format("variable_{}", id), runtime::Memory::kHost,
+                               graph.tensors[id].bytes(), initial});
+  }
+}
 
-Program compile(const ir::Graph& graph, std::string target, Backend* backend,
-                const Options& options) {
+Program compile_flat(const ir::Graph& graph, std::string target, Backend* backend,
+                     const Options& options) {
   Program program{.target = std::move(target),
                   .tensors = graph.tensors,
                   .locations = {graph.tensors.size(), std::nullopt},
@@ -32,9 +42,21 @@ Program compile(const ir::Graph& graph, std::string target, Backend* backend,
                   .outputs = graph.outputs,
                   .operators = place(graph, backend)};
   add_steps(graph, backend, options, program);
+  place_variables(graph, program);
   plan_host_memory(program, options.keep_tensors);
   runtime::verify(program);
   return program;
+}
+
+}  // namespace
+
+Program compile(const ir::Graph& graph, std::string target, Backend* backend,
+                const Options& options) {
+  if (std::ranges::all_of(graph.operators, [](const auto& op) { return op.regions.empty(); }))
+    return compile_flat(graph, std::move(target), backend, options);
+  const ir::Graph flat{graph.tensors, flatten(graph, options.max_loop_iterations), graph.inputs,
+                       graph.outputs, graph.variables};
+  return compile_flat(flat, std::move(target), backend, options);
 }
 
 }  // namespace npuforge::compiler

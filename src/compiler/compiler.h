@@ -10,6 +10,8 @@ struct Options {
   /// Gives every source tensor a place of its own in host memory and every operator steps of its
   /// own, so that layers can be read, overwritten and run one by one. The arithmetic is the same.
   bool keep_tensors = false;
+  /// Of all loops of one run together, so that an endless one stops.
+  int32_t max_loop_iterations = 1'000'000;
 };
 
 /// Turns a verified Graph into a verified Program. `backend` is null for a target without an NPU.

@@ -1,5 +1,7 @@
 #include "compiler/host_memory.h"
 
+#include <algorithm>
+
 #include "base/arithmetic.h"
 #include "compiler/memory_planner.h"
 
@@ -26,6 +28,15 @@ std::vector<Lifetime> host_lifetimes(const Program& program) {
   use(program.inputs, 0);
   use(program.inputs, program.steps.size());
   use(program.outputs, program.steps.size());
+  // What a loop reads from before it is needed in every iteration. Inner loops come first.
+  std::vector<runtime::JumpStep> loops = runtime::find_jumps(program);
+  std::erase_if(loops, [](const auto& step) { return step.label > step.jump; });
+  for (Lifetime& lifetime : lifetimes) {
+    for (auto loop = std::ranges::lower_bound(loops, lifetime.last, {}, &runtime::JumpStep::jump);
+         loop != loops.end(); ++loop) {
+      if (lifetime.first < loop->label && loop->label <= lifetime.last) lifetime.use_at(loop->jump);
+    }
+  }
   return lifetimes;
 }
 

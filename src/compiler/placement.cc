@@ -41,7 +41,7 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
         runtime::SourceOperator{.name = op.name,
                                 .type = std::string(ir::name_of(op.operation)),
                                 .multiply_adds = ir::multiply_adds(node)});
-    if (backend) {
+    if (backend && !node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
       placed.reason = backend->refusal(node).value_or("");
       if (placed.reason.empty() && node.as<ir::Reshape>() && !on_device.contains(op.inputs[0])) {
         placed.reason = "its input is on the CPU, and a reshape gains nothing by moving";

@@ -13,7 +13,11 @@ namespace {
 using Values = std::vector<int64_t>;
 using Rescales = std::vector<numeric::Rescale>;
 
+template <typename T>
+concept Enumeration = std::is_enum_v<T>;
+
 Values encode(int32_t value) { return {value}; }
+Values encode(Enumeration auto value) { return {static_cast<int64_t>(value)}; }
 Values encode(float value) { return {std::bit_cast<int32_t>(value)}; }
 Values encode(std::span<const int32_t> values) { return {values.begin(), values.end()}; }
 Values encode(const std::string& text) {
@@ -47,6 +51,10 @@ int32_t single(const Values& values) {
 }
 void decode(const Values& values, int32_t& field) { field = single(values); }
 void decode(const Values& values, bool& field) { field = single(values) != 0; }
+template <Enumeration T>
+void decode(const Values& values, T& field) {
+  field = static_cast<T>(narrow<uint8_t>(single(values)));
+}
 void decode(const Values& values, float& field) { field = std::bit_cast<float>(single(values)); }
 void decode(const Values& values, std::vector<int32_t>& field) {
   field.resize(values.size());
@@ -66,6 +74,7 @@ void decode(const Values& values, Rescales& field) {
 }
 
 std::string show(int32_t value) { return std::to_string(value); }
+std::string show(Enumeration auto value) { return show(static_cast<int32_t>(value)); }
 std::string show(float value) { return fmt::format("{}", value); }
 std::string show(std::span<const int32_t> values) {
   return to_string(Shape(values.begin(), values.end()));
@@ -81,6 +90,9 @@ std::optional<Operation> operation_named(std::string_view name,
                                          std::index_sequence<Index...> /*kinds*/) {
   for (const Operation& operation : {Operation(std::in_place_index<Index>)...}) {
     if (name_of(operation) == name) return operation;
+  }
+  for (const FunctionTraits& traits : functions()) {
+    if (traits.name == name) return Elementwise{traits.function};
   }
   return std::nullopt;
 }

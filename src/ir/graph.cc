@@ -5,7 +5,15 @@
 namespace npuforge::ir {
 
 std::string_view name_of(const Operation& operation) {
-  return std::visit([](const auto& kind) { return kind.kName; }, operation);
+  return std::visit(
+      [](const auto& kind) {
+        if constexpr (requires { kind.function; }) {
+          return traits_of(kind.function).name;
+        } else {
+          return kind.kName;
+        }
+      },
+      operation);
 }
 
 const Epilogue* epilogue_of(const Operation& operation) {

@@ -10,11 +10,28 @@
 
 namespace npuforge::ir {
 
+struct Operator;
+
+/// The operators of a branch or a loop. Their tensors are in the Graph's list. They may also read
+/// whatever the Region's owner may.
+struct Region {
+  std::vector<Operator> operators;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+};
+
 struct Operator {
   std::string name;  ///< the layer's name in the user's model
   Operation operation;
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
+  std::vector<Region> regions;  ///< of an If or a While
+};
+
+/// A tensor that may be written any number of times, and keeps its value from run to run.
+struct Variable {
+  TensorId tensor = 0;
+  base::SharedBytes initial;  ///< empty for zeros
 };
 
 struct Graph {
@@ -22,6 +39,7 @@ struct Graph {
   std::vector<Operator> operators;  ///< each after those that make its inputs
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
+  std::vector<Variable> variables;
 };
 
 /// An operator together with the tensors that its indices refer to. Both must outlive it.

@@ -12,26 +12,14 @@
 #include <variant>
 #include <vector>
 
+#include "ir/control_flow.h"
+#include "ir/elementwise.h"
+#include "ir/general_operations.h"
 #include "ir/tensor.h"
 #include "kernels/blocked_layout.h"
 #include "numeric/rescale.h"
 
 namespace npuforge::ir {
-
-/// How a window moves over an image. Each pair is (rows, columns).
-struct Sliding {
-  std::array<int32_t, 2> stride{1, 1};
-  std::array<int32_t, 2> dilation{1, 1};
-  std::array<int32_t, 2> pad_before{0, 0};
-  std::array<int32_t, 2> pad_after{0, 0};
-
-  void attributes(auto& visit) {
-    visit("stride", stride);
-    visit("dilation", dilation);
-    visit("pad_before", pad_before);
-    visit("pad_after", pad_after);
-  }
-};
 
 /// How an integer result becomes the output: rescale, add the output's zero point, clamp. A fused
 /// activation is nothing but the clamp.
@@ -84,7 +72,7 @@ struct FullyConnected {
 };
 
 /// Two inputs, broadcast. If they are quantised, each is raised by `headroom_bits` and rescaled
-/// before the sum.
+/// before the sum. Otherwise they are floats or int32, and the attributes mean nothing.
 struct Add {
   static constexpr std::string_view kName = "ADD";
   int32_t headroom_bits = 0;
@@ -126,7 +114,8 @@ struct Mean {
   }
 };
 
-/// Surrounds the stored values with the output's zero point. One amount per dimension.
+/// Surrounds the stored values with the one element of a second input, or else with the output's
+/// zero point. One amount per dimension.
 struct Pad {
   static constexpr std::string_view kName = "PAD";
   std::vector<int32_t> before;
@@ -190,39 +179,16 @@ struct Concatenate {
   void attributes(auto& visit) { visit("axis", axis); }
 };
 
-// These have float32 inputs. Two inputs broadcast.
-
-struct Subtract {
-  static constexpr std::string_view kName = "SUB";
-  void attributes(auto& /*visit*/) {}
-};
-
-struct Multiply {
-  static constexpr std::string_view kName = "MUL";
-  void attributes(auto& /*visit*/) {}
-};
-
-struct Divide {
-  static constexpr std::string_view kName = "DIV";
-  void attributes(auto& /*visit*/) {}
-};
-
-struct Power {
-  static constexpr std::string_view kName = "POW";
-  void attributes(auto& /*visit*/) {}
-};
-
-struct Logistic {
-  static constexpr std::string_view kName = "LOGISTIC";
-  void attributes(auto& /*visit*/) {}
-};
-
-/// The first index of the largest value along `axis`, which the output lacks, as int64.
+/// The first index of the largest value along `axis`, which the output lacks, as int32 or int64.
 struct ArgMax {
   static constexpr std::string_view kName = "ARG_MAX";
   int32_t axis = 0;
+  bool ignore_nan = true;  ///< otherwise a NaN counts as the largest
 
-  void attributes(auto& visit) { visit("axis", axis); }
+  void attributes(auto& visit) {
+    visit("axis", axis);
+    visit("ignore_nan", ignore_nan);
+  }
 };
 
 /// (value - mean) / deviation. The last two inputs are constants, one for each index of the last
@@ -284,8 +250,10 @@ struct FromBlocks {
 
 using Operation =
     std::variant<Conv2d, DepthwiseConv2d, FullyConnected, Add, AveragePool2d, Mean, Pad, Reshape,
-                 Softmax, Quantize, Dequantize, Cast, Transpose, Concatenate, Subtract, Multiply,
-                 Divide, Power, Logistic, ArgMax, Normalize, Custom, ToBlocks, FromBlocks>;
+                 Softmax, Quantize, Dequantize, Cast, Transpose, Concatenate, ArgMax, Normalize,
+                 Custom, ToBlocks, FromBlocks, Elementwise, Lookup, Rescale, Convolution,
+                 MatrixProduct, Pool2d, Fourier, Reduce, Resize, Identity, Slice, Reverse, Tile,
+                 Gather, Scatter, If, While, Label, Jump>;
 
 std::string_view name_of(const Operation& operation);
 

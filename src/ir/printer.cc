@@ -17,6 +17,8 @@ std::string list(std::span<const TensorId> ids) {
 std::string to_string(const Node& node) {
   const Operator& op = node.op();
   const std::string attributes = format_attributes(op.operation);
+  if (op.outputs.empty())
+    return fmt::format("{}({}) {}", name_of(op.operation), list(op.inputs), attributes);
   return fmt::format("{} = {}({}) {}{}{}{}", list(op.outputs), name_of(op.operation),
                      list(op.inputs), name_of(node.output().type), to_string(node.output().shape),
                      attributes.empty() ? "" : " ", attributes);

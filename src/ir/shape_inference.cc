@@ -4,17 +4,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "ir/general_shapes.h"
 #include "ir/weighted_layer.h"
 
 namespace npuforge::ir {
 namespace {
-
-void expect_inputs(const Node& node, size_t least, size_t most) {
-  const Operator& op = node.op();
-  if (op.inputs.size() < least || op.inputs.size() > most || op.outputs.size() != 1) {
-    base::reject("it cannot have {} inputs and {} outputs", op.inputs.size(), op.outputs.size());
-  }
-}
 
 WeightedLayer checked_layer(const Node& node) {
   expect_inputs(node, 2, 3);
@@ -48,42 +42,20 @@ Shape infer(const Node& node, const FullyConnected& connected) {
   return shape;
 }
 
-template <typename Kind>
-concept Broadcasts = std::same_as<Kind, Add> || std::same_as<Kind, Subtract> ||
-    std::same_as<Kind, Multiply> || std::same_as<Kind, Divide> || std::same_as<Kind, Power>;
-
-Shape infer(const Node& node, const Broadcasts auto& /*operation*/) {
+Shape infer(const Node& node, const Add& /*add*/) {
   expect_inputs(node, 2, 2);
-  Shape result = node.input(0).shape;
-  Shape other = node.input(1).shape;
-  if (result.size() < other.size()) result.swap(other);
-  for (size_t i = 0; i < other.size(); ++i) {
-    int32_t& size = result[result.size() - other.size() + i];
-    if (size != other[i] && size != 1 && other[i] != 1) {
-      base::reject("the shapes {} and {} do not broadcast", to_string(node.input(0).shape),
-                   to_string(node.input(1).shape));
-    }
-    size = std::max(size, other[i]);
-  }
-  return result;
+  return broadcast_shape(node, 2);
 }
 
 Shape infer(const Node& node, const AveragePool2d& pool) {
   expect_inputs(node, 1, 1);
   const Shape& image = node.input().shape;
-  const auto [rows, columns] = window_over(image, pool.size, pool.sliding);
-  for (size_t axis = 0; axis < 2; ++axis) {
-    if (pool.sliding.dilation[axis] != 1 ||
-        std::max(pool.sliding.pad_before[axis], pool.sliding.pad_after[axis]) >= pool.size[axis]) {
-      base::reject("a pooling window can neither be dilated nor lie wholly in the padding");
-    }
-  }
+  Shape shape = pooled_shape(image, pool.size, pool.sliding);
   constexpr int64_t kMaxAveraged = 1 << 23;  // keeps the sum within 32 bits
-  if (int64_t{std::min(rows.taps, rows.input)} * std::min(columns.taps, columns.input) >
-      kMaxAveraged) {
+  if (int64_t{std::min(pool.size[0], image[1])} * std::min(pool.size[1], image[2]) > kMaxAveraged) {
     base::reject("a pooling window covers more than the limit of {} values", kMaxAveraged);
   }
-  return {image[0], rows.output, columns.output, image[3]};
+  return shape;
 }
 
 Shape infer(const Node& node, const Mean& mean) {
@@ -103,7 +75,9 @@ Shape infer(const Node& node, const Mean& mean) {
 }
 
 Shape infer(const Node& node, const Pad& pad) {
-  expect_inputs(node, 1, 1);
+  expect_inputs(node, 1, 2);
+  if (node.op().inputs.size() == 2 && node.input(1).elements() != 1)
+    base::reject("it pads with more than one value");
   Shape shape = node.input().shape;
   bool valid = pad.before.size() == shape.size() && pad.after.size() == shape.size();
   for (size_t axis = 0; valid && axis < shape.size(); ++axis) {
@@ -125,12 +99,6 @@ Shape infer(const Node& node, const Reshape& reshape) {
                  to_string(reshape.shape));
   }
   return reshape.shape;
-}
-
-size_t checked_axis(int32_t axis, const Shape& shape) {
-  if (axis < 0 || axis >= std::ssize(shape))
-    base::reject("the shape {} has no axis {}", to_string(shape), axis);
-  return axis;
 }
 
 Shape infer(const Node& node, const Transpose& transpose) {

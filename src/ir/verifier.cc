@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "ir/general_verifier.h"
 #include "ir/shape_inference.h"
 #include "ir/weighted_layer.h"
 
@@ -25,12 +26,6 @@ void expect_activation(const Tensor& tensor) {
   if (!tensor.quantization.per_tensor()) {
     base::reject("'{}' has a scale per channel, which only weights may have", tensor.name);
   }
-}
-
-void expect_type(const Tensor& tensor, ElementType type) {
-  if (tensor.type == type) return;
-  base::reject("'{}' is {}, but {} is needed here", tensor.name, name_of(tensor.type),
-               name_of(type));
 }
 
 void expect_types(const Node& node, std::span<const TensorId> ids, ElementType type) {
@@ -79,7 +74,7 @@ void verify_epilogue(const Node& node, const Epilogue& epilogue) {
 }
 
 void verify_attributes(const Node& node) {
-  if (node.output().type == ElementType::kFloat32) return;
+  if (!numeric::is_8_bit(node.output().type)) return;
   if (const Epilogue* epilogue = epilogue_of(node.op().operation)) verify_epilogue(node, *epilogue);
   if (const auto* add = node.as<Add>()) {
     verify_rescales(add->input_rescales, 2);
@@ -95,13 +90,13 @@ void verify_attributes(const Node& node) {
   }
 }
 
+}  // namespace
+
 void verify_ids(std::span<const TensorId> ids, size_t tensors) {
   for (const TensorId id : ids) {
     if (id >= tensors) base::reject("there is no tensor {}, only {} tensors", id, tensors);
   }
 }
-
-}  // namespace
 
 void verify(const Tensor& tensor) {
   const size_t bytes = tensor.bytes();
@@ -137,17 +132,11 @@ void verify_types(const Node& node) {
   if (node.op().inputs.empty()) base::reject("it has no input");
   const Tensor& input = node.input();
   const Tensor& output = node.output();
-  if (node.as<Cast>()) return;
-  if (node.is_one_of<Reshape, Transpose, Concatenate, ToBlocks, FromBlocks>()) {
-    expect_types(node, node.op().inputs, output.type);
-    return;
-  }
-  if (node.is_one_of<Subtract, Multiply, Divide, Power, Logistic, ArgMax, Normalize, Custom>() ||
-      (node.is_one_of<Add, AveragePool2d, Mean, Softmax>() &&
-       input.type == ElementType::kFloat32)) {
+  if (node.as<Cast>() || verify_general_types(node)) return;
+  if (node.is_one_of<Normalize, Custom>() ||
+      (node.is_one_of<AveragePool2d, Mean, Softmax>() && input.type == ElementType::kFloat32)) {
     expect_types(node, node.op().inputs, ElementType::kFloat32);
-    expect_types(node, node.op().outputs,
-                 node.as<ArgMax>() ? ElementType::kInt64 : ElementType::kFloat32);
+    expect_types(node, node.op().outputs, ElementType::kFloat32);
     return;
   }
   if (!node.as<Quantize>() || input.type != ElementType::kFloat32) expect_activation(input);
@@ -167,6 +156,13 @@ void verify_types(const Node& node) {
 void verify(const Node& node) {
   verify_ids(node.op().inputs, node.tensors().size());
   verify_ids(node.op().outputs, node.tensors().size());
+  if (node.is_one_of<If, While>() || !node.op().regions.empty())
+    base::reject("a compiled program cannot have a branch or a loop but as jumps");
+  if (node.is_one_of<Label, Jump>()) {
+    if (!node.op().outputs.empty()) base::reject("it cannot have outputs");
+    if (!node.op().inputs.empty()) verify_condition(node.tensors(), node.op().inputs);
+    return;
+  }
   const Shape shape = infer_shape(node);
   if (shape != node.output().shape) {
     base::reject("its output has the shape {}, but should have {}", to_string(node.output().shape),
@@ -178,39 +174,6 @@ void verify(const Node& node) {
   }
   verify_types(node);
   verify_attributes(node);
-}
-
-void verify(const Graph& graph) {
-  std::vector<bool> written;
-  for (const Tensor& tensor : graph.tensors) {
-    base::within(fmt::format("tensor '{}'", tensor.name), [&] { verify(tensor); });
-    written.push_back(tensor.is_constant());
-  }
-  const auto write = [&](std::span<const TensorId> ids) {
-    verify_ids(ids, written.size());
-    for (const TensorId id : ids) {
-      if (written[id]) base::reject("'{}' already has a value", graph.tensors[id].name);
-      written[id] = true;
-    }
-  };
-  const auto read = [&](std::span<const TensorId> ids) {
-    verify_ids(ids, written.size());
-    for (const TensorId id : ids) {
-      if (!written[id]) base::reject("'{}' is read before it has a value", graph.tensors[id].name);
-    }
-  };
-
-  base::within("the model's inputs", [&] { write(graph.inputs); });
-  for (size_t index = 0; index < graph.operators.size(); ++index) {
-    const Operator& op = graph.operators[index];
-    base::within(describe_operator(index, name_of(op.operation), op.name), [&] {
-      read(op.inputs);
-      write(op.outputs);
-      verify(Node(graph.tensors, op));
-    });
-  }
-  if (graph.outputs.empty()) base::reject("the model has no output");
-  base::within("the model's outputs", [&] { read(graph.outputs); });
 }
 
 }  // namespace npuforge::ir

@@ -1,18 +1,36 @@
 #include "ir/weighted_layer.h"
 
 #include "base/error.h"
+#include "ir/general_layer.h"
 
 namespace npuforge::ir {
 namespace {
 
-/// Bounds a window's span, its stride and its padding, so that positions fit in 32 bits.
-constexpr int64_t kMaxReach = 1 << 20;
+WeightedLayer convolution_layer(const Node& node, const Sliding& sliding, bool depthwise) {
+  const Shape& image = node.input().shape;
+  const Shape& weights = node.input(1).shape;
+  if (weights.size() != 4) reject_weights(node);
+  const kernels::Window window = window_over(image, {weights[1], weights[2]}, sliding);
+  if (!depthwise && weights[3] < image[3] && image[3] % weights[3] == 0) {
+    base::reject("grouped convolution is not supported");
+  }
+  const bool matches =
+      depthwise ? weights[0] == 1 && weights[3] % image[3] == 0 : weights[3] == image[3];
+  if (!matches) reject_weights(node);
+  return {image[0], window, image[3], weights[depthwise ? 3 : 0], depthwise};
+}
 
-kernels::WindowAxis window_axis(int32_t input, int32_t taps, const Sliding& sliding, size_t axis) {
-  const int32_t stride = sliding.stride[axis];
-  const int32_t dilation = sliding.dilation[axis];
-  const int32_t before = sliding.pad_before[axis];
-  const int32_t after = sliding.pad_after[axis];
+WeightedLayer matrix_layer(const Node& node) {
+  const Shape& weights = node.input(1).shape;
+  if (weights.size() != 2 || node.input().elements() % weights[1] != 0) reject_weights(node);
+  const auto rows = static_cast<int32_t>(node.input().elements() / weights[1]);
+  return {1, {.rows = {rows, rows}}, weights[1], weights[0], false};
+}
+
+}  // namespace
+
+kernels::WindowAxis window_axis(int32_t input, const Reach& reach) {
+  const auto [taps, stride, dilation, before, after] = reach;
   const int64_t span = (int64_t{taps} - 1) * dilation + 1;
   if (std::min({taps, stride, dilation}) < 1 || std::min(before, after) < 0 ||
       std::max<int64_t>({span, stride, dilation, before, after}) > kMaxReach) {
@@ -25,38 +43,19 @@ kernels::WindowAxis window_axis(int32_t input, int32_t taps, const Sliding& slid
           before};
 }
 
-[[noreturn]] void reject_shapes(const Node& node) {
+void reject_weights(const Node& node) {
   base::reject("weights of shape {} do not match an input of shape {}",
                to_string(node.input(1).shape), to_string(node.input().shape));
 }
 
-WeightedLayer convolution_layer(const Node& node, const Sliding& sliding, bool depthwise) {
-  const Shape& image = node.input().shape;
-  const Shape& weights = node.input(1).shape;
-  if (weights.size() != 4) reject_shapes(node);
-  const kernels::Window window = window_over(image, {weights[1], weights[2]}, sliding);
-  if (!depthwise && weights[3] < image[3] && image[3] % weights[3] == 0) {
-    base::reject("grouped convolution is not supported");
-  }
-  const bool matches =
-      depthwise ? weights[0] == 1 && weights[3] % image[3] == 0 : weights[3] == image[3];
-  if (!matches) reject_shapes(node);
-  return {image[0], window, image[3], weights[depthwise ? 3 : 0], depthwise};
-}
-
-WeightedLayer matrix_layer(const Node& node) {
-  const Shape& weights = node.input(1).shape;
-  if (weights.size() != 2 || node.input().elements() % weights[1] != 0) reject_shapes(node);
-  const auto rows = static_cast<int32_t>(node.input().elements() / weights[1]);
-  return {1, {.rows = {rows, rows}}, weights[1], weights[0], false};
-}
-
-}  // namespace
-
 kernels::Window window_over(const Shape& image, std::array<int32_t, 2> taps,
                             const Sliding& sliding) {
   if (image.size() != 4) base::reject("the input's shape {} is not an image's", to_string(image));
-  return {window_axis(image[1], taps[0], sliding, 0), window_axis(image[2], taps[1], sliding, 1)};
+  const auto along = [&](size_t i) {
+    return window_axis(image[i + 1], {taps[i], sliding.stride[i], sliding.dilation[i],
+                                      sliding.pad_before[i], sliding.pad_after[i]});
+  };
+  return {along(0), along(1)};
 }
 
 std::optional<WeightedLayer> WeightedLayer::of(const Node& node) {
@@ -74,6 +73,14 @@ std::vector<int32_t> biases_of(const Node& node, const WeightedLayer& layer) {
 }
 
 uint64_t multiply_adds(const Node& node) {
+  if (const auto general = general_layer_of(node)) {
+    using enum kernels::GeneralConvolution::Form;
+    if (general->form == kMatrices) return node.output().elements() * general->input_channels;
+    const int64_t pixels = general->form == kTransposed
+                               ? node.input().elements() / general->input_channels
+                               : node.output().elements() / general->output_channels;
+    return pixels * node.input(1).elements();
+  }
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
   if (!layer) return 0;
   return node.output().elements() * (node.input(1).elements() / layer->output_channels);

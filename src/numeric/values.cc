@@ -1,6 +1,7 @@
 #include "numeric/values.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -75,6 +76,19 @@ void store_values(ElementType type, const double* values, size_t count, uint8_t*
 
 void store_values(ElementType type, const int64_t* values, size_t count, uint8_t* stored) {
   store(type, values, count, stored);
+}
+
+std::vector<uint8_t> convert_values(ElementType from, std::span<const uint8_t> stored,
+                                    ElementType to) {
+  const size_t count = stored.size() / size_of(from);
+  std::vector<uint8_t> result(count * size_of(to));
+  std::array<double, 256> values{};
+  for (size_t start = 0; start < count; start += values.size()) {
+    const size_t length = std::min(values.size(), count - start);
+    load(from, &stored[start * size_of(from)], length, values.data());
+    store(to, values.data(), length, &result[start * size_of(to)]);
+  }
+  return result;
 }
 
 }  // namespace npuforge::numeric

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "numeric/element_type.h"
 
@@ -18,6 +19,10 @@ void load_values(ElementType type, const uint8_t* stored, size_t count, int64_t*
 void store_values(ElementType type, const double* values, size_t count, uint8_t* stored);
 /// An integer type keeps the low bytes.
 void store_values(ElementType type, const int64_t* values, size_t count, uint8_t* stored);
+
+/// All of `stored`, through double.
+std::vector<uint8_t> convert_values(ElementType from, std::span<const uint8_t> stored,
+                                    ElementType to);
 
 /// Element `index` of an array, as a double or an int64_t.
 template <typename Wide>

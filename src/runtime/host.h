@@ -5,6 +5,7 @@
 #include <span>
 
 #include "ir/graph.h"
+#include "runtime/faults.h"
 
 namespace npuforge::runtime {
 
@@ -12,6 +13,7 @@ namespace npuforge::runtime {
 struct Operands {
   std::span<const uint8_t* const> inputs;
   std::span<uint8_t* const> outputs;
+  Faults* faults = nullptr;
 };
 
 /// Runs one operator, without allocating. Only a custom operator may throw.
@@ -21,7 +23,7 @@ class Host {
  public:
   virtual ~Host() = default;
 
-  /// `node` is verified, and its tensors and operator outlive the kernel.
+  /// `node` is verified and no Label or Jump, and its tensors and operator outlive the kernel.
   virtual HostKernel prepare(const ir::Node& node) = 0;
 };
 

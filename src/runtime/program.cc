@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -68,10 +69,10 @@ bool overlap(const Program& program, ir::TensorId a, ir::TensorId b) {
 
 void verify_work(const Program& program, const ir::Operator& op) {
   ir::verify(ir::Node(program.tensors, op));
+  for (const ir::TensorId input : op.inputs) expect_stored(program, input);
   for (const ir::TensorId output : op.outputs) {
     expect_stored(program, output);
     for (const ir::TensorId input : op.inputs) {
-      expect_stored(program, input);
       if (overlap(program, input, output)) base::reject("its output overlaps an input");
     }
   }
@@ -124,6 +125,27 @@ void verify(const Program& program) {
       }
     });
   }
+  find_jumps(program);
+}
+
+std::vector<JumpStep> find_jumps(const Program& program) {
+  std::map<int32_t, size_t> labels;
+  std::vector<std::pair<size_t, int32_t>> wanted;
+  for (size_t index = 0; index < program.steps.size(); ++index) {
+    const auto* op = std::get_if<ir::Operator>(&program.steps[index].work);
+    if (!op) continue;
+    const ir::Node node(program.tensors, *op);
+    if (const auto* jump = node.as<ir::Jump>()) wanted.emplace_back(index, jump->label);
+    const auto* label = node.as<ir::Label>();
+    if (label && !labels.emplace(label->number, index).second)
+      base::reject("there are two labels {}", label->number);
+  }
+  std::vector<JumpStep> jumps;
+  for (const auto& [index, number] : wanted) {
+    if (!labels.contains(number)) base::reject("step {}: there is no label {}", index, number);
+    jumps.push_back({index, labels[number]});
+  }
+  return jumps;
 }
 
 void load_buffer(const Buffer& buffer, std::span<const Relocation> relocations,

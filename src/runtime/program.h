@@ -85,6 +85,15 @@ struct Program {
 /// Device's to check.
 void verify(const Program& program);
 
+/// Steps by their index.
+struct JumpStep {
+  size_t jump;
+  size_t label;
+};
+
+/// In the order of the jumps. An Error unless each one's label is there, once.
+std::vector<JumpStep> find_jumps(const Program& program);
+
 /// Copies a buffer's contents to `destination` and applies `relocations`, all of which have their
 /// site in it. `addresses` has each device buffer's address.
 void load_buffer(const Buffer& buffer, std::span<const Relocation> relocations,

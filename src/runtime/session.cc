@@ -53,6 +53,7 @@ Session::Session(const Program& program, Host& host, Device* device, const Sessi
       return op ? prepare(*op, host) : prepare(std::get<DeviceJob>(step.work), device);
     }));
   }
+  for (const auto& [jump, label] : find_jumps(program)) steps_[jump].destination = label;
 }
 
 void Session::load_buffers(Device* device, const Session* sibling) {
@@ -82,7 +83,9 @@ void Session::load_buffers(Device* device, const Session* sibling) {
 }
 
 Session::PreparedStep Session::prepare(const ir::Operator& op, Host& host) {
-  PreparedStep step{.kernel = host.prepare(ir::Node(program_.tensors, op))};
+  const ir::Node node(program_.tensors, op);
+  PreparedStep step;
+  if (!node.is_one_of<ir::Label, ir::Jump>()) step.kernel = host.prepare(node);
   const auto bind = [&](Location location, Access access) {
     const Storage& storage = storage_[location.buffer];
     DeviceBuffer* buffer = storage.device.get();
@@ -127,19 +130,56 @@ base::ByteView Session::value(ir::TensorId id) {
   return tensor.is_constant() ? tensor.constant.view() : writable(id);
 }
 
-void Session::run() {
-  for (size_t index = 0; index < steps_.size(); ++index) run_step(index);
+void Session::run(bool outlast_undefined) {
+  std::optional<Fault> first_fault;
+  int64_t iterations = 0;
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    const PreparedStep& step = steps_[index];
+    if (!step.destination) {
+      execute(step);
+      std::optional<Fault> fault = take_fault(index);
+      if (fault && (!outlast_undefined || fault->cause() != Fault::Cause::kUndefinedResult))
+        throw *std::move(fault);
+      if (!first_fault) first_fault = std::move(fault);
+    } else if (step.inputs.empty() || *step.inputs[0] == 0) {
+      const auto& op = std::get<ir::Operator>(program_.steps[index].work);
+      const int32_t limit = std::get<ir::Jump>(op.operation).max_iterations;
+      if (*step.destination < index && ++iterations > limit) {
+        throw first_fault.value_or(Fault(
+            Fault::Cause::kEndlessLoop,
+            fmt::format("the loop '{}' was stopped at the limit of {} iterations for one run; if "
+                        "it does end, raise the limit",
+                        op.name, limit)));
+      }
+      index = *step.destination;
+    }
+  }
+  if (first_fault) throw *std::move(first_fault);
 }
 
 void Session::run_step(size_t index) {
-  const PreparedStep& step = steps_.at(index);
-  if (step.submission) {
-    step.submission->execute();
-    return;
-  }
+  execute(steps_.at(index));
+  if (std::optional<Fault> fault = take_fault(index)) throw *std::move(fault);
+}
+
+void Session::execute(const PreparedStep& step) {
+  if (step.submission) step.submission->execute();
+  if (!step.kernel) return;
   for (const auto& [buffer, access] : step.device_operands) buffer->begin_access(access);
-  step.kernel({step.inputs, step.outputs});
+  step.kernel({step.inputs, step.outputs, &faults_});
   for (const auto& [buffer, access] : step.device_operands) buffer->end_access();
+}
+
+std::optional<Fault> Session::take_fault(size_t index) {
+  const char* illegal = faults_.illegal_operand;
+  const char* undefined = faults_.undefined_result;
+  if (!illegal && !undefined) return std::nullopt;
+  faults_.illegal_operand = nullptr;
+  faults_.undefined_result = nullptr;
+  const auto& op = std::get<ir::Operator>(program_.steps[index].work);
+  return Fault(illegal ? Fault::Cause::kIllegalOperand : Fault::Cause::kUndefinedResult,
+               fmt::format("{} '{}': {}", ir::name_of(op.operation), op.name,
+                           illegal ? illegal : undefined));
 }
 
 }  // namespace npuforge::runtime

@@ -25,7 +25,10 @@ class Session {
   base::ByteSpan writable(ir::TensorId id);
   base::ByteView value(ir::TensorId id);
 
-  void run();
+  /// Both throw a Fault at the first one. With `outlast_undefined` the run goes on to its end first
+  /// if it can, and the outputs are what it came to.
+  void run(bool outlast_undefined = false);
+  /// A jump is not made.
   void run_step(size_t index);
 
  private:
@@ -36,22 +39,27 @@ class Session {
     base::ByteSpan bytes() const { return device ? device->bytes() : host.span(); }
   };
 
-  /// Either a kernel with its operands, or a submission.
+  /// A kernel with its operands, a submission, a jump, or for a label nothing.
   struct PreparedStep {
     HostKernel kernel;
     std::vector<const uint8_t*> inputs;
     std::vector<uint8_t*> outputs;
     std::vector<Device::Binding> device_operands;
     std::unique_ptr<Submission> submission;
+    std::optional<size_t> destination;
   };
 
   void load_buffers(Device* device, const Session* sibling);
   PreparedStep prepare(const ir::Operator& op, Host& host);
   PreparedStep prepare(const DeviceJob& job, Device* device);
+  void execute(const PreparedStep& step);
+  /// Of the step that has just run, if it had one.
+  std::optional<Fault> take_fault(size_t index);
 
   const Program& program_;
   std::vector<Storage> storage_;
   std::vector<PreparedStep> steps_;
+  Faults faults_;
 };
 
 }  // namespace npuforge::runtime

@@ -1,6 +1,7 @@
 #include "targets/cpu/cpu_host.h"
 
 #include "targets/reference/descriptions.h"
+#include "targets/reference/products.h"
 #include "targets/reference/reference_host.h"
 
 namespace npuforge::cpu {
@@ -31,11 +32,16 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   const auto tuned = [&](const auto& operation) {
     return adapt(kernels::make_kernel(reference::describe(node, operation), workspace_));
   };
-  if (!numeric::is_8_bit(node.output().type)) return reference::ReferenceHost().prepare(node);
+  reference::ReferenceHost plain(&workspace_.pool());
+  if (const auto layer = ir::general_layer_of(node)) {
+    const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
+    return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
+  }
+  if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);
   if (const auto layer = ir::WeightedLayer::of(node)) return tuned(*layer);
   if (const auto* pool = node.as<ir::AveragePool2d>()) return tuned(*pool);
   if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return tuned(*add);
-  return reference::ReferenceHost().prepare(node);
+  return plain.prepare(node);
 }
 
 }  // namespace npuforge::cpu

@@ -15,39 +15,7 @@ void put(uint8_t* values, size_t index, double value) {
   base::store(values + index * sizeof(float), static_cast<float>(value));
 }
 
-HostKernel broadcast(const ir::Node& node, float (*combine)(float, float)) {
-  const ir::Shape& shape = node.output().shape;
-  return [combine, first = StridedWalk::broadcast(node.input(0).shape, shape),
-          second = StridedWalk::broadcast(node.input(1).shape, shape)](const Operands& operands) {
-    for (size_t i = 0; i < first.count(); ++i) {
-      put(operands.outputs[0], i,
-          combine(get(operands.inputs[0], first.offset(i)),
-                  get(operands.inputs[1], second.offset(i))));
-    }
-  };
-}
-
 }  // namespace
-
-HostKernel make(const ir::Node& node, const ir::Add& /*add*/) {
-  return broadcast(node, [](float a, float b) { return a + b; });
-}
-
-HostKernel make(const ir::Node& node, const ir::Subtract& /*subtract*/) {
-  return broadcast(node, [](float a, float b) { return a - b; });
-}
-
-HostKernel make(const ir::Node& node, const ir::Multiply& /*multiply*/) {
-  return broadcast(node, [](float a, float b) { return a * b; });
-}
-
-HostKernel make(const ir::Node& node, const ir::Divide& /*divide*/) {
-  return broadcast(node, [](float a, float b) { return a / b; });
-}
-
-HostKernel make(const ir::Node& node, const ir::Power& /*power*/) {
-  return broadcast(node, [](float a, float b) { return std::pow(a, b); });
-}
 
 HostKernel make(const ir::Node& node, const ir::Mean& mean) {
   return [reduction = Reduction(node.input().shape, mean.axes)](const Operands& operands) {
@@ -81,13 +49,6 @@ HostKernel make(const ir::Node& node, const ir::AveragePool2d& pool) {
   };
 }
 
-HostKernel make(const ir::Node& node, const ir::Logistic& /*logistic*/) {
-  return [count = node.output().elements()](const Operands& operands) {
-    for (int64_t i = 0; i < count; ++i)
-      put(operands.outputs[0], i, 1 / (1 + std::exp(-double{get(operands.inputs[0], i)})));
-  };
-}
-
 HostKernel make(const ir::Node& node, const ir::Softmax& softmax) {
   const ir::Tensor& input = node.input();
   const int64_t length = input.shape.empty() ? 1 : input.shape.back();
@@ -100,23 +61,6 @@ HostKernel make(const ir::Node& node, const ir::Softmax& softmax) {
       for (int64_t i = start; i < start + length; ++i) sum += std::exp(logit(i) - largest);
       for (int64_t i = start; i < start + length; ++i)
         put(operands.outputs[0], i, std::exp(logit(i) - largest) / sum);
-    }
-  };
-}
-
-HostKernel make(const ir::Node& node, const ir::ArgMax& arg_max) {
-  const ir::Shape& shape = node.input().shape;
-  return [length = int64_t{shape[arg_max.axis]}, stride = row_major_strides(shape)[arg_max.axis],
-          count = static_cast<size_t>(node.output().elements())](const Operands& operands) {
-    for (size_t i = 0; i < count; ++i) {
-      const auto value = [&](int64_t index) {
-        return get(operands.inputs[0], (i / stride * length + index) * stride + i % stride);
-      };
-      int64_t best = 0;
-      for (int64_t index = 1; index < length; ++index) {
-        if (value(index) > value(best)) best = index;
-      }
-      base::store(operands.outputs[0] + i * sizeof best, best);
     }
   };
 }

@@ -1,0 +1,93 @@
+// Operands have at most 32 bits, so no step here overflows. Storing keeps a result's low bytes.
+#include <algorithm>
+#include <bit>
+
+#include "targets/reference/functions.h"
+
+namespace npuforge::reference {
+namespace {
+
+using Integers = Evaluation<int64_t>;
+
+/// Whether the chunk's values of one operand lie in a range whose length is a power of two.
+bool all_inside(const Integers& chunk, size_t operand, numeric::IntegerRange range) {
+  int64_t bits = 0;
+  for (size_t i = 0; i < chunk.count; ++i) bits |= chunk.operands[operand][i] - range.lowest;
+  return (bits & ~(range.highest - range.lowest)) == 0;
+}
+
+void map_exactly(Integers& chunk, const auto& function) {
+  chunk.map(function);
+  chunk.faults.undefined_unless(all_inside(chunk, 0, numeric::range_of(chunk.output_type)),
+                                "a result overflows its type");
+}
+
+int64_t shift_right_rounding(int64_t value, int64_t shift) {
+  return shift == 0 ? value : ((value >> (shift - 1)) + 1) >> 1;
+}
+
+void map_shift(Integers& chunk, const auto& shift) {
+  const int64_t most = static_cast<int64_t>(8 * size_of(chunk.input_type)) - 1;
+  chunk.faults.undefined_unless(all_inside(chunk, 1, {0, most}),
+                                "a shift is negative or not below the type's width");
+  chunk.map([=](int64_t a, int64_t b) { return shift(a, b & most); });
+}
+
+void multiply(Integers& chunk) {
+  const int64_t shift = chunk.parameters[0];
+  if (shift == 0) return chunk.map([](int64_t a, int64_t b) { return a * b; });
+  map_exactly(chunk, [=](int64_t a, int64_t b) { return shift_right_rounding(a * b, shift); });
+}
+
+void divide(Integers& chunk) {
+  map_exactly(chunk, [&](int64_t a, int64_t b) {
+    chunk.faults.undefined_unless(b != 0, "it divides by zero");
+    return b == 0 ? 0 : a / b;
+  });
+}
+
+void negate(Integers& chunk) {
+  if (size_of(chunk.input_type) == 4) return map_exactly(chunk, [](int64_t a) { return -a; });
+  chunk.map([sum = chunk.parameters[0] + chunk.parameters[1],
+             range = numeric::range_of(chunk.output_type)](int64_t a) {
+    return std::clamp(sum - a, range.lowest, range.highest);
+  });
+}
+
+}  // namespace
+
+void add(Integers& chunk) {
+  map_exactly(chunk, [](int64_t a, int64_t b) { return a + b; });
+}
+
+void evaluate(const ir::Elementwise& operation, Integers& chunk) {
+  const auto unsigned_bits =
+      static_cast<int64_t>(UINT64_MAX >> (64 - 8 * size_of(chunk.input_type)));
+  // clang-format off
+  switch (operation.function) {
+    using enum ir::Function;
+    case kAbs: return map_exactly(chunk, [](int64_t a) { return std::abs(a); });
+    case kSubtract: return map_exactly(chunk, [](int64_t a, int64_t b) { return a - b; });
+    case kMultiply: return multiply(chunk);
+    case kDivide: return divide(chunk);
+    case kNegate: return negate(chunk);
+    case kBitwiseNot: return chunk.map([](int64_t a) { return ~a; });
+    case kLogicalNot: return chunk.map([](int64_t a) { return a == 0; });
+    case kCountLeadingZeros: return chunk.map([](int64_t a) { return std::countl_zero<uint32_t>(a); });
+    case kAnd: return chunk.map([](int64_t a, int64_t b) { return a & b; });
+    case kOr: return chunk.map([](int64_t a, int64_t b) { return a | b; });
+    case kXor: return chunk.map([](int64_t a, int64_t b) { return a ^ b; });
+    case kShiftLeft: return map_shift(chunk, [](int64_t a, int64_t b) { return a << b; });
+    case kShiftRight: return map_shift(chunk, [](int64_t a, int64_t b) { return a >> b; });
+    case kShiftRightRounding: return map_shift(chunk, shift_right_rounding);
+    case kShiftRightLogical:
+      return map_shift(chunk, [=](int64_t a, int64_t b) { return (a & unsigned_bits) >> b; });
+    case kConvert:
+      if (chunk.output_type == ElementType::kBool) chunk.map([](int64_t a) { return a != 0; });
+      return;
+    default: chunk.map_common(operation);
+  }
+  // clang-format on
+}
+
+}  // namespace npuforge::reference
