@@ -15,12 +15,15 @@ struct Graph;
 
 struct CompileOptions {
   std::string target = "cpu";  ///< one of `targets()`
+  /// A run fails once its loops together have been through this many iterations.
+  int32_t max_loop_iterations = 1'000'000;
 };
 
 /// A model that has been read and verified. Immutable and cheap to copy.
 class Model {
  public:
-  /// Reads a .tflite file. It stays mapped for as long as the Model or a Program of it lives.
+  /// Reads a .tflite or a .tosa file. It stays mapped for as long as the Model or a Program of it
+  /// lives.
   static Model load(const std::string& path);
 
   std::vector<TensorInfo> inputs() const;

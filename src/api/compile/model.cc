@@ -9,6 +9,8 @@
 #include "compiler/compiler.h"
 #include "compiler/placement.h"
 #include "formats/tflite/importer.h"
+#include "formats/tosa/reader.h"
+#include "formats/tosa_import/importer.h"
 #include "runtime/npuf.h"
 #include "targets/rockchip/hw/job.h"
 #include "targets/rockchip/vendor/container.h"
@@ -17,8 +19,17 @@
 namespace npuforge {
 namespace {
 
+ir::Graph import_tosa(const base::SharedBytes& file) {
+  try {
+    return tosa::import_module(tosa::read_module(file)).graph;
+  } catch (const Error& error) {
+    base::reject("{}", error.what());  // illegal or past a limit, it is the file that is refused
+  }
+}
+
 ir::Graph import_model(const base::SharedBytes& file) {
   if (tflite::is_tflite(file.view())) return tflite::import_model(file);
+  if (tosa::is_tosa(file.view())) return import_tosa(file);
   if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()))
     base::reject("this program is compiled already; give the model that it came from");
   if (file.empty()) base::reject("this file is empty; download or export the model again");
@@ -26,8 +37,9 @@ ir::Graph import_model(const base::SharedBytes& file) {
   std::string start(base::text_of(file.view()).substr(0, 32));
   std::ranges::replace_if(
       start, [](char character) { return character < ' ' || character > '~'; }, '.');
-  base::reject("this is neither a TFLite model nor a .npuf or .rknn program: it starts with \"{}\"",
-               start);
+  base::reject(
+      "this is neither a TFLite or TOSA model nor a .npuf or .rknn program: it starts with \"{}\"",
+      start);
 }
 
 std::unique_ptr<compiler::Backend> make_backend(std::string_view target) {
@@ -59,8 +71,10 @@ std::vector<OperatorInfo> Model::operators() const {
 Program Model::compile(const CompileOptions& options) const {
   api::expect_target(options.target);
   const std::unique_ptr<compiler::Backend> backend = make_backend(options.target);
-  return Program(std::make_shared<runtime::Program>(base::within(
-      path_, [&] { return compiler::compile(*graph_, options.target, backend.get()); })));
+  return Program(std::make_shared<runtime::Program>(base::within(path_, [&] {
+    return compiler::compile(*graph_, options.target, backend.get(),
+                             {.max_loop_iterations = options.max_loop_iterations});
+  })));
 }
 
 }  // namespace npuforge

@@ -1,0 +1,42 @@
+#include "formats/tosa_import/emitter.h"
+
+#include "base/error.h"
+#include "ir/shape_inference.h"
+#include "ir/verifier.h"
+#include "numeric/values.h"
+
+namespace npuforge::tosa {
+
+ir::TensorId Emitter::add_tensor(ir::Tensor tensor) {
+  // A block is imported once for each use, so a small file can ask for any number.
+  constexpr size_t kMaxTensors = 1 << 20;
+  if (tensors_.size() == kMaxTensors)
+    base::fail("it has more than the limit of {} tensors", kMaxTensors);
+  ir::verify(tensor);
+  tensors_.push_back(std::move(tensor));
+  return tensors_.size() - 1;
+}
+
+ir::TensorId Emitter::scalar(ElementType type, double value) {
+  std::vector<uint8_t> bytes(size_of(type));
+  numeric::store_values(type, &value, 1, bytes.data());
+  return add_tensor({.name = fmt::format("{}", value),
+                     .type = type,
+                     .constant = base::SharedBytes(std::move(bytes))});
+}
+
+void Emitter::emit(ir::Operator op) {
+  const ir::Node node(tensors_, op);
+  op.regions.empty() ? ir::verify(node) : ir::verify_regions(node);
+  operators_.push_back(std::move(op));
+}
+
+ir::TensorId Emitter::apply(ir::Operation operation, std::vector<ir::TensorId> inputs) {
+  ir::Operator op{tensors_[inputs[0]].name, std::move(operation), std::move(inputs), {0}};
+  op.outputs = {
+      add_tensor({op.name, tensors_[op.inputs[0]].type, ir::infer_shape(ir::Node(tensors_, op))})};
+  emit(std::move(op));
+  return tensors_.size() - 1;
+}
+
+}  // namespace npuforge::tosa

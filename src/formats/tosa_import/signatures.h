@@ -1,0 +1,13 @@
+#pragma once
+
+#include "formats/tosa_import/call.h"
+
+namespace npuforge::tosa {
+
+constexpr size_t kMaxRank = 6;
+
+/// An Error unless the operands' count, ranks and types are ones that the operator has in some
+/// profile or extension of TOSA 1.0.
+void check_signature(const Call& call);
+
+}  // namespace npuforge::tosa
