@@ -40,6 +40,27 @@ bool write_parts(int file, std::initializer_list<ByteView> parts) {
   return true;
 }
 
+void replace_file(const std::string& path, std::initializer_list<ByteView> parts, bool durably) {
+  // Renaming over /dev/null or a pipe would replace the node itself.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
+    if (!write_parts(file.get(), parts)) fail("{}: cannot write: {}", path, describe_errno(errno));
+    return;
+  }
+
+  const std::string draft = fmt::format("{}.{:08x}.part", path, std::random_device()());
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
+  if (!write_parts(file.get(), parts) || (durably && fsync(file.get()) != 0) ||
+      rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(draft.c_str());
+    fail("{}: cannot write: {}", path, describe_errno(cause));
+  }
+}
+
 }  // namespace
 
 SharedBytes map_file(const std::string& path) {
@@ -61,24 +82,11 @@ SharedBytes map_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::initializer_list<ByteView> parts) {
-  // Renaming over /dev/null or a pipe would replace the node itself.
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
-    if (!write_parts(file.get(), parts)) fail("{}: cannot write: {}", path, describe_errno(errno));
-    return;
-  }
+  replace_file(path, parts, true);
+}
 
-  const std::string draft = fmt::format("{}.{:08x}.part", path, std::random_device()());
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
-  if (!write_parts(file.get(), parts) || fsync(file.get()) != 0 ||
-      rename(draft.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    unlink(draft.c_str());
-    fail("{}: cannot write: {}", path, describe_errno(cause));
-  }
+void write_file_without_waiting(const std::string& path, std::initializer_list<ByteView> parts) {
+  replace_file(path, parts, false);
 }
 
 void make_folder(const std::string& path) {

@@ -14,6 +14,10 @@ SharedBytes map_file(const std::string& path);
 /// them, whatever happens meanwhile. Errors name the path.
 void write_file(const std::string& path, std::initializer_list<ByteView> parts);
 
+/// The same but for a loss of power: it does not wait for the disk, which can take longer than
+/// computing the contents again would.
+void write_file_without_waiting(const std::string& path, std::initializer_list<ByteView> parts);
+
 /// Makes a folder and its parents, unless they exist.
 void make_folder(const std::string& path);
 

@@ -77,7 +77,7 @@ void write_array(const std::string& path, const TosaGraph::Value& value) {
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   if (!folder.empty()) base::make_folder(folder);
   const std::string header = npy::header(value.tensor.type, value.tensor.shape);
-  base::write_file(path, {base::bytes_of(header), value.bytes});
+  base::write_file_without_waiting(path, {base::bytes_of(header), value.bytes});
 }
 
 }  // namespace npuforge::tosa_command
