@@ -16,10 +16,11 @@ npuforge_library(kernels
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
-    drivers/general_kernel.cc drivers/panels.cc drivers/tap_regions.cc drivers/tile_arithmetic.cc
+    drivers/general_kernel.cc drivers/panels.cc drivers/rescaling_kernel.cc
+    drivers/tap_regions.cc drivers/tile_arithmetic.cc
     micro/portable.cc micro/portable_float.cc micro/portable_tiles.cc
     ${avx2_sources} ${avx2_float_sources}
   DEPENDS npuforge::numeric
   TESTS addition_test.cc convolution_test.cc planar_convolution_test.cc pooling_test.cc
-    general_convolution_test.cc tiled_convolution_test.cc
+    general_convolution_test.cc rescaling_test.cc tiled_convolution_test.cc
     drivers/requantizer_test.cc testing/cases.cc)

@@ -87,7 +87,7 @@ class TiledKernel final : public GeneralKernel {
       const Task task{
           operands,       input, scratch, groups_[group % groups_.parts()], group / groups_.parts(),
           index % shares_};
-      pack_weights(task);
+      depthwise_ || c_.form == Form::kMatrices ? pack_rows(task) : pack_filters(task);
       pack_biases(task);
       if (!multiply(task)) in_range = false;
     });
@@ -136,32 +136,50 @@ class TiledKernel final : public GeneralKernel {
     }
   }
 
-  void pack_weights(const Task& task) const {
-    const size_t channels = c_.input_channels;
-    const bool by_step = depthwise_ || c_.form == Form::kMatrices;
-    const ElementRows weights{c_.weight_type, task.operands.weight_zero_point,
-                              task.operands.weights, by_step ? c_.output_channels : channels};
-    const size_t steps = taps_ * tap_steps_;
+  /// Calls `body(column, count, panel)` for each panel of a task.
+  void for_each_panel(const Task& task, const auto& body) const {
     uint8_t* panel = panels_.in(task.scratch);
-    for (size_t column = task.columns.begin; column < task.columns.end;
-         column += math_.panel_columns(), panel += panel_bytes_) {
-      const size_t columns = std::min(math_.panel_columns(), task.columns.end - column);
-      if (by_step) {
-        math_.pack_rows(weights.from(task.weight_set * channels, column),
-                        {depthwise_ ? taps_ : channels, columns}, panel);
-        continue;
-      }
-      const ElementRows filters = weights.from(column * taps_, 0);
+    for (size_t column = task.columns.begin; column < task.columns.end; panel += panel_bytes_) {
+      const size_t count = std::min(math_.panel_columns(), task.columns.end - column);
+      body(column, count, panel);
+      column += count;
+    }
+  }
+
+  ElementRows weights_of(const Task& task, size_t stride) const {
+    return {c_.weight_type, task.operands.weight_zero_point, task.operands.weights, stride};
+  }
+
+  /// For weights [step][output channel]. Going a few rows at a time reads memory nearly in order.
+  void pack_rows(const Task& task) const {
+    constexpr size_t kBandRows = 16;
+    const size_t rows = depthwise_ ? taps_ : c_.input_channels;
+    const ElementRows weights =
+        weights_of(task, c_.output_channels).from(task.weight_set * rows, 0);
+    for (size_t row = 0; row < rows; row += kBandRows) {
+      for_each_panel(task, [&](size_t column, size_t count, uint8_t* panel) {
+        math_.pack_rows(weights.from(row, column), {std::min(kBandRows, rows - row), count},
+                        panel + row / math_.values_per_lane() * kPanelBytes);
+      });
+    }
+  }
+
+  /// For weights [output channel][tap][input channel].
+  void pack_filters(const Task& task) const {
+    const size_t channels = c_.input_channels;
+    const size_t steps = taps_ * tap_steps_;
+    for_each_panel(task, [&](size_t column, size_t count, uint8_t* panel) {
+      const ElementRows filters = weights_of(task, channels).from(column * taps_, 0);
       const uint8_t* lanes = filters.data;
       if (!math_.takes_as_stored(c_.weight_type)) {
         uint8_t* const staged = staged_.in(task.scratch);
         if (channels % math_.values_per_lane() != 0) std::memset(staged, 0, panel_bytes_);
-        math_.decode(filters, {columns * taps_, channels}, staged, pixel_bytes_);
+        math_.decode(filters, {count * taps_, channels}, staged, pixel_bytes_);
         lanes = staged;
       }
-      transpose_to_panel({lanes, steps * math_.lane_bytes()}, {columns, steps}, math_.lane_bytes(),
+      transpose_to_panel({lanes, steps * math_.lane_bytes()}, {count, steps}, math_.lane_bytes(),
                          panel);
-    }
+    });
   }
 
   void pack_biases(const Task& task) const {

@@ -1,5 +1,6 @@
 #include "targets/cpu/cpu_host.h"
 
+#include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
 #include "targets/reference/reference_host.h"
@@ -37,8 +38,15 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
+  for (const auto shortcut : {by_table, rescale_to_bytes, float_arithmetic}) {
+    if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
+  }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);
-  if (const auto layer = ir::WeightedLayer::of(node)) return tuned(*layer);
+  if (const auto layer = ir::WeightedLayer::of(node)) {
+    kernels::Convolution convolution = reference::describe(node, *layer);
+    convolution.borrows_weights = runs_ == Runs::kFew;
+    return adapt(kernels::make_kernel(convolution, workspace_));
+  }
   if (const auto* pool = node.as<ir::AveragePool2d>()) return tuned(*pool);
   if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return tuned(*add);
   return plain.prepare(node);

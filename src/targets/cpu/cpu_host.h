@@ -5,17 +5,22 @@
 
 namespace npuforge::cpu {
 
+/// Whether a Session runs often enough to repay a packed copy of its weights.
+enum class Runs { kFew, kMany };
+
 /// Operators on the tuned kernels, with the reference's bytes. Those that cost next to nothing,
 /// such as a softmax or a table look-up, run the reference's own code.
 class CpuHost final : public runtime::Host {
  public:
   /// `workspace` must outlive every kernel.
-  explicit CpuHost(kernels::Workspace& workspace) : workspace_(workspace) {}
+  explicit CpuHost(kernels::Workspace& workspace, Runs runs = Runs::kMany)
+      : workspace_(workspace), runs_(runs) {}
 
   runtime::HostKernel prepare(const ir::Node& node) override;
 
  private:
   kernels::Workspace& workspace_;
+  Runs runs_;
 };
 
 }  // namespace npuforge::cpu
