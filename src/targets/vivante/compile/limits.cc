@@ -132,6 +132,11 @@ Violation has_a_usual_scale(const Subject& subject) {
   return unless(numeric::Rescale{0, scale_shift(scale)}.is_valid(), "{:.3g}", scale);
 }
 
+Violation pads_with_the_zero_point(const Subject& subject) {
+  if (subject.node.op().inputs.size() == 1) return std::nullopt;
+  return fmt::format("'{}'", subject.node.input(1).name);
+}
+
 Violation pads_one_outer_axis(const Subject& subject) {
   const auto* pad = subject.node.as<ir::Pad>();
   const PaddingPlan plan = plan_padding(subject.node, subject.chip);
@@ -178,6 +183,9 @@ struct Check {
 
 constexpr std::string_view kWithoutJobs =
     "only convolutions, fully connected layers, ADD, PAD and RESHAPE have NPU jobs";
+constexpr std::string_view kNotALayer =
+    "a TOSA convolution must be an int8 CONV2D or DEPTHWISE_CONV2D with constant parameters, read "
+    "only by a RESCALE to int8, and unable to overflow";
 
 constexpr auto kChecks = std::to_array<Check>({
     {kAll,
@@ -214,6 +222,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {kWeighted | kAdd,
      has_a_usual_scale,
      {"the factor from sums to outputs must lie between 2^-47 and 2^15"}},
+    {kPad, pads_with_the_zero_point, {"PAD can add only the zero point"}},
     {kPad,
      pads_one_outer_axis,
      {"PAD may add more than 3 to the rows or to the channels, but not to both",
@@ -230,6 +239,10 @@ std::optional<std::string> find_broken_limit(const ir::Node& node, const Chip& c
   const auto reason = [](std::string_view sentence, std::string_view value) {
     return fmt::format("{} (here: {})", sentence, value);
   };
+  if (node.as<ir::Convolution>()) {
+    return reason(kNotALayer,
+                  fmt::format("{} to {}", name_of(node.input().type), name_of(node.output().type)));
+  }
   const Kinds kind = kind_of(node.op().operation);
   if (kind == kNone) return reason(kWithoutJobs, ir::name_of(node.op().operation));
   const Subject subject{node, chip};
