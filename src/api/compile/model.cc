@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "compiler/compiler.h"
+#include "compiler/fusion.h"
 #include "compiler/placement.h"
 #include "formats/tflite/importer.h"
 #include "formats/tosa/reader.h"
@@ -21,7 +22,7 @@ namespace {
 
 ir::Graph import_tosa(const base::SharedBytes& file) {
   try {
-    return tosa::import_module(tosa::read_module(file)).graph;
+    return compiler::fuse(tosa::import_module(tosa::read_module(file)).graph);
   } catch (const Error& error) {
     base::reject("{}", error.what());  // illegal or past a limit, it is the file that is refused
   }

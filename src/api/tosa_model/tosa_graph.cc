@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "compiler/compiler.h"
+#include "compiler/fusion.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa_import/importer.h"
 #include "ir/printer.h"
@@ -27,7 +28,9 @@ tosa::ImportOptions import_options(const TosaOptions& options) {
 
 struct TosaGraph::State {
   State(const tosa::Module& module, const TosaOptions& chosen)
-      : options(chosen), workspace(base::thread_count(chosen.threads)), host(workspace) {
+      : options(chosen),
+        workspace(base::thread_count(chosen.threads)),
+        host(workspace, cpu::Runs::kFew) {
     tosa::Import imported;
     try {
       imported = tosa::import_module(module, import_options(options));
@@ -41,6 +44,7 @@ struct TosaGraph::State {
     beyond_level = std::move(imported.beyond_level);
     for (const ir::Variable& variable : imported.graph.variables)
       variables.push_back(variable.tensor);
+    if (!options.keep_intermediates) imported.graph = compiler::fuse(std::move(imported.graph));
     program = compiler::compile(imported.graph, "cpu", nullptr,
                                 {options.keep_intermediates, options.max_loop_iterations});
     session.emplace(program, host, nullptr);
