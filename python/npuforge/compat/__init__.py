@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 from npuforge.compat._rknnlite import RKNNLite
+from npuforge.compat._tosa import GraphStatus, ThreadingPolicy, run
 
-__all__ = ["FOLDER", "RKNNLite", "install"]
+__all__ = ["FOLDER", "GraphStatus", "RKNNLite", "ThreadingPolicy", "install", "run"]
 
 FOLDER = Path(__file__).parent / "drop_in"
 """Holds modules under the originals' names and, in an installed wheel, the drop-in libraries."""

@@ -8,5 +8,6 @@ namespace npuforge::python {
 void bind_programs(nb::module_& module);
 void bind_compare(nb::module_& module);
 void bind_rknn(nb::module_& module);
+void bind_tosa(nb::module_& module);
 
 }  // namespace npuforge::python

@@ -26,4 +26,5 @@ NB_MODULE(_native, module) {
   bind_programs(module);
   bind_compare(module);
   bind_rknn(module);
+  bind_tosa(module);
 }

@@ -1,0 +1,3 @@
+from npuforge.compat import GraphStatus, ThreadingPolicy, run
+
+__all__ = ["GraphStatus", "ThreadingPolicy", "run"]
