@@ -1,6 +1,7 @@
 """A target against the reference, layer by layer."""
 
 import json
+import operator
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from npuforge import _native
 from npuforge._errors import InputError
-from npuforge._programs import FilePath, Model, load, per_channel, read_labels
+from npuforge._programs import FilePath, Model, Program, load, per_channel, read_labels
 from npuforge._session import Device, device_named
 from npuforge._tensors import Inputs, input_arrays
 
@@ -34,15 +35,15 @@ def compare(
     """
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{html}: the page's name must end in .html")
-    loaded = model if isinstance(model, Model) else load(model)
+    loaded = model if isinstance(model, (Model, Program)) else load(model)
     if not isinstance(loaded, Model):
         raise InputError(f"{model}: this is compiled already; give the model that it came from")
     options = {
         "target": target,
         "reference": reference,
         "device": device_named(device),
-        "threads": threads,
-        "tolerance": tolerance,
+        "threads": operator.index(threads),
+        "tolerance": float(tolerance),
         "title": loaded.path,
         "labels": read_labels(labels) if isinstance(labels, (str, os.PathLike)) else list(labels),
         "mean": per_channel(mean),

@@ -128,6 +128,8 @@ def load(path: FilePath, *, cores: int = 1) -> Model | Program:
     `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file stays mapped: replace it if
     you must, but do not write into it.
     """
+    if not isinstance(path, (str, os.PathLike)):
+        raise TypeError(f"give the path of a file, not {type(path).__name__}")
     if cores not in (1, 2, 3):
         raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
     if cores > 1:

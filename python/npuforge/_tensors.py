@@ -82,7 +82,9 @@ def _mismatch(array: Array, tensor: TensorInfo, what: str) -> InputError:
     message = (
         f"wrong {what}: the input is {tensor}, but this array is {spell(array.dtype, array.shape)}"
     )
-    if what == "dtype" and tensor.scale and array.dtype.kind == "f":
+    if array.dtype.kind == "U":
+        message += "; Program.read_input() reads a file"
+    elif what == "dtype" and tensor.scale and array.dtype.kind == "f":
         message += "; the input's quantize() turns real values into stored ones"
     elif what == "dtype":
         message += f"; convert it to {tensor.dtype}"

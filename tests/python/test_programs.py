@@ -83,6 +83,7 @@ def test_strict_names_the_first_fallback():
         (lambda: npuforge.load(SEVEN), "seven.png: this is neither"),
         (lambda: npuforge.load(DIGITS, cores=2), "only a .rknn file"),
         (lambda: npuforge.load(DIGITS, cores=4), "1, 2 or 3, not 4"),
+        (lambda: npuforge.compare(npuforge.compile(DIGITS), SEVEN), "compiled already"),
         (lambda: npuforge.compile(DIGITS, "tpu"), "no target 'tpu'; choose one of"),
         (lambda: npuforge.compile(npuforge.compile(DIGITS), "a311d"), "for cpu, not a311d"),
         (lambda: npuforge.compile(DIGITS).read_input(LABELS), "labels.txt: this is not"),

@@ -109,6 +109,7 @@ def test_every_form_of_an_array_gives_the_same(echo, given):
         (np.float64(VALUES), r"wrong dtype.*'input' float32\[1,4,6,3\].* is float64\[1,4,6,3\]"),
         (VALUES.astype(object), "wrong dtype.*object"),
         (VALUES.transpose(0, 3, 1, 2), r"wrong shape.*\[1,4,6,3\].*\[1,3,4,6\]"),
+        ("cat.jpg", r"read_input\(\) reads a file"),
         (None, "wrong shape.*object"),
         ([], r"one array for each input: 'input' float32\[1,4,6,3\]; you gave 0"),
         ([VALUES, VALUES], "you gave 2"),
