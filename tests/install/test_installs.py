@@ -99,7 +99,12 @@ def check_environment(venv):
     assert run(python, "classify.py", DIGITS, SEVEN, LABELS) == "seven\n"
     folder = run(python, "-m", "npuforge.compat").strip()
     check_drop_ins(venv, Path(folder))
-    run(python, "-c", "import rknnlite.api, tosa_reference_model, tosa_tools.tosa_reference_model", PYTHONPATH=folder)
+    run(
+        python,
+        "-c",
+        "import rknnlite.api, tosa_reference_model, tosa_tools.tosa_reference_model",
+        PYTHONPATH=folder,
+    )
     run(python, "-c", "import importlib.util as u; assert not u.find_spec('rknnlite')")
 
 

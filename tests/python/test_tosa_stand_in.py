@@ -110,4 +110,6 @@ def test_a_loop_runs_to_its_end_or_to_the_limit(sample):
 def test_a_session_runs_a_loop_on_the_callers_arrays(sample, tmp_path):
     binary, inputs, expected = sample("test_lstm_stateful_13x21x3_f32")
     (tmp_path / "lstm.tosa").write_bytes(binary)
-    np.testing.assert_allclose(*npuforge.Session(tmp_path / "lstm.tosa").run(inputs), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        *npuforge.Session(tmp_path / "lstm.tosa").run(inputs), expected, atol=1e-6
+    )

@@ -4,8 +4,8 @@ It runs in the Python of tosa-tools: once as it is, and once with the stand-in o
 """
 
 import json
-from pathlib import Path
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -17,7 +17,9 @@ def graph(op, kinds, result, shape=(2, 3), result_shape=None, **attribute_fields
     builder = ts.TosaSerializer("", targetMajor=1, targetMinor=0, targetPatch=0, targetDraft=False)
     names = [f"in{index}" for index in range(len(kinds))]
     for name, kind in zip(names, kinds, strict=True):
-        builder.addInputTensor(builder.currRegion.currBasicBlock.addTensor(name, list(shape), getattr(ts.DType, kind)))
+        builder.addInputTensor(
+            builder.currRegion.currBasicBlock.addTensor(name, list(shape), getattr(ts.DType, kind))
+        )
     builder.addOutput(list(result_shape or shape), getattr(ts.DType, result), "out")
     attribute = ts.TosaSerializerAttribute()
     getattr(attribute, op.title().replace("_", "") + "Attribute")(*attribute_fields.values())
@@ -30,7 +32,10 @@ def outcome(binary, inputs, **options):
         outputs, status = model.run(binary, inputs, **options)
     except (ValueError, TypeError) as error:
         return "ValueError" if isinstance(error, ValueError) else "TypeError"
-    return [status.name, *([array.dtype.str, array.shape, array.tobytes().hex()] for array in outputs)]
+    return [
+        status.name,
+        *([array.dtype.str, array.shape, array.tobytes().hex()] for array in outputs),
+    ]
 
 
 def identity(kind, values, **options):
@@ -43,7 +48,11 @@ BF16 = REALS.astype(ml_dtypes.bfloat16)
 ADD = graph("ADD", ["FP32"] * 2, "FP32")
 SUB = graph("SUB", ["INT32"] * 2, "INT32")
 SUM = graph("REDUCE_SUM", ["FP32"], "FP32", result_shape=(2, 1), axis=1)
-EXECUTORCH = {"verbosity": "NONE", "debug_mode": None, "initialize_variable_tensor_from_numpy": True}
+EXECUTORCH = {
+    "verbosity": "NONE",
+    "debug_mode": None,
+    "initialize_variable_tensor_from_numpy": True,
+}
 
 SAME = {
     "executorch": lambda: outcome(ADD, [REALS, REALS * 7], **EXECUTORCH),
@@ -59,9 +68,15 @@ SAME = {
     "e4m3": lambda: identity("FP8E4M3", np.uint8(STEPS + 60)),
     "e5m2": lambda: identity("FP8E5M2", np.uint8(STEPS + 60)),
     "overflow": lambda: outcome(SUB, [np.full((2, 3), 2**31 - 1, np.int32), np.int32(STEPS)])[:1],
-    "illegal types": lambda: outcome(graph("ADD", ["FP32", "INT32"], "FP32"), [REALS, np.int32(STEPS)]),
-    "illegal shape": lambda: outcome(graph("ADD", ["FP32"] * 2, "FP32", result_shape=(3, 3)), [REALS] * 2),
-    "illegal axis": lambda: outcome(graph("REDUCE_SUM", ["FP32"], "FP32", result_shape=(2, 1), axis=5), [REALS]),
+    "illegal types": lambda: outcome(
+        graph("ADD", ["FP32", "INT32"], "FP32"), [REALS, np.int32(STEPS)]
+    ),
+    "illegal shape": lambda: outcome(
+        graph("ADD", ["FP32"] * 2, "FP32", result_shape=(3, 3)), [REALS] * 2
+    ),
+    "illegal axis": lambda: outcome(
+        graph("REDUCE_SUM", ["FP32"], "FP32", result_shape=(2, 1), axis=5), [REALS]
+    ),
     "level": lambda: outcome(ADD, [REALS] * 2, tosa_level="EIGHTK"),
     "no such level": lambda: outcome(ADD, [REALS] * 2, tosa_level="9K"),
     "no such option": lambda: outcome(ADD, [REALS] * 2, speed=11),

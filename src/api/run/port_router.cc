@@ -23,7 +23,7 @@ std::optional<std::vector<Use>> find_uses(const Program& program) {
     const auto& work = program.steps[index].work;
     if (std::holds_alternative<runtime::DeviceJob>(work)) continue;
     const auto* op = std::get_if<ir::Operator>(&work);
-    if (!op) return std::nullopt;
+    if (!op || std::holds_alternative<ir::Jump>(op->operation)) return std::nullopt;
     for (const ir::TensorId id : op->inputs)
       uses[id] = {std::min(uses[id].first_read, index), uses[id].first_write, index};
     for (const ir::TensorId id : op->outputs)

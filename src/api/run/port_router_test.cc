@@ -102,6 +102,16 @@ TEST_F(Chain, AnOutputIsRoutedUnlessItsBytesAreUsedAfterIt) {
   EXPECT_FALSE(api::PortRouter(program, host).can_route(1));
 }
 
+TEST_F(Chain, NothingIsRoutedPastAJump) {
+  reference::ReferenceHost host;
+  runtime::Program program = compiled(graph, "cpu").data();
+  program.steps.insert(program.steps.begin(), {ir::Operator{"skip", ir::Jump{}}});
+  program.steps.push_back({ir::Operator{"end", ir::Label{}}});
+  const api::PortRouter router(program, host);
+  EXPECT_FALSE(router.can_route(0));
+  EXPECT_FALSE(router.can_route(1));
+}
+
 TEST_F(Chain, WrongSizesAndCountsAreRefused) {
   Session session(compiled(graph, "cpu"));
   EXPECT_THAT([&] { session.run_on({}, memory.outputs); }, test::rejects("1 inputs and 1 outputs"));

@@ -9,12 +9,12 @@ void open_graph(TosaGraph* graph, nb::handle bytes, TosaOptions::Mode mode, bool
                 bool keep_intermediates, int threads, int32_t max_loop_iterations) {
   const Buffer buffer(bytes, Buffer::kRead);
   const WithoutGil released;
-  new (graph)
-      TosaGraph(TosaGraph::from_bytes(buffer.bytes(), {.mode = mode,
-                                                       .level_8k = level_8k,
-                                                       .keep_intermediates = keep_intermediates,
-                                                       .threads = threads,
-                                                       .max_loop_iterations = max_loop_iterations}));
+  new (graph) TosaGraph(
+      TosaGraph::from_bytes(buffer.bytes(), {.mode = mode,
+                                             .level_8k = level_8k,
+                                             .keep_intermediates = keep_intermediates,
+                                             .threads = threads,
+                                             .max_loop_iterations = max_loop_iterations}));
 }
 
 void set_input(TosaGraph& graph, size_t index, nb::handle array) {
