@@ -53,7 +53,7 @@ class Builder:
         shape: tuple[int, ...] | None = None,
         type: str | None = None,
     ) -> Tensor:
-        """`operator` is spelt as in its attribute. The result is by default like the first input."""
+        """`operator` is spelt as in its attribute. By default the result is like input 0."""
         shape, type = shape or inputs[0].shape, type or inputs[0].type
         attribute = ts.TosaSerializerAttribute()
         getattr(attribute, f"{operator}Attribute")(*attributes)
