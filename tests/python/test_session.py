@@ -18,6 +18,7 @@ from tests.litert import reference_output
 from tests.program import DIGITS, assert_identical
 from tests.random_layers import KINDS, Layer
 from tests.small_models import identity
+from tests.tosa_files.graphs import OldGraph
 
 SHAPE = (1, 4, 6, 3)
 VALUES = np.arange(72, dtype=np.float32).reshape(SHAPE)
@@ -62,6 +63,14 @@ def test_mobilenet_gives_the_recorded_answer(models):
     stem = models / "cases/mobilenet_v2_1.0_224_quant.cat"
     session = npuforge.Session(models / "mobilenet_v2_1.0_224_quant.tflite")
     assert_identical(*session.run(np.load(f"{stem}.in0.npy")), np.load(f"{stem}.out0.npy"))
+
+
+@pytest.mark.parametrize("kind", ["BOOL", "INT4", "INT48", "FP16", "BF16", "FP8E4M3", "FP8E5M2"])
+def test_tosas_types_have_numpy_dtypes(write_model, kind):
+    graph, values = OldGraph("rc0"), np.arange(-3, 3)
+    graph.expect(values, "IDENTITY", [graph.feed(kind, values)], kind)
+    (actual,) = npuforge.Session(write_model(graph.file())).run(graph.feeds)
+    assert_identical(actual, *graph.expected.values())
 
 
 def test_a_later_run_and_the_end_of_the_session_leave_outputs_alone(write_model):
