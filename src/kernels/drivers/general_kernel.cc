@@ -20,34 +20,31 @@ constexpr size_t kPackedBytes = 128 << 10;
 /// Widening can multiply the size of an operand. Beyond this the twin, which needs no memory, runs.
 constexpr double kMostScratchBytes = 2e9;
 
-/// The type whose sums are good enough. For integers they are exact, and no sum of products can
-/// leave the output's range, so only the bias remains to be checked.
-std::optional<ElementType> sum_type_for(const GeneralConvolution& c, double terms) {
+/// The type whose sums are good enough. Those of integers are exact within the output's range.
+std::optional<ElementType> sum_type_for(const GeneralConvolution& c) {
   if (numeric::is_float(c.output_type)) return c.output_type == kFloat64 ? kFloat64 : kFloat32;
-  const auto span = [](ElementType type) {
-    const numeric::IntegerRange range = numeric::range_of(type);
-    return static_cast<double>(range.highest) - static_cast<double>(range.lowest);
-  };
-  const numeric::IntegerRange range = numeric::range_of(c.output_type);
-  const double largest_sum = terms * span(c.input_type) * span(c.weight_type);
-  if (range.lowest == 0 || span(c.output_type) > 0x1p52 ||
-      largest_sum > static_cast<double>(range.highest)) {
-    return std::nullopt;
-  }
+  if (c.output_type != kInt32 && c.output_type != kInt48) return std::nullopt;
   const bool bytes = size_of(c.input_type) == 1 && size_of(c.weight_type) == 1;
   return bytes && c.output_type == kInt32 && c.form != Form::kDepthwise ? kInt32 : kFloat64;
 }
 
+double largest_difference(ElementType type, double zero_point) {
+  const numeric::IntegerRange range = numeric::range_of(type);
+  return std::max(static_cast<double>(range.highest) - zero_point,
+                  zero_point - static_cast<double>(range.lowest));
+}
+
 class TiledKernel final : public GeneralKernel {
  public:
-  TiledKernel(const GeneralConvolution& convolution, TapRegions regions, ElementType sum_type,
-              Workspace& workspace, InstructionSet set)
+  TiledKernel(const GeneralConvolution& convolution, ElementType sum_type, Workspace& workspace,
+              InstructionSet set)
       : c_(convolution),
-        regions_(std::move(regions)),
+        regions_(convolution),
         math_(sum_type, set),
         workspace_(workspace),
         depthwise_(c_.form == Form::kDepthwise),
         taps_(volume(c_, &WindowAxis::taps)),
+        most_terms_(regions_.most_taps() * (depthwise_ ? 1 : c_.input_channels)),
         tap_steps_(depthwise_ ? 1
                               : base::ceil_div<size_t>(c_.input_channels, math_.values_per_lane())),
         panel_bytes_(taps_ * tap_steps_ * kPanelBytes),
@@ -80,6 +77,7 @@ class TiledKernel final : public GeneralKernel {
   }
 
   bool run(const ConvolutionOperands& operands) const override {
+    if (products_may_overflow(operands)) return convolve(c_, operands);
     const uint8_t* input = decodes_input_ ? decode_input(operands) : operands.input;
     std::atomic<bool> in_range = true;
     scheduler_.run(weight_sets_ * groups_.parts() * shares_, [&](size_t index, uint8_t* scratch) {
@@ -103,6 +101,15 @@ class TiledKernel final : public GeneralKernel {
     size_t weight_set;
     size_t share;  ///< of the pixels
   };
+
+  /// If they cannot, only the bias remains to be checked.
+  bool products_may_overflow(const ConvolutionOperands& operands) const {
+    if (numeric::is_float(c_.output_type)) return false;
+    const double largest = largest_difference(c_.input_type, operands.input_zero_point) *
+                           largest_difference(c_.weight_type, operands.weight_zero_point);
+    return largest * static_cast<double>(most_terms_) >
+           static_cast<double>(numeric::range_of(c_.output_type).highest);
+  }
 
   /// All workers share the copy, which lies in the first one's scratch.
   const uint8_t* decode_input(const ConvolutionOperands& operands) const {
@@ -233,7 +240,7 @@ class TiledKernel final : public GeneralKernel {
     bool in_range = true;
     for (; pixels > 0; pixels -= tile.rows) {
       tile.rows = std::min(pixels, kTileRows);
-      uint8_t* outputs[kTileRows];
+      uint8_t* outputs[kTileRows] = {};
       for (size_t row = 0; row < tile.rows; ++row, walk.advance()) {
         tile.left[row] = input + walk.input() * pixel_bytes_;
         outputs[row] = output + walk.output() * output_stride;
@@ -274,6 +281,7 @@ class TiledKernel final : public GeneralKernel {
   Workspace& workspace_;
   bool depthwise_;
   size_t taps_;
+  size_t most_terms_;  ///< of one sum
   size_t tap_steps_;
   size_t panel_bytes_;
   size_t pixel_bytes_;  ///< of the input, as it is multiplied
@@ -314,13 +322,9 @@ std::unique_ptr<GeneralKernel> make_kernel(const GeneralConvolution& convolution
   const double panel = static_cast<double>(volume(c, &WindowAxis::taps)) * tap_terms * kPanelBytes;
   const double input = static_cast<double>(volume(c, &WindowAxis::input)) * c.batches *
                        (depthwise ? c.output_channels : c.input_channels) * sizeof(double);
-  if (panel == 0 || input == 0 || c.output_channels == 0 || panel + input > kMostScratchBytes) {
-    return std::make_unique<PlainKernel>(c);
-  }
-  TapRegions regions(c);
-  const auto sum_type = sum_type_for(c, static_cast<double>(regions.most_taps()) * tap_terms);
-  if (!sum_type) return std::make_unique<PlainKernel>(c);
-  return std::make_unique<TiledKernel>(c, std::move(regions), *sum_type, workspace, set);
+  const std::optional<ElementType> sum_type = sum_type_for(c);
+  if (!sum_type || panel + input > kMostScratchBytes) return std::make_unique<PlainKernel>(c);
+  return std::make_unique<TiledKernel>(c, *sum_type, workspace, set);
 }
 
 }  // namespace npuforge::kernels
