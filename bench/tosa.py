@@ -116,7 +116,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="turns that each side takes")
     rounds = max(1, parser.parse_args().rounds)
     os.environ["OMP_NUM_THREADS"] = "1"
-    print(f"{processor()}, one thread, whole processes. Medians of {rounds} alternating rounds.\n")
+    print(f"{processor()}, one thread, whole processes. Medians of {rounds} alternating rounds.")
+    print(
+        f"No peak reads below the {peak_megabytes('true'):.1f} MB of the process that starts it.\n"
+    )
     print_row("Graph", "Arm's ms", "our ms", "times faster", "Arm's peak MB", "our peak MB")
     print_row("---", *["---:"] * 5)
     with tempfile.TemporaryDirectory() as folder:
