@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from tests.program import Program
-from tests.tosa_files.programs import BUILD, arm_file, evaluate
+from tests.tosa_files.programs import BUILD, evaluate, run_in_arm_model
 
 
 @pytest.fixture
@@ -34,11 +34,12 @@ def refusal(rewrite):
     return run
 
 
-@pytest.fixture(params=["converted, in Arm's model"])
+@pytest.fixture(params=["ours", "converted_for_arm"])
 def run_file(request, convert):
-    """Runs a .tosa file of any version."""
-    run = partial(evaluate, arm_file("tosa_reference_model"))
-    return lambda path, *arguments: run(convert(path), *arguments)
+    """Runs a .tosa file of any version: as it is in our model, or converted in Arm's."""
+    if request.param == "ours":
+        return partial(evaluate, BUILD / "compat/tosa_reference_model")
+    return lambda path, *arguments: run_in_arm_model(convert(path), *arguments)
 
 
 @pytest.fixture(scope="session")
