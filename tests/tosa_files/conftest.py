@@ -1,9 +1,7 @@
-from functools import partial
-
 import pytest
 
 from tests.program import Program
-from tests.tosa_files.programs import BUILD, evaluate, run_in_arm_model
+from tests.tosa_files.programs import BUILD, run_in_arm_model, run_in_our_model
 
 
 @pytest.fixture
@@ -12,24 +10,24 @@ def rewrite(tmp_path):
 
 
 @pytest.fixture
-def convert(rewrite):
+def convert(npuforge):
     """Converts a file, or the bytes of one, and returns the result's path."""
 
     def run(model, name="converted.tosa"):
-        source = rewrite.write("source", model) if isinstance(model, bytes) else model
-        rewrite.text("model", source, name)
-        return rewrite.folder / name
+        source = npuforge.write("source", model) if isinstance(model, bytes) else model
+        npuforge.text("convert", source, "-o", name)
+        return npuforge.folder / name
 
     return run
 
 
 @pytest.fixture
-def refusal(rewrite):
+def refusal(npuforge):
     """The message with which a file, or the bytes of one, is refused."""
 
     def run(model):
-        source = rewrite.write("source", model) if isinstance(model, bytes) else model
-        return rewrite.refusal("model", source, "refused.tosa")
+        source = npuforge.write("source", model) if isinstance(model, bytes) else model
+        return npuforge.refusal("convert", source, "-o", "refused.tosa")
 
     return run
 
@@ -38,7 +36,7 @@ def refusal(rewrite):
 def run_file(request, convert):
     """Runs a .tosa file of any version: as it is in our model, or converted in Arm's."""
     if request.param == "ours":
-        return partial(evaluate, BUILD / "compat/tosa_reference_model")
+        return run_in_our_model
     return lambda path, *arguments: run_in_arm_model(convert(path), *arguments)
 
 

@@ -64,6 +64,10 @@ def run_in_arm_model(graph, inputs, outputs, *options):
     return evaluate(arm_file("tosa_reference_model"), graph, inputs, outputs, *options)
 
 
+def run_in_our_model(graph, inputs, outputs, *options):
+    return evaluate(BUILD / "compat/tosa_reference_model", graph, inputs, outputs, *options)
+
+
 def assert_values(actual, expected, context=""):
     """`actual` may hold the bits of the expected type in another, or be a float64."""
     if actual.dtype.itemsize == expected.dtype.itemsize:

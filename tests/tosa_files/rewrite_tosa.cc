@@ -1,5 +1,4 @@
 // Writes TOSA 1.0 in the ways that the command line has no option for:
-//   rewrite_tosa model MODEL OUTPUT            as convert_to_tosa does
 //   rewrite_tosa outside TOSA OUTPUT           with every constant after the FlatBuffer
 //   rewrite_tosa json GRAPH OUTPUT SCHEMA      from flatc's JSON
 #include <cstdio>
@@ -7,14 +6,12 @@
 #include "base/file.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa/writer.h"
-#include "npuforge/convert.h"
+#include "npuforge/error.h"
 
 int main(int count, char** words) try {
   using namespace npuforge;
   const std::string_view way = count >= 4 ? words[1] : "";
-  if (way == "model") {
-    convert_to_tosa(words[2], words[3]);
-  } else if (way == "outside") {
+  if (way == "outside") {
     base::write_file(words[3],
                      {tosa::write_module(tosa::read_module(base::map_file(words[2])), 0)});
   } else if (way == "json" && count == 5) {

@@ -11,7 +11,7 @@ from tests.program import assert_identical
 from tests.random_layers import KINDS, Layer
 from tests.small_models import identity, unary
 from tests.test_goldens import INPUTS
-from tests.tosa_files.programs import decoded, run_in_arm_model
+from tests.tosa_files.programs import decoded, run_in_arm_model, run_in_our_model
 from tools.tflite_builder import ModelBuilder
 
 SEEDS = int(os.environ.get("NPUFORGE_SEEDS", "12"))
@@ -22,8 +22,10 @@ def as_tosa(array):
 
 
 def run_layer(convert, model, arrays):
+    """The output from Arm's model, and from ours."""
     inputs = {f"input{index}": as_tosa(array) for index, array in enumerate(arrays)}
-    return run_in_arm_model(convert(model), inputs, ["output"])[0]
+    path = convert(model)
+    return [run(path, inputs, ["output"])[0] for run in (run_in_arm_model, run_in_our_model)]
 
 
 def main_block(path):
@@ -39,8 +41,8 @@ def test_random_layers(convert, make, dtype):
     for seed in range(SEEDS):
         layer = make(Layer(seed, dtype))
         expected = as_tosa(reference_output(layer.model, *layer.inputs.values()))
-        actual = run_layer(convert, layer.model, layer.inputs.values())
-        assert_identical(actual, expected, f"seed {seed}")
+        for actual in run_layer(convert, layer.model, layer.inputs.values()):
+            assert_identical(actual, expected, f"seed {seed}")
 
 
 @pytest.mark.parametrize("model", INPUTS)
@@ -60,7 +62,8 @@ def test_every_pair_of_addends(convert):
     for scale, rescales in (0.0311, 3), (0.0371, 5):
         model = addition(scale)
         assert operators_of(convert(model)).count("RESCALE") == rescales
-        assert_identical(run_layer(convert, model, arrays), reference_output(model, *arrays))
+        for actual in run_layer(convert, model, arrays):
+            assert_identical(actual, reference_output(model, *arrays))
 
 
 def addition(scale):
@@ -87,7 +90,8 @@ def test_float_layers(convert):
     random = np.random.default_rng(1)
     arrays = [random.normal(size=shapes[f"input{i}"]).astype(np.float32) for i in range(2)]
     expected = reference_output(model, *arrays)
-    np.testing.assert_allclose(run_layer(convert, model, arrays), expected, rtol=1e-5)
+    for actual in run_layer(convert, model, arrays):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
 
 
 def test_outputs_may_repeat_be_inputs_and_feed_other_layers(convert):
@@ -122,3 +126,20 @@ def test_mobilenet_has_the_usual_operators(convert, models):
 )
 def test_refusals_write_nothing(refusal, model, message):
     assert message in refusal(model)
+
+
+def test_the_command_reports_and_spares_other_files(npuforge):
+    model = npuforge.write("model.tflite", identity([2, 3], np.float32))
+    report = npuforge.json("convert", model, "-o", "model.tosa")
+    written = (npuforge.folder / "model.tosa").read_bytes()
+    assert report == {
+        "source_format": "TFLite",
+        "format": "TOSA 1.0.0",
+        "operators": 1,
+        "bytes": len(written),
+    }
+    assert "would overwrite" in npuforge.refusal("convert", "model.tosa", "-o", "./model.tosa")
+    assert "name a .tosa file" in npuforge.refusal("convert", model, "-o", "model.onnx")
+    assert "--output is required" in npuforge.refusal("convert", model)
+    npuforge.refusal("convert", npuforge.write("cut", written[:40]), "-o", "model.tosa")
+    assert (npuforge.folder / "model.tosa").read_bytes() == written

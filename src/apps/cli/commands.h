@@ -37,6 +37,7 @@ struct Arguments {
 void run(const Arguments& arguments);
 void compile(const Arguments& arguments);
 void compare(const Arguments& arguments);
+void convert(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);

@@ -28,6 +28,7 @@ class CommandLine {
     add_run();
     add_compile();
     add_compare();
+    add_convert();
     add_bench();
     add_model_command("inspect", "Show what a model or a program holds", inspect)
         .footer(examples({"inspect model.tflite", "inspect model.rknn --json"}));
@@ -101,6 +102,14 @@ class CommandLine {
         examples({"compare model.tflite cat.jpg --target a311d --html report.html",
                   "compare model.tflite photos/ --target a311d --reference cpu --labels labels.txt",
                   "compare model.tflite input.npy --target a311d --strict --json"}));
+  }
+
+  void add_convert() {
+    CLI::App& parser = add_command("convert", "Write a model as TOSA 1.0", convert);
+    parser.add_option("MODEL", arguments_.model, "A .tflite model, or a .tosa file from 0.80 on")
+        ->required();
+    parser.add_option("-o,--output", arguments_.output, "The .tosa file to write")->required();
+    parser.footer(examples({"convert model.tflite -o model.tosa", "convert old.tosa -o new.tosa"}));
   }
 
   void add_bench() {

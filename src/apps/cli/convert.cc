@@ -1,0 +1,33 @@
+#include "npuforge/convert.h"
+
+#include <fmt/core.h>
+
+#include "apps/cli/commands.h"
+#include "apps/cli/loading.h"
+#include "apps/cli/report.h"
+
+namespace npuforge::cli {
+
+void convert(const Arguments& arguments) {
+  if (is_same_file(arguments.model, arguments.output)) {
+    throw Error(
+        Error::Kind::kBadInput,
+        fmt::format("{}: -o would overwrite the model; name another file", arguments.output));
+  }
+  if (!arguments.output.ends_with(".tosa")) {
+    throw Error(Error::Kind::kBadInput,
+                fmt::format("{}: convert writes TOSA; name a .tosa file", arguments.output));
+  }
+  const Conversion conversion = convert_to_tosa(arguments.model, arguments.output);
+  if (arguments.json) {
+    print_json({{"source_format", conversion.source_format},
+                {"format", "TOSA 1.0.0"},
+                {"operators", conversion.operators},
+                {"bytes", conversion.bytes}});
+  } else {
+    fmt::print("{} to TOSA 1.0.0: {} operator{}, {} bytes\n", conversion.source_format,
+               conversion.operators, conversion.operators == 1 ? "" : "s", conversion.bytes);
+  }
+}
+
+}  // namespace npuforge::cli
