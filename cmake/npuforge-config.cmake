@@ -7,5 +7,7 @@ find_dependency(FlatBuffers NAMES FlatBuffers Flatbuffers flatbuffers)
 find_dependency(PkgConfig)
 pkg_check_modules(stb REQUIRED QUIET IMPORTED_TARGET stb)
 pkg_check_modules(xxhash REQUIRED QUIET IMPORTED_TARGET libxxhash)
+pkg_check_modules(pcre2 REQUIRED QUIET IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(utf8proc REQUIRED QUIET IMPORTED_TARGET libutf8proc)
 
 include("${CMAKE_CURRENT_LIST_DIR}/npuforge-targets.cmake")

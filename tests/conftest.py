@@ -31,3 +31,23 @@ def models():
 def rockchip(models):
     """Programs that Rockchip's compiler made, beside those models."""
     return models.parent / "rockchip"
+
+
+@pytest.fixture(scope="session")
+def packs(models):
+    """Tile vectors, tiny language-model packs and published headers, beside those models."""
+    return models.parent / "packs"
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    """The folder of SmolLM2-135M-Instruct (270 MB), downloaded once to Hugging Face's cache."""
+    from huggingface_hub import snapshot_download
+
+    return Path(
+        snapshot_download(
+            "HuggingFaceTB/SmolLM2-135M-Instruct",
+            allow_patterns=["*.json", "merges.txt", "model.safetensors"],
+            ignore_patterns=["*/*"],
+        )
+    )
