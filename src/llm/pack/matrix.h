@@ -29,4 +29,12 @@ struct Matrix {
 /// decoded whole, so ask for 32 rows at a time where there is a choice.
 void decode_rows(const Matrix& matrix, int64_t first_row, std::span<float> weights);
 
+/// Decodes the bfloat16 matrices of vision and audio towers, which are padded to multiples of
+/// `block` both ways and cut into pieces of 64 rows by `block` columns. `weights` takes whole rows.
+void decode_blocked(base::ByteView bytes, int64_t columns, int64_t block, std::span<float> weights);
+
+/// Settles by the bytes what a header leaves open: which of the formats of 5120 bytes `matrix` has,
+/// and the order of its codes. The order changes only where the evidence is plain.
+Matrix resolve_format(Matrix matrix);
+
 }  // namespace npuforge::llm

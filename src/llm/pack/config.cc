@@ -1,0 +1,143 @@
+#include "llm/pack/config.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "llm/pack/model_files.h"
+
+namespace npuforge::llm {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kMaxBytes = size_t{64} << 20;
+/// Nothing that is asked for lies deeper.
+constexpr int kMaxDepth = 4;
+
+/// Python writes Infinity and NaN into configurations, which JSON lacks. They become null.
+std::string without_python_numbers(std::string_view text) {
+  std::string result;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto replace = [&](std::string_view word) {
+      if (!text.substr(i).starts_with(word)) return false;
+      result += "null";
+      i += word.size() - 1;
+      return true;
+    };
+    if (!in_string && (replace("-Infinity") || replace("Infinity") || replace("NaN"))) continue;
+    result += text[i];
+    if (text[i] == '"') in_string = !in_string;
+    if (text[i] == '\\' && i + 1 < text.size()) result += text[++i];
+  }
+  return result;
+}
+
+Config::Value list_of(const Json& array) {
+  std::vector<double> numbers;
+  std::vector<std::string> texts;
+  for (const Json& element : array) {
+    if (element.is_number()) numbers.push_back(element.get<double>());
+    texts.push_back(element.is_string() ? element.get<std::string>() : "");
+  }
+  if (!numbers.empty() && numbers.size() == array.size()) return numbers;
+  return texts;
+}
+
+void flatten(const Json& object, const std::string& prefix, int depth, const std::string& source,
+             Config& config) {
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    const std::string key = prefix + member.key();
+    if (member->is_object() && depth < kMaxDepth)
+      flatten(*member, key + ".", depth + 1, source, config);
+    if (member->is_array()) config.set(key, list_of(*member), source);
+    if (member->is_number()) config.set(key, member->get<double>(), source);
+    if (member->is_boolean()) config.set(key, member->get<bool>(), source);
+    if (member->is_string()) config.set(key, member->get<std::string>(), source);
+  }
+}
+
+}  // namespace
+
+Config Config::read(const std::string& path) {
+  const base::SharedBytes file = map_download(path);
+  if (file.size() > kMaxBytes)
+    base::reject("{}: it has {} bytes, and the limit is {}", path, file.size(), kMaxBytes);
+  const std::string_view text = base::text_of(file.view());
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    base::reject("{}: this JSON is saved as UTF-16; save it as UTF-8", path);
+  }
+  Json json;
+  try {
+    json = Json::parse(without_python_numbers(text));
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    base::reject("{}: malformed JSON: {}", path,
+                 base::printable(message.substr(message.find(' ') + 1, 200)));
+  }
+  if (!json.is_object()) base::reject("{}: this JSON is not an object", path);
+  Config config;
+  const std::string source = std::filesystem::path(path).filename();
+  flatten(json, "", 0, source, config);
+  const auto nested = json.find("text_config");
+  if (nested != json.end() && nested->is_object()) flatten(*nested, "", 0, source, config);
+  return config;
+}
+
+void Config::set(const std::string& key, Value value, const std::string& source) {
+  settings_.insert_or_assign(key, Setting{std::move(value), source});
+}
+
+void Config::complete_from(const Config& other) {
+  settings_.insert(other.settings_.begin(), other.settings_.end());
+}
+
+const Config::Setting* Config::find(std::string_view key) const {
+  const auto found = settings_.find(key);
+  return found == settings_.end() ? nullptr : &found->second;
+}
+
+template <typename T>
+std::optional<T> Config::get(std::string_view key, std::string_view kind) const {
+  const Setting* setting = find(key);
+  if (setting == nullptr) return std::nullopt;
+  const T* value = std::get_if<T>(&setting->value);
+  if (value == nullptr) base::reject("{}: {} must be {}", setting->source, key, kind);
+  return *value;
+}
+
+std::optional<double> Config::number(std::string_view key) const {
+  return get<double>(key, "a number");
+}
+
+std::optional<int64_t> Config::count(std::string_view key, int64_t limit) const {
+  const std::optional<double> value = number(key);
+  if (!value) return std::nullopt;
+  if (!(*value >= 0 && *value <= static_cast<double>(limit)) || *value != std::floor(*value)) {
+    base::reject("{}: {} is {}, and must be a whole number from 0 to {}", find(key)->source, key,
+                 *value, limit);
+  }
+  return static_cast<int64_t>(*value);
+}
+
+std::optional<bool> Config::flag(std::string_view key) const {
+  return get<bool>(key, "true or false");
+}
+
+std::string Config::text(std::string_view key) const {
+  return get<std::string>(key, "a string").value_or("");
+}
+
+std::vector<double> Config::numbers(std::string_view key) const {
+  return get<std::vector<double>>(key, "a list of numbers").value_or(std::vector<double>());
+}
+
+std::vector<std::string> Config::texts(std::string_view key) const {
+  return get<std::vector<std::string>>(key, "a list of strings")
+      .value_or(std::vector<std::string>());
+}
+
+}  // namespace npuforge::llm
