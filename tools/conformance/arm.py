@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import tosa_tools
 
@@ -17,14 +18,14 @@ CONFIGURATION = PACKAGE / "conformance/cts-config_v1.0.json"
 VERSION = "1.0.2"
 
 
-def operators() -> list[str]:
-    """Those of TOSA 1.0 that have tests of their own."""
+def operators() -> dict[str, dict[str, Any]]:
+    """Those of TOSA 1.0 that have tests of their own, with what the generator is told for each."""
     entries = json.loads(CONFIGURATION.read_text())
-    return [
-        name
+    return {
+        name: entry
         for name, entry in entries.items()
         if isinstance(entry, dict) and "from_version" not in entry
-    ]
+    }
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tosa_tools.generator.datagenerator import GenerateLibrary
 
 from tools.conformance import arm
@@ -54,8 +55,31 @@ def verify(test: Path, description: dict[str, Any], expected: Path, ours: Path) 
     return None
 
 
-def judge(program: Path, test: Path) -> str | None:
-    """Why `program` fails the test in that folder; None if it passes."""
+def compare_precisely(expected: Path, ours: Path) -> str | None:
+    """Both folders are from precise mode, so they differ by the rounding of float64 alone."""
+    for path in sorted(expected.iterdir()):
+        if not (ours / path.name).exists():
+            return f"precise mode writes no {path.name}"
+        want, got = np.load(path), np.load(ours / path.name)
+        if (want.dtype, want.shape) != (got.dtype, got.shape):
+            return f"{path.name} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
+        same = want == got
+        if want.dtype == np.float64:
+            # The error of a sum grows with its terms, which is what the bounds measure.
+            bounds = path.with_name(f"bounds_{path.name}")
+            scale = np.abs(want) + (np.abs(np.load(bounds)) if bounds.exists() else 0)
+            with np.errstate(invalid="ignore"):
+                same |= np.isnan(want) & np.isnan(got) | (np.abs(want - got) <= scale * 2.0**-36)
+        if not same.all():
+            return f"precise mode gives {got[~same][0]} in {path.name}, not {want[~same][0]}"
+    return None
+
+
+def judge(program: Path, test: Path, precise: bool = False) -> str | None:
+    """Why `program` fails the test in that folder; None if it passes.
+
+    With `precise`, its own precise mode and bounds must also agree with those of Arm's model.
+    """
     description = json.loads((test / "desc.json").read_text())
     make_inputs(test, description)
     ours = test / "ours"
@@ -67,6 +91,10 @@ def judge(program: Path, test: Path) -> str | None:
         code, message = run_model(program, test, ours)
         if code != 0:
             return f"exit code {code}: {message}"
-        return verify(test, description, expected, ours)
+        failure = verify(test, description, expected, ours)
+        if failure or not precise:
+            return failure
+        _, message = run_model(program, test, ours, "--precise_mode=1")
+        return message or compare_precisely(expected, ours)
     finally:
         shutil.rmtree(ours, ignore_errors=True)
