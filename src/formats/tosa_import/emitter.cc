@@ -8,10 +8,6 @@
 namespace npuforge::tosa {
 
 ir::TensorId Emitter::add_tensor(ir::Tensor tensor) {
-  // A block is imported once for each use, so a small file can ask for any number.
-  constexpr size_t kMaxTensors = 1 << 20;
-  if (tensors_.size() == kMaxTensors)
-    base::fail("it has more than the limit of {} tensors", kMaxTensors);
   ir::verify(tensor);
   tensors_.push_back(std::move(tensor));
   return tensors_.size() - 1;
@@ -31,10 +27,11 @@ void Emitter::emit(ir::Operator op) {
   operators_.push_back(std::move(op));
 }
 
-ir::TensorId Emitter::apply(ir::Operation operation, std::vector<ir::TensorId> inputs) {
+ir::TensorId Emitter::apply(ir::Operation operation, std::vector<ir::TensorId> inputs,
+                            std::optional<ElementType> type) {
   ir::Operator op{tensors_[inputs[0]].name, std::move(operation), std::move(inputs), {0}};
-  op.outputs = {
-      add_tensor({op.name, tensors_[op.inputs[0]].type, ir::infer_shape(ir::Node(tensors_, op))})};
+  op.outputs = {add_tensor({op.name, type.value_or(tensors_[op.inputs[0]].type),
+                            ir::infer_shape(ir::Node(tensors_, op))})};
   emit(std::move(op));
   return tensors_.size() - 1;
 }

@@ -17,8 +17,9 @@ class Emitter {
   ir::TensorId scalar(ElementType type, double value);
 
   void emit(ir::Operator op);
-  /// Gives a new tensor with the name and type of the first input.
-  ir::TensorId apply(ir::Operation operation, std::vector<ir::TensorId> inputs);
+  /// Gives a new tensor with the name of the first input, and by default its type.
+  ir::TensorId apply(ir::Operation operation, std::vector<ir::TensorId> inputs,
+                     std::optional<ElementType> type = {});
 
  private:
   std::vector<ir::Tensor>& tensors_;

@@ -23,8 +23,24 @@ struct Context {
   Import result;
   std::unordered_map<std::string_view, TensorId> variables;
   size_t open_operators = 0;  ///< whose import has begun and waits for another's
-  size_t work = 0;            ///< operators and values seen, over all uses of all blocks
+  size_t allowance = 0;       ///< what `extent_of` all further uses of blocks may add up to
 };
+
+size_t extent_of(const Block& block) {
+  size_t size = 1 + block.values.size() + block.inputs.size() + block.outputs.size();
+  for (const Operator& op : block.operators) size += 1 + op.inputs.size() + op.outputs.size();
+  return size;
+}
+
+/// A block is imported once for each use, so a small file could ask for any amount of work.
+size_t allowance_of(const Module& module) {
+  constexpr size_t kMostGrowth = 16;
+  size_t allowance = 1 << 17;
+  for (const Region& region : module.regions) {
+    for (const Block& block : region.blocks) allowance += kMostGrowth * extent_of(block);
+  }
+  return allowance;
+}
 
 void check_shape(const Value& value) {
   const std::string name = base::printable(value.name);
@@ -88,10 +104,9 @@ class BlockImporter {
   };
 
   void declare() {
-    constexpr size_t kMaxWork = 1 << 22;
-    context_.work += 1 + block_.values.size() + block_.operators.size();
-    if (context_.work > kMaxWork)
-      base::fail("it has more than the limit of {} operators and values", kMaxWork);
+    if (extent_of(block_) > context_.allowance)
+      base::fail("its blocks are used so often that they unfold to more than the limit");
+    context_.allowance -= extent_of(block_);
     slots_.reserve(block_.values.size());
     for (const Value& value : block_.values) {
       check_shape(value);
@@ -300,7 +315,7 @@ Import import_module(const Module& module, const ImportOptions& options) {
   const auto block = std::ranges::find(region->blocks, "main", &Block::name);
   if (block == region->blocks.end()) base::reject("there is no block 'main'");
 
-  Context context{module, options};
+  Context context{.module = module, .options = options, .allowance = allowance_of(module)};
   ir::Region main = BlockImporter(context, *region, *block, nullptr).run();
   ir::Graph& graph = context.result.graph;
   graph.operators = std::move(main.operators);
