@@ -33,7 +33,6 @@ struct TosaOptions {
   bool keep_intermediates = false;          ///< for `TosaGraph::intermediates`
   int threads = 0;                          ///< 0 takes one for each processor, up to 8
   int32_t max_loop_iterations = 1'000'000;  ///< of all loops of one run together
-  std::string schema;  ///< the path of the tosa.fbs that a graph in a .json file follows
 };
 
 /// One graph with the memory to run it. One thread at a time may use it.

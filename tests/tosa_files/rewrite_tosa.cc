@@ -16,9 +16,8 @@ int main(int count, char** words) try {
                      {tosa::write_module(tosa::read_module(base::map_file(words[2])), 0)});
   } else if (way == "json" && count == 5) {
     const base::SharedBytes text = base::map_file(words[2]);
-    base::write_file(
-        words[3],
-        {tosa::write_module(tosa::read_json_module(base::text_of(text.view()), words[4]))});
+    base::write_file(words[3], {tosa::write_module(tosa::read_module(
+                                   tosa::file_of_json(base::text_of(text.view()), words[4])))});
   } else {
     throw Error(Error::Kind::kBadInput, "bad usage");
   }

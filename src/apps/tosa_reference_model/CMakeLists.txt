@@ -4,7 +4,7 @@ npuforge_library(tosa_command
   USES npuforge::npy nlohmann_json::nlohmann_json)
 
 add_executable(tosa_reference_model main.cc)
-target_link_libraries(tosa_reference_model PRIVATE npuforge::tosa_command)
+target_link_libraries(tosa_reference_model PRIVATE npuforge::tosa npuforge::tosa_command)
 target_compile_definitions(tosa_reference_model PRIVATE NPUFORGE_VERSION="${PROJECT_VERSION}")
 set_target_properties(tosa_reference_model
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/compat")

@@ -8,6 +8,8 @@
 #include "apps/tosa_reference_model/log.h"
 #include "apps/tosa_reference_model/test_description.h"
 #include "base/error.h"
+#include "base/file.h"
+#include "formats/tosa/reader.h"
 
 namespace npuforge::tosa_command {
 namespace {
@@ -19,14 +21,22 @@ TosaOptions graph_options(const Options& options, const TestDescription& test) {
   TosaOptions result{.level_8k = options.text("tosa_level") == "EIGHTK",
                      .terminate_early = test.terminate_early,
                      .keep_intermediates = options.is_on("dump_intermediates"),
-                     .threads = options.number("threads"),
-                     .schema = options.text("operator_fbs")};
+                     .threads = options.number("threads")};
   if (options.is_on("precise_mode")) result.mode = TosaOptions::Mode::kPrecise;
   if (options.given("max_loop_iterations"))
     result.max_loop_iterations = options.number("max_loop_iterations");
   const char* openmp = std::getenv("OMP_NUM_THREADS");
   if (openmp && result.threads == 0) result.threads = std::clamp(std::atoi(openmp), 0, 256);
   return result;
+}
+
+TosaGraph load_graph(const TestDescription& test, const TosaOptions& options) {
+  if (!test.graph.ends_with(".json")) return TosaGraph::load(test.graph, options);
+  const base::SharedBytes text = base::map_file(test.graph);
+  return base::within(test.graph, [&] {
+    return TosaGraph::from_bytes(tosa::file_of_json(base::text_of(text.view()), test.schema).view(),
+                                 options);
+  });
 }
 
 /// For each file, the index of its tensor.
@@ -54,7 +64,7 @@ std::vector<size_t> match(const std::vector<TensorFile>& files,
 class Run {
  public:
   Run(const TestDescription& test, const TosaOptions& options)
-      : test_(test), graph_(TosaGraph::load(test.graph, options)) {}
+      : test_(test), graph_(load_graph(test, options)) {}
 
   TosaGraph& graph() { return graph_; }
 

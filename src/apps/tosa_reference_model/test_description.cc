@@ -65,6 +65,7 @@ TestDescription describe(const Json& file, const Options& options) {
   const Keys keys(file, options);
   const Path inputs = folder("flatbuffer_dir");
   return {.graph = inputs / keys.text("tosa_file"),
+          .schema = options.text("operator_fbs"),
           .inputs = keys.files("ifm", inputs, true),
           .outputs = keys.files("ofm", folder("output_dir"), true),
           .variables = keys.files("variable", inputs, false),

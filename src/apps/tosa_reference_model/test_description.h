@@ -15,6 +15,7 @@ struct TensorFile {
 /// What desc.json and the options that replace its keys ask for, with the folders in the paths.
 struct TestDescription {
   std::string graph;
+  std::string schema;  ///< of a graph in JSON
   std::vector<TensorFile> inputs;
   std::vector<TensorFile> outputs;
   std::vector<TensorFile> variables;

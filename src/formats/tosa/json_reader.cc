@@ -1,4 +1,5 @@
-// Apart from the rest, so that only programs which read JSON link FlatBuffers' parser.
+// Apart from the rest, so that only programs which read JSON link FlatBuffers' parser. Debian
+// builds that for programs alone, so no shared library can.
 #include <flatbuffers/idl.h>
 
 #include "base/error.h"
@@ -7,7 +8,7 @@
 
 namespace npuforge::tosa {
 
-Module read_json_module(std::string_view text, const std::string& schema_path) {
+base::SharedBytes file_of_json(std::string_view text, const std::string& schema_path) {
   flatbuffers::Parser parser;
   parser.opts.no_warnings = true;
   const std::string schema(base::text_of(base::map_file(schema_path).view()));
@@ -17,8 +18,8 @@ Module read_json_module(std::string_view text, const std::string& schema_path) {
     base::reject("{} is not TOSA's schema, which comes as tosa.fbs", schema_path);
   if (!parser.ParseJson(std::string(text).c_str()))
     base::reject("this is not a TOSA graph in JSON: {}", base::printable(parser.error_));
-  return read_module(
-      base::SharedBytes::copy_of({parser.builder_.GetBufferPointer(), parser.builder_.GetSize()}));
+  return base::SharedBytes::copy_of(
+      {parser.builder_.GetBufferPointer(), parser.builder_.GetSize()});
 }
 
 }  // namespace npuforge::tosa

@@ -194,8 +194,7 @@ bool is_tosa(base::ByteView bytes) {
 }
 
 Module read_module(const base::SharedBytes& file) {
-  if (!is_tosa(file.view()))
-    base::reject("this is not a TOSA file, or one older than 0.50, which had no identifier");
+  if (!is_tosa(file.view())) base::reject("this is not a TOSA file of version 0.80 or later");
   return Reader(file).run();
 }
 

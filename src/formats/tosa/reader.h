@@ -12,7 +12,8 @@ bool is_tosa(base::ByteView bytes);
 /// Versions from 0.80 on are rewritten in the form of 1.0.
 Module read_module(const base::SharedBytes& file);
 
-/// Reads a graph in the JSON form that flatc prints, by the schema that it was printed with.
-Module read_json_module(std::string_view text, const std::string& schema_path);
+/// The .tosa file for a graph in the JSON form that flatc prints, by the schema that it was printed
+/// with.
+base::SharedBytes file_of_json(std::string_view text, const std::string& schema_path);
 
 }  // namespace npuforge::tosa
