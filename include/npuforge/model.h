@@ -17,6 +17,8 @@ struct CompileOptions {
   std::string target = "cpu";  ///< one of `targets()`
   /// A run fails once its loops together have been through this many iterations.
   int32_t max_loop_iterations = 1'000'000;
+  /// Gives every layer steps of its own and every tensor a place of its own, as `compare` needs.
+  bool keep_tensors = false;
 };
 
 /// A model that has been read and verified. Immutable and cheap to copy.
@@ -26,6 +28,8 @@ class Model {
   /// lives.
   static Model load(const std::string& path);
 
+  /// "tflite" or "tosa"
+  const std::string& format() const { return format_; }
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;
   /// As the CPU would run them.
@@ -35,13 +39,14 @@ class Model {
   Program compile(const CompileOptions& options = {}) const;
 
   /// For npuforge's own libraries. `graph` is verified; `path` names the model in messages.
-  Model(std::string path, std::shared_ptr<const ir::Graph> graph)
-      : path_(std::move(path)), graph_(std::move(graph)) {}
+  Model(std::string path, std::shared_ptr<const ir::Graph> graph, std::string format = "tflite")
+      : path_(std::move(path)), graph_(std::move(graph)), format_(std::move(format)) {}
   const ir::Graph& graph() const { return *graph_; }
 
  private:
   std::string path_;
   std::shared_ptr<const ir::Graph> graph_;
+  std::string format_;
 };
 
 }  // namespace npuforge

@@ -19,7 +19,12 @@ struct TensorInfo {
   int32_t zero_point = 0;
   /// A float32 input that the model itself normalises and quantises: pixels go in as 0 to 255.
   bool raw = false;
+  /// An int8 or int16 whose bits the model takes or gives as an unsigned number, since TOSA has no
+  /// unsigned types.
+  bool unsigned_bits = false;
 
+  /// The type that gives the bits their meaning.
+  ElementType value_type() const;
   size_t elements() const;
   size_t bytes() const { return elements() * size_of(type); }
 

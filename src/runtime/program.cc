@@ -150,7 +150,7 @@ std::vector<JumpStep> find_jumps(const Program& program) {
 
 void load_buffer(const Buffer& buffer, std::span<const Relocation> relocations,
                  std::span<const uint64_t> addresses, base::ByteSpan destination) {
-  std::ranges::copy(buffer.contents.view(), destination.begin());
+  std::copy_n(buffer.contents.data(), buffer.contents.size(), destination.data());
   for (const auto& [site, target, shift, low_bit, bits] : relocations) {
     const uint64_t address = addresses[target.buffer] + target.offset;
     const uint64_t value = address >> shift;

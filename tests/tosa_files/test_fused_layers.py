@@ -48,6 +48,15 @@ def test_v2_keeps_its_top_class_on_the_npu(run_converted, case):
     assert actual.argmax() == golden.argmax()
 
 
+def test_a_converted_uint8_model_takes_an_image(npuforge, convert, models):
+    def best_class(model):
+        return npuforge.text("run", model, models / "images/cat.bmp").splitlines()[2].split()[0]
+
+    source = models / f"{V2}.tflite"
+    assert best_class(convert(source)) == best_class(source) == "286"
+    assert npuforge.json("inspect", "converted.tosa")["format"] == "tosa"
+
+
 def test_the_extractor_keeps_its_features_on_the_npu(run_converted):
     assert cosine(*run_converted(EXTRACTOR, "grace_hopper", "a311d")) >= 0.99
 

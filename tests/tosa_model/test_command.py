@@ -150,7 +150,9 @@ def test_no_changed_byte_of_a_graph_crashes_it(ours):
 def test_the_count_of_threads_changes_nothing(ours):
     graph = Graph()
     values = np.random.default_rng(1).normal(size=(70, 50, 30)).astype(np.float32)
-    turned = graph.apply("TRANSPOSE", graph.feed("FP32", values), shape=[30, 70, 50], perms=[2, 0, 1])
+    turned = graph.apply(
+        "TRANSPOSE", graph.feed("FP32", values), shape=[30, 70, 50], perms=[2, 0, 1]
+    )
     graph.output(graph.apply("REDUCE_MAX", turned, shape=[30, 1, 50], axis=1, nan_mode="PROPAGATE"))
     for threads in 1, 3:
         result = ours.evaluate(graph, "--threads", threads)

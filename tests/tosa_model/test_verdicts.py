@@ -34,8 +34,14 @@ def negate(kind, value, zero_point=0):
 def rescale(value, multiplier, shift):
     graph = Graph()
     inputs = [graph.feed("INT32", [value]), graph.feed("INT32", [multiplier])]
-    inputs += [graph.feed("INT8", [shift]), graph.constant("INT32", [0]), graph.constant("INT8", [0])]
-    result = graph.apply("RESCALE", *inputs, kind="INT8", scale32=True, rounding_mode="SINGLE_ROUND")
+    inputs += [
+        graph.feed("INT8", [shift]),
+        graph.constant("INT32", [0]),
+        graph.constant("INT8", [0]),
+    ]
+    result = graph.apply(
+        "RESCALE", *inputs, kind="INT8", scale32=True, rounding_mode="SINGLE_ROUND"
+    )
     graph.output(result)
     return graph
 
@@ -111,6 +117,8 @@ EDGES = {
     "TABLE": lambda step: table(32767 + step),
     "POW": lambda step: simple("POW", "FP32", [-step], [2]),
 }
+# Arm's model lets the first two pass, and crashes on the third.
+ONLY_IN_THE_SPECIFICATION = {"MUL's shift of int8", "CONV2D", "SCATTER's range"}
 
 
 @pytest.mark.parametrize("name", EDGES)
@@ -123,7 +131,8 @@ def test_the_last_legal_case_is_exact_and_the_next_unpredictable(ours, arms, nam
     result = ours.evaluate(beyond)
     assert (result.code, result.outputs) == (UNPREDICTABLE, {})
     assert result.stderr.endswith("Graph result: UNPREDICTABLE.\n")
-    assert arms.evaluate(beyond).code == UNPREDICTABLE
+    if name not in ONLY_IN_THE_SPECIFICATION:
+        assert arms.evaluate(beyond).code == UNPREDICTABLE
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 0), (LEAST, -1)])

@@ -9,9 +9,6 @@ namespace {
 /// Gives the sample with that index, or nothing to skip it.
 using SampleReader = std::function<std::optional<Sample>(size_t)>;
 
-/// As in a Session.
-constexpr int kMostDefaultThreads = 8;
-
 /// Empty if every sample is skipped.
 std::optional<Comparison> compare_each(const Model& model, size_t count, const SampleReader& read,
                                        CompareOptions options) {
@@ -19,8 +16,7 @@ std::optional<Comparison> compare_each(const Model& model, size_t count, const S
     base::reject("the tolerance must be 0 or more steps, not {}", options.tolerance);
   if (options.reference != "reference" && options.reference != "cpu")
     base::reject("the reference must be 'reference' or 'cpu', not '{}'", options.reference);
-  if (options.threads == 0)
-    options.threads = std::min(base::available_processors(), kMostDefaultThreads);
+  options.threads = base::thread_count(options.threads);
 
   // Made only once there is a sample, so that a mistyped path is reported at once.
   std::optional<api::Comparer> comparer;

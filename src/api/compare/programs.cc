@@ -2,16 +2,11 @@
 
 #include <future>
 
-#include "compiler/compiler.h"
-#include "targets/vivante/compile/backend.h"
-
 namespace npuforge::api {
 namespace {
 
-runtime::Program compile_in_layers(const ir::Graph& graph, const std::string& target) {
-  const vivante::Chip* chip = vivante::find_chip(target);
-  const std::unique_ptr<compiler::Backend> backend = chip ? vivante::make_backend(*chip) : nullptr;
-  return compiler::compile(graph, target, backend.get(), {.keep_tensors = true});
+runtime::Program compile_in_layers(const Model& model, const std::string& target) {
+  return model.compile({.target = target, .keep_tensors = true}).data();
 }
 
 }  // namespace
@@ -19,10 +14,8 @@ runtime::Program compile_in_layers(const ir::Graph& graph, const std::string& ta
 Programs Programs::compile(const Model& model, const std::string& target, int threads) {
   std::future<runtime::Program> layered =
       std::async(threads > 1 ? std::launch::async : std::launch::deferred,
-                 [&] { return compile_in_layers(model.graph(), target); });
-  // The whole program comes first, since its errors name the model's file.
-  return {model.compile({.target = target}), layered.get(),
-          compile_in_layers(model.graph(), "reference")};
+                 [&] { return compile_in_layers(model, target); });
+  return {model.compile({.target = target}), layered.get(), compile_in_layers(model, "reference")};
 }
 
 }  // namespace npuforge::api

@@ -39,7 +39,8 @@ ir::Graph import_model(const base::SharedBytes& file) {
   std::ranges::replace_if(
       start, [](char character) { return character < ' ' || character > '~'; }, '.');
   base::reject(
-      "this is neither a TFLite or TOSA model nor a .npuf or .rknn program: it starts with \"{}\"",
+      "this is neither a TFLite model, nor a TOSA file of version 0.80 or later, nor a .npuf or "
+      ".rknn program: it starts with \"{}\"",
       start);
 }
 
@@ -55,15 +56,15 @@ std::unique_ptr<compiler::Backend> make_backend(std::string_view target) {
 
 Model Model::load(const std::string& path) {
   const base::SharedBytes file = base::map_file(path);
-  return {path,
-          std::make_shared<ir::Graph>(base::within(path, [&] { return import_model(file); }))};
+  return {path, std::make_shared<ir::Graph>(base::within(path, [&] { return import_model(file); })),
+          tosa::is_tosa(file.view()) ? "tosa" : "tflite"};
 }
 
 std::vector<TensorInfo> Model::inputs() const {
-  return api::describe(graph_->tensors, graph_->inputs);
+  return api::describe_ports(*graph_, graph_->inputs);
 }
 std::vector<TensorInfo> Model::outputs() const {
-  return api::describe(graph_->tensors, graph_->outputs);
+  return api::describe_ports(*graph_, graph_->outputs);
 }
 std::vector<OperatorInfo> Model::operators() const {
   return api::describe(compiler::place(*graph_, nullptr));
@@ -74,7 +75,7 @@ Program Model::compile(const CompileOptions& options) const {
   const std::unique_ptr<compiler::Backend> backend = make_backend(options.target);
   return Program(std::make_shared<runtime::Program>(base::within(path_, [&] {
     return compiler::compile(*graph_, options.target, backend.get(),
-                             {.max_loop_iterations = options.max_loop_iterations});
+                             {options.keep_tensors, options.max_loop_iterations});
   })));
 }
 

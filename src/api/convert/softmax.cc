@@ -4,52 +4,15 @@
 #include <array>
 #include <cmath>
 
+#include "targets/reference/softmax.h"
+
 namespace npuforge::convert {
 namespace {
 
-using numeric::multiply_q31;
-using numeric::shift_right_rounding;
-
-constexpr int kArgumentFractionBits = 26;
 constexpr int kSumFractionBits = 19;
 
 int32_t fixed(double value, int fraction_bits) {
   return static_cast<int32_t>(std::llround(std::ldexp(value, fraction_bits)));
-}
-
-/// e^-distance in Q0.31, for a distance in Q5.26: a polynomial about -1/8 for the last quarter, and
-/// a factor for each bit of the quarters before it.
-int32_t exp_of_negative(int32_t distance) {
-  if (distance == 0) return INT32_MAX;
-  const int32_t quarters = (distance - 1) >> (kArgumentFractionBits - 2);
-  const int32_t rest = distance - (quarters << (kArgumentFractionBits - 2));
-  const int32_t x = fixed(1.0 / 8, 31) - (rest << (31 - kArgumentFractionBits));
-  const int32_t square = multiply_q31(x, x);
-  const int32_t tail =
-      shift_right_rounding(multiply_q31(square, square), 2) + multiply_q31(square, x);
-  const int32_t terms =
-      x + shift_right_rounding(multiply_q31(tail, fixed(1.0 / 3, 31)) + square, 1);
-  const int32_t centre = fixed(std::exp(-1.0 / 8), 31);
-  int32_t result = centre + multiply_q31(centre, terms);
-  for (int bit = 0; quarters >> bit != 0; ++bit) {
-    if (quarters >> bit & 1)
-      result = multiply_q31(result, fixed(std::exp(-std::ldexp(0.25, bit)), 31));
-  }
-  return result;
-}
-
-/// In Q0.31, by distance from the row's largest value.
-std::array<int32_t, 256> exponentials(double step) {
-  const auto rescale = numeric::Rescale::from_factor(
-      std::ldexp(std::min(step, 16.0), kArgumentFractionBits - 1), numeric::Rounding::kDouble);
-  const int left_shift = 32 - rescale.shift;
-  const int64_t farthest = (int64_t{31} << kArgumentFractionBits) >> left_shift;
-  std::array<int32_t, 256> table{};
-  for (int32_t steps = 0; steps <= std::min<int64_t>(farthest, 255); ++steps) {
-    table[steps] = exp_of_negative(
-        -multiply_q31(-steps << left_shift, static_cast<int32_t>(rescale.multiplier)));
-  }
-  return table;
 }
 
 Value shift_right_to_nearest(Arithmetic& math, const Value& value, const Value& bits) {
@@ -87,8 +50,9 @@ Value softmax_of_bytes(Arithmetic& math, const Value& logits, double step) {
   const size_t axis = logits.shape.size() - 1;
   const Value wide = math.cast(logits, ElementType::kInt32);
   const Value distances = math.binary(Op::kSub, math.reduce(Op::kReduceMax, wide, axis), wide);
+  const reference::Softmax plain(logits.type, step);
   const Value powers =
-      math.look_up(ElementType::kInt32, base::bytes_of(exponentials(step)), distances);
+      math.look_up(ElementType::kInt32, base::bytes_of(plain.exponentials()), distances);
   const Value sum = math.reduce(
       Op::kReduceSum,
       shift_right_to_nearest(math, powers, math.like(powers, 31 - kSumFractionBits)), axis);

@@ -13,7 +13,7 @@ namespace npuforge {
 namespace {
 
 std::vector<uint8_t> converted(base::ByteView values, ElementType type, const TensorInfo& input) {
-  if (type == input.type) return {values.begin(), values.end()};
+  if (type == input.type || !input.raw) return {values.begin(), values.end()};
   std::vector<uint8_t> floats(input.bytes());
   numeric::decode_to_float32({type}, values.data(), input.elements(), floats.data());
   return floats;
@@ -22,8 +22,10 @@ std::vector<uint8_t> converted(base::ByteView values, ElementType type, const Te
 std::vector<uint8_t> from_array(const ir::Tensor& array, const TensorInfo& input) {
   ir::Shape batched = array.shape;
   batched.insert(batched.begin(), 1);
-  if ((array.type != input.type && !input.raw) ||
-      (array.shape != input.shape && batched != input.shape)) {
+  // NumPy lacks some types, whose files then have another's name.
+  const bool has_the_type = npy::header(array.type, {}) == npy::header(input.type, {}) ||
+                            array.type == input.value_type();
+  if ((!has_the_type && !input.raw) || (array.shape != input.shape && batched != input.shape)) {
     base::reject("this array is {}{}, but the input '{}' is {}; save it with that type and shape",
                  name_of(array.type), ir::to_string(array.shape), input.name,
                  input.type_and_shape());
@@ -63,7 +65,7 @@ std::vector<float> pixel_table(const TensorInfo& input, const ImageOptions& opti
     base::reject("its pixels cannot be normalised with a mean of {} and a std of {}", mean,
                  deviation);
   }
-  const int lowest = numeric::lowest_8_bit(input.type);
+  const int lowest = numeric::lowest_8_bit(input.value_type());
   std::vector<float> table(256);
   for (int pixel = 0; pixel < 256; ++pixel) {
     const double real = (pixel - double{mean}) / deviation;

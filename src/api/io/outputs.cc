@@ -54,7 +54,8 @@ std::vector<double> real_values(const TensorInfo& tensor, std::span<const uint8_
   expect_size(tensor, bytes);
   std::vector<double> values(tensor.elements());
   for (size_t i = 0; i < values.size(); ++i) {
-    const double stored = numeric::load_as_double(&bytes[i * size_of(tensor.type)], tensor.type);
+    const double stored =
+        numeric::load_as_double(&bytes[i * size_of(tensor.type)], tensor.value_type());
     values[i] = tensor.scale == 0 ? stored : (stored - tensor.zero_point) * tensor.scale;
   }
   return values;

@@ -10,8 +10,10 @@
 namespace npuforge::api {
 
 TensorInfo describe(const ir::Tensor& tensor);
-std::vector<TensorInfo> describe(std::span<const ir::Tensor> tensors,
-                                 std::span<const ir::TensorId> ids);
+/// `ids` are inputs or outputs.
+std::vector<TensorInfo> describe_ports(const ir::Graph& graph, std::span<const ir::TensorId> ids);
+std::vector<TensorInfo> describe_ports(const runtime::Program& program,
+                                       std::span<const ir::TensorId> ids);
 std::vector<OperatorInfo> describe(std::span<const runtime::SourceOperator> operators);
 
 }  // namespace npuforge::api

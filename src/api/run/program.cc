@@ -44,13 +44,13 @@ void Program::save(const std::string& path) const {
 
 const std::string& Program::target() const { return data_->target; }
 std::vector<TensorInfo> Program::inputs() const {
-  std::vector<TensorInfo> inputs = api::describe(data_->tensors, data_->inputs);
+  std::vector<TensorInfo> inputs = api::describe_ports(*data_, data_->inputs);
   for (TensorInfo& input : inputs)
     input.raw = data_->raw_inputs && input.type == ElementType::kFloat32;
   return inputs;
 }
 std::vector<TensorInfo> Program::outputs() const {
-  return api::describe(data_->tensors, data_->outputs);
+  return api::describe_ports(*data_, data_->outputs);
 }
 std::vector<OperatorInfo> Program::operators() const { return api::describe(data_->operators); }
 

@@ -13,14 +13,6 @@
 namespace npuforge {
 namespace {
 
-/// The layers of edge models are too small to gain from more.
-constexpr int kMostDefaultThreads = 8;
-
-int thread_count(const SessionOptions& options) {
-  return options.threads != 0 ? options.threads
-                              : std::min(base::available_processors(), kMostDefaultThreads);
-}
-
 ir::TensorId select(const std::vector<ir::TensorId>& ids, size_t index, std::string_view what) {
   if (index >= ids.size())
     base::reject("there is no {} {}: the model has {}", what, index, ids.size());
@@ -39,7 +31,7 @@ void expect_size(const ir::Tensor& tensor, std::string_view what, size_t index, 
 struct Session::State {
   State(Program compiled, const SessionOptions& options, const State* sibling)
       : program(std::move(compiled)),
-        workspace(thread_count(options)),
+        workspace(base::thread_count(options.threads)),
         host(api::make_host(program.target(), workspace), options.custom_operators),
         router(program.data(), host),
         device(sibling ? sibling->share_device(program, workspace)
@@ -87,7 +79,7 @@ void Session::set_input(size_t index, std::span<const uint8_t> bytes) {
   const std::span<uint8_t> destination = input(index);
   const runtime::Program& data = program().data();
   expect_size(data.tensors[data.inputs[index]], "input", index, bytes.size());
-  std::ranges::copy(bytes, destination.begin());
+  std::copy(bytes.begin(), bytes.end(), destination.begin());
 }
 
 void Session::run() {
@@ -114,7 +106,8 @@ void Session::run_on(std::span<const std::span<const uint8_t>> inputs,
   }
   state_->session.run();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!router.can_route(inputs.size() + i)) std::ranges::copy(output(i), outputs[i].begin());
+    if (!router.can_route(inputs.size() + i))
+      std::copy_n(output(i).data(), outputs[i].size(), outputs[i].data());
   }
 }
 

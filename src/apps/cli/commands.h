@@ -14,6 +14,7 @@ struct Arguments {
   std::string device = "auto";
   int threads = 0;
   int cores = 1;
+  int max_loop_iterations = 0;  ///< 0: the default
   bool json = false;
 
   std::string output_folder;

@@ -28,15 +28,15 @@ void inspect_model(const Model& model, bool as_json) {
   uint64_t multiply_adds = 0;
   for (const OperatorInfo& op : operators) multiply_adds += op.multiply_adds;
   if (as_json) {
-    print_json({{"format", "tflite"},
+    print_json({{"format", model.format()},
                 {"multiply_adds", multiply_adds},
                 {"inputs", to_json(model.inputs())},
                 {"outputs", to_json(model.outputs())},
                 {"operators", to_json(operators)}});
     return;
   }
-  fmt::print("A TFLite model of {} operators and {} multiply-adds\n", operators.size(),
-             multiply_adds);
+  fmt::print("A {} model of {} operators and {} multiply-adds\n",
+             model.format() == "tosa" ? "TOSA" : "TFLite", operators.size(), multiply_adds);
   print_tensors("input", model.inputs());
   print_tensors("output", model.outputs());
   print_operators(operators);

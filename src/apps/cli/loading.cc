@@ -22,6 +22,8 @@ Program load_rknn(const Arguments& arguments) {
 Program compile_model(const Arguments& arguments) {
   CompileOptions options;
   if (!arguments.target.empty()) options.target = arguments.target;
+  if (arguments.max_loop_iterations != 0)
+    options.max_loop_iterations = arguments.max_loop_iterations;
   return Model::load(arguments.model).compile(options);
 }
 
@@ -33,6 +35,9 @@ Program load_program(const Arguments& arguments) {
                             arguments.model));
   }
   if (!Program::is_compiled(arguments.model)) return compile_model(arguments);
+  if (arguments.max_loop_iterations != 0)
+    base::reject("{}: a compiled program has its limit on loops; compile its model again",
+                 arguments.model);
   Program program = is_rknn ? load_rknn(arguments) : Program::load(arguments.model);
   if (!arguments.target.empty() && arguments.target != program.target()) {
     throw Error(Error::Kind::kBadInput,

@@ -142,10 +142,16 @@ class CommandLine {
 
   CLI::App& add_model_command(const char* name, const char* summary, Command command) {
     CLI::App& parser = add_command(name, summary, command);
-    parser.add_option("MODEL", arguments_.model, "A .tflite model, or a .npuf or .rknn program")
+    parser
+        .add_option("MODEL", arguments_.model,
+                    "A .tflite or .tosa model, or a .npuf or .rknn program")
         ->required();
     parser.add_option("--cores", arguments_.cores, "Which of a .rknn file's programs (default: 1)")
         ->check(CLI::Range(1, 3));
+    parser
+        .add_option("--max-loop-iterations", arguments_.max_loop_iterations,
+                    "Of all loops of one run together (default: 1000000)")
+        ->check(CLI::Range(1, INT32_MAX));
     return parser;
   }
 

@@ -139,7 +139,7 @@ void OutputConverter::convert(base::ByteView output, uint8_t* to) {
   if (const auto& layout = arrangement_.layout) {
     kernels::to_blocks(*layout, arrangement_.order, arrangement_.element_bytes, output.data(), to);
   } else {
-    std::ranges::copy(output, to);
+    std::copy(output.begin(), output.end(), to);
   }
 }
 

@@ -17,9 +17,11 @@ class Softmax {
   /// Writes probabilities in steps of 1/256, from the type's lowest value.
   void apply(base::ByteView row, uint8_t* output) const;
 
+  /// In Q0.31, by distance from the row's largest value.
+  const std::array<int32_t, 256>& exponentials() const { return exponentials_; }
+
  private:
   ElementType type_;
-  /// In Q0.31, by distance from the row's largest value.
   std::array<int32_t, 256> exponentials_{};
 };
 

@@ -15,8 +15,8 @@ TEST(StridedWalk, GathersWhatItsOffsetsName) {
     const size_t size = random.one_of({1, 2, 4, 8});
     const std::vector<uint8_t> elements = random.bytes(size * 2 * kMiddle);
     const int begin = random.between(0, static_cast<int>(walk.count()) - 1);
-    const Range range{static_cast<size_t>(begin),
-                      static_cast<size_t>(random.between(begin + 1, static_cast<int>(walk.count())))};
+    const Range range{static_cast<size_t>(begin), static_cast<size_t>(random.between(
+                                                      begin + 1, static_cast<int>(walk.count())))};
 
     std::vector<uint8_t> expected;
     for (size_t i = range.begin; i < range.end; ++i) {
