@@ -1,4 +1,4 @@
-"""One test of Arm's suite: Arm's model gives the expected result, and Arm's verifier the verdict."""
+"""One test of Arm's suite: Arm's model gives the expected result, Arm's verifier the verdict."""
 
 import json
 import shutil

@@ -11,7 +11,7 @@ from tools.conformance import arm
 
 
 def generate(operator: str, entry: dict[str, Any], folder: Path) -> list[Path]:
-    """The folders of the tests that `entry` of Arm's configuration asks for. Generates them once."""
+    """The folders of the tests that `entry` of Arm's configuration asks for, generated once."""
     tests = folder / "tests"
     if not tests.exists():
         shutil.rmtree(folder, ignore_errors=True)
