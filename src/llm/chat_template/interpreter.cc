@@ -40,7 +40,7 @@ Text local_time(const Text& format) {
   std::tm fields{};
   localtime_r(&now, &fields);
   std::string text(1024, '\0');
-  spend_steps(text.size());
+  spend_steps(text.size() + format.size());
   text.resize(std::strftime(text.data(), text.size(), std::string(format.view()).c_str(), &fields));
   return Text(take_whole_characters(text), !format.quoted().empty());
 }

@@ -288,18 +288,15 @@ void read_added_tokens(const Json& root, TokenizerStages& stages) {
     AddedToken token{text_in(entry, "content"), token_id(member(entry, "id")),
                      flag_in(entry, "special"), flag_in(entry, "single_word"),
                      flag_in(entry, "lstrip"),  flag_in(entry, "rstrip")};
-    stages.added.add(token.content, token.id);
-    if (token.special) stages.special_tokens.push_back(token.id);
-    if (!flag_in(entry, "normalized", !token.special)) {
-      stages.raw_tokens.add(std::move(token));
-      continue;
-    }
+    const bool normalized = flag_in(entry, "normalized", !token.special);
     // Normalising moves offsets, and with them the knowledge of which text is a user's.
-    if (token.special && !stages.normalizers.empty()) {
+    if (normalized && token.special && !stages.normalizers.empty()) {
       unsupported("the special token " + token.content + " with `normalized` and a normalizer");
     }
-    token.content = normalize(stages.normalizers, token.content);
-    stages.normalized_tokens.add(std::move(token));
+    if (normalized) token.content = normalize(stages.normalizers, token.content);
+    stages.added.add(token.content, token.id);
+    if (token.special) stages.special_tokens.push_back(token.id);
+    (normalized ? stages.normalized_tokens : stages.raw_tokens).add(std::move(token));
   }
   stages.added.index();
   sort_without_repeats(stages.special_tokens);
