@@ -1,6 +1,7 @@
 // Describing and making language-model packs. Link npuforge::pack.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -80,10 +81,14 @@ struct PackOptions {
   int threads = 0;  ///< 0: one for each processor
   /// Called after each tensor. If it throws, the conversion stops and leaves nothing behind.
   std::function<void(const ConvertedTensor& tensor, size_t done, size_t total)> progress;
+  /// Once it is true, the conversion soon ends likewise, with an Error. A signal handler may set
+  /// it.
+  const std::atomic<bool>* stop = nullptr;
 };
 
 struct PackConversion {
   std::vector<ConvertedTensor> tensors;
+  std::vector<std::string> skipped;    ///< the source's tensors for vision, audio and drafting
   std::vector<std::string> files;      ///< in the folder
   uint64_t bytes = 0;                  ///< of model.q4nx
   std::vector<std::string> obstacles;  ///< to serving the result, such as an absent tokenizer

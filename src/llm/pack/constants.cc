@@ -131,6 +131,7 @@ void find_rope(Survey& survey) {
   }
   Rope& rope = geometry.rope;
   rope.frequencies = frequencies_of(required_of_rope(survey, "rope_theta"), rotated);
+  rope.unscaled_frequencies = rope.frequencies;
   if (geometry.family == Family::kGemma3) {
     const std::string name = "rope_local_base_freq";
     geometry.local_rope.frequencies = frequencies_of(

@@ -20,7 +20,8 @@ struct Rope {
   /// If there are any, they replace `frequencies` in sequences of more than `long_after` tokens.
   std::vector<double> long_frequencies;
   int64_t long_after = 0;
-  double magnitude = 1;  ///< multiplies the cosine and the sine
+  double magnitude = 1;                      ///< multiplies the cosine and the sine
+  std::vector<double> unscaled_frequencies;  ///< what a pack's tables of divisors refer to
 };
 
 struct LayerPlan {

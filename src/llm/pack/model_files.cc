@@ -15,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
-constexpr std::string_view kPackFile = "model.q4nx";
 constexpr std::string_view kIndexSuffix = "index.json";
 
 /// Sorted. Hidden files, such as the "._" twins that macOS leaves, are not listed.

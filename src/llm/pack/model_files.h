@@ -12,6 +12,8 @@
 
 namespace npuforge::llm {
 
+inline constexpr std::string_view kPackFile = "model.q4nx";
+
 enum class Container : uint8_t { kQ4nx, kSafetensors, kGguf };
 
 std::string_view name_of(Container container);

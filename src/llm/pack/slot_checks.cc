@@ -20,9 +20,7 @@ bool is_one_of(Role role, std::initializer_list<Role> roles) {
 bool is_rope_table(Role role) { return is_one_of(role, {kRopeDivisors, kRopeShort, kRopeLong}); }
 
 bool is_vector(const Slot& slot) {
-  return slot.part == Part::kBias || is_rope_table(slot.role) ||
-         is_one_of(slot.role, {kFinalNorm, kAttentionNorm, kMlpNorm, kAttentionOutputNorm,
-                               kMlpOutputNorm, kQueryNorm, kKeyNorm});
+  return slot.part == Part::kBias || is_rope_table(slot.role) || is_norm(slot.role);
 }
 
 /// What holds in any family: the side of a tensor that meets the hidden state.
@@ -152,6 +150,11 @@ void check_layers_against_peers(Survey& survey, Tower tower, int64_t stated_laye
 Role fused_role_of(Role role) {
   if (is_one_of(role, {kQuery, kKey, kValue})) return kFusedQkv;
   return is_one_of(role, {kGate, kUp}) ? kFusedGateUp : role;
+}
+
+bool is_norm(Role role) {
+  return is_one_of(role, {kFinalNorm, kAttentionNorm, kMlpNorm, kAttentionOutputNorm,
+                          kMlpOutputNorm, kQueryNorm, kKeyNorm});
 }
 
 bool is_projection(Role role) {

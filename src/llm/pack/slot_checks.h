@@ -17,6 +17,9 @@ std::vector<Slot> forward_slots(const Survey& survey);
 /// The extent of a role's weight in the families that run; no columns for a vector.
 Extent extent_of(Role role, const Geometry& geometry);
 
+/// Whether this role is one of the norms of the families that run.
+bool is_norm(Role role);
+
 /// Whether a pack keeps the weight of this role in tiles.
 bool is_projection(Role role);
 

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "llm/convert/draft_folder.h"
+#include "llm/convert/text_files.h"
+#include "llm/convert/weights_writer.h"
+#include "llm/pack/constants.h"
+#include "npuforge/pack.h"
+
+namespace npuforge {
+namespace {
+
+std::optional<llm::TileFormat> format_named(const std::string& type) {
+  if (type.empty()) return std::nullopt;
+  for (const auto format :
+       {llm::TileFormat::kQ4Signed, llm::TileFormat::kQ4Offset, llm::TileFormat::kQ8}) {
+    if (llm::layout_of(format).name == type) return format;
+  }
+  base::reject("there is no type '{}'; choose q4_0, q4_1 or q8", base::printable(type));
+}
+
+void refuse_obstacles(const llm::Survey& survey) {
+  if (!survey.defects.empty()) base::reject("{}", survey.defects[0]);
+  if (!survey.limits.empty()) base::reject("{}", survey.limits[0]);
+}
+
+}  // namespace
+
+PackConversion convert_pack(const std::string& source, const std::string& folder,
+                            const PackOptions& options) {
+  const std::optional<llm::TileFormat> format = format_named(options.type);
+  llm::Survey survey = llm::survey_model(source, llm::Companions::kSkip);
+  const std::vector<llm::Recipe> recipes = base::within(source, [&] {
+    if (survey.container == llm::Container::kQ4nx)
+      base::reject("this is a pack already; convert the original model");
+    refuse_obstacles(survey);
+    llm::apply_rope_tables(survey);
+    return llm::plan_recipes(survey, format);
+  });
+
+  llm::DraftFolder draft(folder);
+  llm::write_text_files(survey, draft.path());
+  const std::string weights = draft.path() / llm::kPackFile;
+  PackConversion conversion;
+  conversion.tensors =
+      base::within(source, [&] { return llm::write_weights(weights, recipes, options); });
+
+  const llm::Survey result = llm::survey_model(weights, llm::Companions::kSkip);
+  base::within(folder, [&] { refuse_obstacles(result); });
+  conversion.bytes = result.files[0].bytes.size();
+  conversion.obstacles = result.obstacles_to_serving();
+  for (const auto& entry : std::filesystem::directory_iterator(draft.path()))
+    conversion.files.push_back(entry.path().filename());
+  std::ranges::sort(conversion.files);
+  for (const llm::StoredTensor& tensor : survey.tensors) {
+    if (tensor.slot->tower != llm::Tower::kText) conversion.skipped.push_back(tensor.name);
+  }
+  draft.publish();
+  return conversion;
+}
+
+}  // namespace npuforge

@@ -1,0 +1,17 @@
+// A GGUF file's tokenizer, as the files of Hugging Face.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "formats/gguf/gguf.h"
+
+namespace npuforge::llm {
+
+/// tokenizer.json. GGUF only names the rule that splits text into words, so this is null for a name
+/// that is unknown here, as it is for anything but byte-level BPE: a guess would give wrong tokens.
+nlohmann::json tokenizer_of(const gguf::Contents& contents);
+
+/// tokenizer_config.json, with the chat template. Null without a vocabulary.
+nlohmann::json tokenizer_config_of(const gguf::Contents& contents);
+
+}  // namespace npuforge::llm

@@ -1,0 +1,115 @@
+#include "llm/convert/text_files.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "llm/convert/gguf_tokenizer.h"
+#include "llm/pack/stored_form.h"
+
+namespace npuforge::llm {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr const char* kCopiedFiles[] = {"tokenizer.json",          "tokenizer_config.json",
+                                        "special_tokens_map.json", "chat_template.jinja",
+                                        "chat_template.json",      "generation_config.json"};
+
+void write_json(const fs::path& path, const Json& json) {
+  if (json.is_null()) return;
+  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  base::write_file(path, {base::bytes_of(text)});
+}
+
+void copy(const Survey& survey, const char* name, const fs::path& folder) {
+  const std::string path = survey.path_of(name);
+  const base::SharedBytes file = map_download(path);
+  const bool is_json = path.ends_with(".json") && !path.ends_with("/config.json");
+  if (is_json && !Json::accept(file.data(), file.data() + file.size())) {
+    base::reject("{}: malformed JSON; download it again", path);
+  }
+  base::write_file(folder / name, {file.view()});
+}
+
+Json number_of(double value) {
+  return value == std::floor(value) && std::abs(value) < 0x1p53 ? Json(static_cast<int64_t>(value))
+                                                                : Json(value);
+}
+
+Json json_of(const Config::Value& value) {
+  if (const auto* number = std::get_if<double>(&value)) return number_of(*number);
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
+    Json list = Json::array();
+    for (const double number : *numbers) list.push_back(number_of(number));
+    return list;
+  }
+  return std::visit([](const auto& other) { return Json(other); }, value);
+}
+
+/// Undoes Config's flattening, as deep as anything is read.
+void put(Json& root, std::string_view key, Json value) {
+  constexpr int kDeepest = 3;
+  Json* object = &root;
+  for (int depth = 0; depth < kDeepest && key.find('.') != std::string_view::npos; ++depth) {
+    object = &(*object)[std::string(key.substr(0, key.find('.')))];
+    if (!object->is_object()) *object = Json::object();
+    key.remove_prefix(key.find('.') + 1);
+  }
+  (*object)[std::string(key)] = std::move(value);
+}
+
+/// The text model's settings, at the top level.
+Json config_json_of(const Survey& survey) {
+  Json config = Json::object();
+  for (const auto& [key, setting] : survey.config.settings()) {
+    const bool is_of_a_tower = key.starts_with("text_config.") ||
+                               key.starts_with("vision_config.") ||
+                               key.starts_with("audio_config.");
+    if (!is_of_a_tower) put(config, key, json_of(setting.value));
+  }
+  const Geometry& geometry = survey.geometry;
+  config["vocab_size"] = geometry.vocabulary;
+  config["num_attention_heads"] = geometry.heads;
+  config["num_key_value_heads"] = geometry.kv_heads;
+  config["head_dim"] = geometry.head_size;
+  config["tie_word_embeddings"] = geometry.tied_head || survey.find({Role::kHead}) == nullptr;
+  if (geometry.family == Family::kLfm2) config["norm_eps"] = geometry.norm_epsilon;
+  // These tables are more precise in the source than they will be in the pack.
+  for (const auto& [key, role] : {std::pair("rope_scaling.short_factor", Role::kRopeShort),
+                                  std::pair("rope_scaling.long_factor", Role::kRopeLong)}) {
+    const StoredTensor* table = survey.find({role});
+    if (table == nullptr || geometry.rope.long_frequencies.empty()) continue;
+    put(config, key, values_of(*table));
+    put(config, "rope_scaling.rope_type", "longrope");
+  }
+  return config;
+}
+
+}  // namespace
+
+void write_text_files(const Survey& survey, const fs::path& folder) {
+  const bool is_gguf = survey.container == Container::kGguf;
+  if (!is_gguf && survey.has_config_file &&
+      survey.config.find("text_config.model_type") == nullptr) {
+    copy(survey, "config.json", folder);
+  } else {
+    write_json(folder / "config.json", config_json_of(survey));
+  }
+
+  const Json tokenizer = tokenizer_of(survey.gguf);
+  // Files beside a GGUF file may be another model's, so its own tokenizer is the safer one.
+  if (!is_gguf || survey.has_config_file ||
+      (tokenizer.is_null() && !survey.has_file("config.json"))) {
+    for (const char* name : kCopiedFiles) {
+      if (survey.has_file(name)) copy(survey, name, folder);
+    }
+  }
+  if (!fs::exists(folder / "tokenizer.json")) write_json(folder / "tokenizer.json", tokenizer);
+  if (!fs::exists(folder / "tokenizer_config.json"))
+    write_json(folder / "tokenizer_config.json", tokenizer_config_of(survey.gguf));
+}
+
+}  // namespace npuforge::llm

@@ -1,0 +1,209 @@
+#include "llm/convert/weights_writer.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "llm/convert/quantizer.h"
+#include "numeric/float16.h"
+
+namespace npuforge::llm {
+namespace {
+
+/// The rows of one task, and of the tiles that are written.
+constexpr int64_t kBandRows = 32;
+/// About how many weights are converted between two writes.
+constexpr int64_t kBatchWeights = 1 << 21;
+
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path) : file_(std::fopen(path.c_str(), "wbxe")) {
+    check(file_ != nullptr);
+  }
+
+  void write(base::ByteView bytes) {
+    check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+  }
+  void finish() { check(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0); }
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  static void check(bool succeeded) {
+    if (!succeeded) base::fail("cannot write the pack: {}", base::describe_errno(errno));
+  }
+
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// How far stored weights lie from the source's. A weight that is not finite makes a sum so.
+struct Deviation {
+  double squared_weights = 0;
+  double squared_errors = 0;
+  float largest = 0;
+
+  void add(float weight, float stored) {
+    const double error = stored - weight;
+    squared_weights += static_cast<double>(weight) * weight;
+    squared_errors += error * error;
+    largest = std::max(largest, std::abs(stored - weight));
+  }
+
+  void add(const Deviation& other) {
+    squared_weights += other.squared_weights;
+    squared_errors += other.squared_errors;
+    largest = std::max(largest, other.largest);
+  }
+};
+
+/// Converts the bands of one tensor. Each thread has its own.
+class BandConverter {
+ public:
+  explicit BandConverter(const Recipe& recipe)
+      : recipe_(recipe), row_(recipe.padded.columns), importance_(recipe.importance) {
+    importance_.resize(row_.size(), 1);
+    if (recipe.format) groups_.resize(kBandRows * row_.size() / kGroupSize);
+  }
+
+  Deviation convert(int64_t band, uint8_t* out) {
+    const int64_t first = band * kBandRows;
+    const int64_t rows = std::clamp<int64_t>(recipe_.extent.rows - first, 0, kBandRows);
+    return recipe_.format ? write_tiles(first, rows, out) : write_plainly(first, rows, out);
+  }
+
+ private:
+  /// Fills `row_`, and returns the blocks that it came from.
+  const uint8_t* read_row(int64_t row) {
+    if (const int64_t head = recipe_.interleaved_head; head != 0) {
+      const int64_t inside = row % head;
+      row += 2 * (inside % (head / 2)) + inside / (head / 2) - inside;
+    }
+    const uint8_t* blocks =
+        recipe_.source.data() + row * (recipe_.source.size() / recipe_.extent.rows);
+    gguf::decode(*recipe_.source_type, blocks, std::span(row_).first(recipe_.extent.columns));
+    return blocks;
+  }
+
+  Deviation write_plainly(int64_t first, int64_t rows, uint8_t* out) {
+    Deviation deviation;
+    for (int64_t row = 0; row < rows; ++row) {
+      read_row(first + row);
+      for (float weight : row_) {
+        weight *= recipe_.factor;
+        // Adding 0 would lose the sign of a zero.
+        if (recipe_.addend != 0) weight += recipe_.addend;
+        const uint16_t bits = numeric::to_bfloat16(weight);
+        base::store(out, bits);
+        out += sizeof bits;
+        deviation.add(weight, numeric::from_bfloat16(bits));
+      }
+    }
+    return deviation;
+  }
+
+  Deviation write_tiles(int64_t first, int64_t rows, uint8_t* out) {
+    const TileFormat format = *recipe_.format;
+    const TileLayout& layout = layout_of(format);
+    const gguf::BlockType& type = *recipe_.source_type;
+    const bool keeps_codes = can_keep_codes(type, format);
+    const int64_t in_row = layout.groups_in_row();
+    Deviation deviation;
+    std::ranges::fill(groups_, Group{});
+    for (int64_t row = 0; row < rows; ++row) {
+      const uint8_t* blocks = read_row(first + row);
+      for (int64_t g = 0; g * kGroupSize < recipe_.extent.columns; ++g) {
+        const GroupValues weights(&row_[g * kGroupSize], kGroupSize);
+        Group& group = groups_[(g / in_row * kBandRows + row) * in_row + g % in_row];
+        group = keeps_codes ? keep_codes(type, blocks + g * type.bytes, format)
+                            : quantize(format, weights,
+                                       GroupValues(&importance_[g * kGroupSize], kGroupSize));
+        for (int i = 0; i < kGroupSize; ++i) deviation.add(weights[i], group.weight(i));
+      }
+    }
+    for (size_t at = 0; at < groups_.size(); at += layout.groups(), out += layout.bytes) {
+      pack_tile(format, CodeOrder::kHalves, std::span(groups_).subspan(at, layout.groups()), out);
+    }
+    return deviation;
+  }
+
+  const Recipe& recipe_;
+  std::vector<float> row_;
+  std::vector<float> importance_;
+  std::vector<Group> groups_;  ///< tile after tile
+};
+
+/// Gives back the mapped pages of the source's first `rows`, so that memory in use stays small.
+void release_rows(const Recipe& recipe, int64_t rows) {
+  if (!recipe.is_mapped) return;
+  const size_t lead = reinterpret_cast<uintptr_t>(recipe.source.data()) % sysconf(_SC_PAGESIZE);
+  const size_t bytes =
+      recipe.source.size() / recipe.extent.rows * std::min(rows, recipe.extent.rows);
+  madvise(const_cast<uint8_t*>(recipe.source.data() - lead), lead + bytes, MADV_DONTNEED);
+}
+
+ConvertedTensor write_tensor(const Recipe& recipe, const PackOptions& options,
+                             base::ThreadPool& pool, OutputFile& file) {
+  const uint64_t bytes = recipe.entry.end - recipe.entry.begin;
+  const uint64_t band_bytes = bytes * kBandRows / recipe.padded.rows;
+  const int64_t bands = base::ceil_div(recipe.padded.rows, kBandRows);
+  const int64_t batch = std::min(
+      bands, base::round_up(base::ceil_div(kBatchWeights, kBandRows * recipe.padded.columns),
+                            pool.threads()));
+  std::vector<BandConverter> converters(pool.threads(), BandConverter(recipe));
+  std::vector<uint8_t> buffer(batch * band_bytes);
+  std::vector<Deviation> deviations(batch);
+  Deviation total;
+  for (int64_t first = 0; first < bands; first += batch) {
+    if (options.stop != nullptr && *options.stop)
+      base::fail("the conversion was stopped; no pack was made");
+    const int64_t count = std::min(batch, bands - first);
+    pool.parallel_for(count, [&](size_t task, int worker) {
+      deviations[task] = converters[worker].convert(first + static_cast<int64_t>(task),
+                                                    &buffer[task * band_bytes]);
+    });
+    for (int64_t task = 0; task < count; ++task) total.add(deviations[task]);
+    if (!std::isfinite(total.squared_errors)) {
+      base::reject("tensor {}: it holds a NaN or an infinity, so the source is damaged",
+                   recipe.source_name);
+    }
+    file.write(std::span(buffer).first(std::min(count * band_bytes, bytes - first * band_bytes)));
+    release_rows(recipe, (first + count) * kBandRows);
+  }
+  return {.name = recipe.entry.name,
+          .type = recipe.format ? std::string(layout_of(*recipe.format).name) : recipe.entry.dtype,
+          .bytes = bytes,
+          .relative_error = total.squared_weights == 0
+                                ? 0
+                                : std::sqrt(total.squared_errors / total.squared_weights),
+          .max_error = total.largest};
+}
+
+}  // namespace
+
+std::vector<ConvertedTensor> write_weights(const std::string& path, std::span<const Recipe> recipes,
+                                           const PackOptions& options) {
+  std::vector<safetensors::Entry> entries;
+  for (const Recipe& recipe : recipes) entries.push_back(recipe.entry);
+  OutputFile file(path);
+  file.write(safetensors::write_header(entries));
+
+  base::ThreadPool pool(base::thread_count(options.threads));
+  std::vector<ConvertedTensor> tensors;
+  for (const Recipe& recipe : recipes) {
+    tensors.push_back(write_tensor(recipe, options, pool, file));
+    if (options.progress) options.progress(tensors.back(), tensors.size(), recipes.size());
+  }
+  file.finish();
+  return tensors;
+}
+
+}  // namespace npuforge::llm
