@@ -294,7 +294,7 @@ class Interpreter {
   }
 
   /// A namespace's present contents, and any other value itself.
-  Value opened(Value value) const {
+  Value opened(const Value& value) const {
     return value.is(Kind::kNamespace) ? Value(namespaces_[value.number()], Kind::kDict) : value;
   }
 

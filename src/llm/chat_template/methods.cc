@@ -1,5 +1,6 @@
 #include "llm/chat_template/methods.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/error.h"
@@ -70,9 +71,8 @@ Value rsplit_method(Self self, Args arguments) {
   if (given[0].is_string()) given[0] = reversed(given[0].text());
   const Value backwards = split_method(reversed(self.text()), {given});
   List parts;
-  for (auto part = backwards.items().rbegin(); part != backwards.items().rend(); ++part) {
-    parts.emplace_back(reversed(part->text()));
-  }
+  for (const Value& part : backwards.items()) parts.emplace_back(reversed(part.text()));
+  std::reverse(parts.begin(), parts.end());
   return parts;
 }
 
