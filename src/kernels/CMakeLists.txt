@@ -24,3 +24,5 @@ npuforge_library(kernels
   TESTS addition_test.cc convolution_test.cc planar_convolution_test.cc pooling_test.cc
     general_convolution_test.cc rescaling_test.cc tiled_convolution_test.cc
     drivers/requantizer_test.cc testing/cases.cc)
+
+add_subdirectory(language)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/language/language_kernels.h"
+
+namespace npuforge::kernels {
+
+extern const LanguageKernels kPortableLanguageKernels;
+#ifdef __x86_64__
+extern const LanguageKernels kAvx2LanguageKernels;
+extern const LanguageKernels kAvx512LanguageKernels;
+#endif
+
+}  // namespace npuforge::kernels
