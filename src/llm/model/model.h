@@ -9,6 +9,7 @@
 
 namespace npuforge::llm {
 
+class MatrixEngine;
 class Pack;
 
 struct ModelOptions {
@@ -19,12 +20,16 @@ struct ModelOptions {
   size_t context = 0;
   /// Plain float32 throughout, in place of 8-bit activations and a 16-bit cache.
   bool precise = false;
+  /// Computes the products with the weights, and outlives the model. Null is the processor.
+  MatrixEngine* matrix_engine = nullptr;
 };
 
 /// The weights of a pack and the state of one sequence. One thread may use it at a time.
 ///
 /// The logits of a position depend only on the tokens up to it: not on the number of threads, nor
-/// on how the tokens were divided among calls, nor on what was rewound before.
+/// on how the tokens were divided among calls, nor on what was rewound before. The exception is a
+/// model with other RoPE frequencies for long sequences, such as Phi-4: the call that crosses that
+/// length computes the whole sequence again.
 class Model {
  public:
   /// Refuses a pack that cannot run. `pack` need not outlive the model.

@@ -1,0 +1,161 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "llm/model/matrix_product.h"
+#include "llm/model/repacking.h"
+
+namespace npuforge::llm {
+namespace {
+
+using kernels::ActivationGroup;
+using kernels::kGroupInputs;
+using kernels::kPanelRows;
+
+struct PanelMatrix {
+  kernels::PanelFormat format;
+  const uint8_t* weights;
+  size_t panels;
+};
+
+class PanelEngine : public MatrixEngine {
+ public:
+  PanelEngine(base::ThreadPool& pool, const kernels::LanguageKernels& kernels,
+              base::ByteView mapped_file)
+      : pool_(pool), kernels_(kernels), mapped_file_(mapped_file) {}
+
+  std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts) override;
+
+  void multiply(std::span<const PanelMatrix> parts, size_t columns, const float* input,
+                size_t tokens, float* output) {
+    const size_t groups = base::ceil_div(columns, kGroupInputs);
+    quantize(input, tokens, columns);
+    size_t panels = 0;
+    for (const PanelMatrix& part : parts) panels += part.panels;
+    const size_t tasks = count_tasks(panels, groups * tokens);
+    pool_.parallel_for(tasks, [&](size_t task, int) {
+      size_t part_start = 0;
+      for (const PanelMatrix& part : parts) {
+        const size_t first = std::max(panels * task / tasks, part_start);
+        const size_t end = std::min(panels * (task + 1) / tasks, part_start + part.panels);
+        if (first < end) {
+          kernels_.multiply_panels(
+              {part.format, part.weights + (first - part_start) * groups * group_bytes(part.format),
+               end - first, groups, activations_.data(), tokens, output + first * kPanelRows,
+               panels * kPanelRows});
+        }
+        part_start += part.panels;
+      }
+    });
+  }
+
+ private:
+  /// Each task starts with a cold stream of weights, so short products get one for each thread.
+  /// Long ones get more, so that a slower core does less of the work.
+  size_t count_tasks(size_t panels, size_t groups_per_panel) const {
+    constexpr size_t kGroupsPerTask = 1024;
+    constexpr size_t kMostTasksPerThread = 8;
+    const size_t threads = pool_.threads();
+    const size_t each = panels * groups_per_panel / kGroupsPerTask / threads;
+    return std::min(panels, threads * std::clamp<size_t>(each, 1, kMostTasksPerThread));
+  }
+
+  void quantize(const float* input, size_t tokens, size_t columns) {
+    const size_t groups = base::ceil_div(columns, kGroupInputs);
+    const size_t whole = columns / kGroupInputs;
+    if (activations_.size() < tokens * groups) activations_.resize(tokens * groups);
+    const size_t tasks = std::min<size_t>(tokens, pool_.threads());
+    pool_.parallel_for(tasks, [&](size_t task, int) {
+      for (size_t token = tokens * task / tasks; token < tokens * (task + 1) / tasks; ++token) {
+        const float* values = input + token * columns;
+        kernels_.quantize(values, whole, &activations_[token * groups]);
+        if (whole == groups) continue;
+        float last[kGroupInputs] = {};
+        std::copy(values + whole * kGroupInputs, values + columns, last);
+        kernels_.quantize(last, 1, &activations_[token * groups + whole]);
+      }
+    });
+  }
+
+  /// Matrices follow each other in the order of their use, on huge pages, so that the prefetching
+  /// of one product runs on into the next.
+  uint8_t* allocate(size_t bytes) {
+    constexpr size_t kArenaBytes = 128 << 20;
+    if (bytes > unused_.size()) {
+      unused_ = arenas_.emplace_back(std::max(bytes, kArenaBytes)).span();
+    }
+    uint8_t* start = unused_.data();
+    unused_ = unused_.subspan(bytes);
+    return start;
+  }
+
+  /// The pages stay in the system's cache, and come back if they are read again.
+  void give_back(base::ByteView copied) const {
+    if (mapped_file_.empty()) return;
+    const size_t offset = copied.data() - mapped_file_.data();
+    const size_t into_page = offset % sysconf(_SC_PAGESIZE);
+    madvise(const_cast<uint8_t*>(copied.data() - into_page), into_page + copied.size(),
+            MADV_DONTNEED);
+  }
+
+  PanelMatrix repack(const Matrix& matrix) {
+    constexpr size_t kPanelsAtOnce = 256;
+    const kernels::PanelFormat format = *panel_format_of(matrix);
+    const size_t panels = matrix.rows / kPanelRows;
+    const size_t panel_bytes =
+        base::ceil_div<size_t>(matrix.columns, kGroupInputs) * group_bytes(format);
+    uint8_t* weights = allocate(panels * panel_bytes);
+    for (size_t first = 0; first < panels; first += kPanelsAtOnce) {
+      const size_t count = std::min(kPanelsAtOnce, panels - first);
+      pool_.parallel_for(count, [&](size_t i, int) {
+        repack_panel(matrix, first + i, weights + (first + i) * panel_bytes);
+      });
+      give_back(matrix.bytes.first(matrix.bytes.size() / panels * (first + count)));
+    }
+    return {format, weights, panels};
+  }
+
+  base::ThreadPool& pool_;
+  const kernels::LanguageKernels& kernels_;
+  base::ByteView mapped_file_;
+  std::vector<base::PageBuffer> arenas_;
+  base::ByteSpan unused_;
+  std::vector<ActivationGroup> activations_;
+};
+
+class StackedPanels : public MatrixProduct {
+ public:
+  StackedPanels(PanelEngine& engine, std::vector<PanelMatrix> parts, size_t columns)
+      : engine_(engine), parts_(std::move(parts)), columns_(columns) {}
+
+  void multiply(const float* input, size_t tokens, float* output) override {
+    engine_.multiply(parts_, columns_, input, tokens, output);
+  }
+
+ private:
+  PanelEngine& engine_;
+  std::vector<PanelMatrix> parts_;
+  size_t columns_;
+};
+
+std::unique_ptr<MatrixProduct> PanelEngine::prepare(std::span<const Matrix> parts) {
+  for (const Matrix& part : parts) {
+    if (!panel_format_of(part)) return make_plain_product(pool_, parts);
+  }
+  std::vector<PanelMatrix> repacked;
+  for (const Matrix& part : parts) repacked.push_back(repack(part));
+  return std::make_unique<StackedPanels>(*this, std::move(repacked), parts.front().columns);
+}
+
+}  // namespace
+
+std::unique_ptr<MatrixEngine> make_panel_engine(base::ThreadPool& pool,
+                                                const kernels::LanguageKernels& kernels,
+                                                base::ByteView mapped_file) {
+  return std::make_unique<PanelEngine>(pool, kernels, mapped_file);
+}
+
+}  // namespace npuforge::llm
