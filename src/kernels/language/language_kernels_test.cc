@@ -18,7 +18,8 @@ const LanguageKernels& plain() { return *supported_language_kernels().front(); }
 
 Floats draw(Random& random, size_t count, double range) {
   Floats values(count);
-  for (float& value : values) value = static_cast<float>(random.between(-9999, 9999) * range / 9999);
+  for (float& value : values)
+    value = static_cast<float>(random.between(-9999, 9999) * range / 9999);
   return values;
 }
 
@@ -53,11 +54,21 @@ TEST(LanguageKernels, QuantizeToTheNearestCodeAsThePlainTwinDoes) {
   });
 }
 
+TEST(LanguageKernels, QuantizeWhatIsNotANumberToAScaleThatIsNone) {
+  for_all_tables(50, [](const LanguageKernels& table, Random& random) {
+    Floats values = draw(random, kGroupInputs, 1);
+    values[random.between(0, kGroupInputs - 1)] = random.one_of({NAN, INFINITY, -INFINITY});
+    ActivationGroup group;
+    table.quantize(values.data(), 1, &group);
+    ASSERT_TRUE(std::isnan(group.scale));
+  });
+}
+
 /// Random panels and activations. Some have every code at an extreme, where sums would saturate.
 struct PanelCase {
   explicit PanelCase(Random& random)
-      : format(random.one_of(
-            {PanelFormat::kCentred4, PanelFormat::kAffine4, PanelFormat::kCentred8})),
+      : format(
+            random.one_of({PanelFormat::kCentred4, PanelFormat::kAffine4, PanelFormat::kCentred8})),
         panels(random.between(1, 3)),
         groups(random.between(1, 9)),
         tokens(random.between(1, 15)),
@@ -153,9 +164,11 @@ TEST(LanguageKernels, MatchThePlainTwinsOnRowsOfAnyLength) {
       expect_close(actual, expected, absolute);
     };
     using Table = const LanguageKernels&;
-    compare("rms_norm", 0, [&](Table t, float* x) { t.rms_norm(x, first.data(), count, 1e-5F, x); });
+    compare("rms_norm", 0,
+            [&](Table t, float* x) { t.rms_norm(x, first.data(), count, 1e-5F, x); });
     compare("add", 0, [&](Table t, float* x) { t.add(first.data(), count, x); });
-    compare("rotate", 0, [&](Table t, float* x) { t.rotate(first.data(), second.data(), count, x); });
+    compare("rotate", 0,
+            [&](Table t, float* x) { t.rotate(first.data(), second.data(), count, x); });
     compare("silu", 1e-20, [&](Table t, float* x) { t.silu_gate(x, first.data(), count, x); });
     // The twin's 1 + tanh cancels for negative gates.
     compare("gelu", 1e-6, [&](Table t, float* x) { t.gelu_gate(x, first.data(), count, x); });

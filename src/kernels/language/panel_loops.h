@@ -1,8 +1,8 @@
 // The product of panels, written once for vectors of any width.
 //
 // A lane is a row, so nothing is ever summed across lanes. A slice is the two vectors of rows that
-// share their bytes in the 4-bit formats: lanes from the first half of the panel, and the same lanes
-// from the second. Beside what vector_loops.h asks for, `Isa` has:
+// share their bytes in the 4-bit formats: lanes from the first half of the panel, and the same
+// lanes from the second. Beside what vector_loops.h asks for, `Isa` has:
 //
 //   kTokens     how many tokens' sums fit in the registers beside one slice
 //   Dot<format> the dot product of one group: start, unpacked weights in, step, finish

@@ -55,7 +55,8 @@ void pack_group(const WeightGroup& group, PanelFormat format, uint8_t* packed);
 /// Smaller activations share this range, so that the inverse of a scale is always finite.
 constexpr float kLeastActivationRange = 1e-30F;
 
-/// 32 activations, each scale * code, with codes from -127 to 127.
+/// 32 activations, each scale * code, with codes from -127 to 127. If any is an infinity or a
+/// NaN the scale is a NaN, so that damage reaches the result.
 struct ActivationGroup {
   int8_t codes[kGroupInputs];
   float scale;

@@ -76,10 +76,13 @@ struct VectorLoops {
         codes[i] = Isa::round(load(values + i * kLanes) * (127 / largest));
         sums += __builtin_convertvector(codes[i], Floats);
       }
-      const float sum = Isa::sum_of_lanes(sums);
+      // A NaN rounds to the lowest integer, which no sum of codes comes near.
+      const float total = Isa::sum_of_lanes(sums);
+      const bool numbers = total >= -127.F * kGroupInputs;
+      const float sum = numbers ? total : 0;
       ActivationGroup& group = quantized[index];
       Isa::store_codes(codes, group.codes);
-      group.scale = largest / 127;
+      group.scale = numbers ? largest / 127 : __builtin_nanf("");
       group.sum = group.scale * sum;
       group.centring4 = static_cast<int32_t>(-8 * sum);
       group.centring8 = static_cast<int32_t>(-128 * sum);

@@ -33,18 +33,19 @@ class PlainProduct : public MatrixProduct {
     const size_t columns = parts_.front().columns;
     std::vector<float> bands(pool_.threads() * kBandRows * columns);
     for (const Matrix& part : parts_) {
-      pool_.parallel_for(base::ceil_div<size_t>(part.rows, kBandRows), [&](size_t band, int worker) {
-        const size_t first = band * kBandRows;
-        const size_t rows = std::min(kBandRows, part.rows - first);
-        float* weights = &bands[worker * kBandRows * columns];
-        decode_rows(part, static_cast<int64_t>(first), {weights, rows * columns});
-        for (size_t token = 0; token < tokens; ++token) {
-          for (size_t row = 0; row < rows; ++row) {
-            output[token * rows_ + first + row] =
-                dot(weights + row * columns, input + token * columns, columns);
-          }
-        }
-      });
+      pool_.parallel_for(
+          base::ceil_div<size_t>(part.rows, kBandRows), [&](size_t band, int worker) {
+            const size_t first = band * kBandRows;
+            const size_t rows = std::min(kBandRows, part.rows - first);
+            float* weights = &bands[worker * kBandRows * columns];
+            decode_rows(part, static_cast<int64_t>(first), {weights, rows * columns});
+            for (size_t token = 0; token < tokens; ++token) {
+              for (size_t row = 0; row < rows; ++row) {
+                output[token * rows_ + first + row] =
+                    dot(weights + row * columns, input + token * columns, columns);
+              }
+            }
+          });
       output += part.rows;
     }
   }
