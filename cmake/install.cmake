@@ -29,7 +29,7 @@ else()
   set(licence_folder "${CMAKE_INSTALL_DOCDIR}/licenses")
 endif()
 
-install(TARGETS npuforge DESTINATION "${program_folder}")
+install(TARGETS npuforge npuforge-serve DESTINATION "${program_folder}")
 # The drop-ins bear the originals' names, so they go where no search path leads.
 install(DIRECTORY "${PROJECT_BINARY_DIR}/compat/" DESTINATION "${compat_folder}" USE_SOURCE_PERMISSIONS)
 # `./dev package` collects the licences of the libraries there.

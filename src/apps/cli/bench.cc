@@ -8,6 +8,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
+#include "base/error.h"
 
 namespace npuforge::cli {
 namespace {
@@ -66,6 +67,10 @@ std::vector<double> time_runs(Session& session, size_t wanted) {
 }  // namespace
 
 void bench(const Arguments& arguments) {
+  if (is_language_model(arguments.model)) return pack_bench(arguments);
+  const LanguageArguments& language = arguments.language;
+  if (language.prompt_tokens || language.new_tokens || language.context != 0 || language.precise)
+    base::reject("{}: the options for packs need the folder of a pack", arguments.model);
   Stopwatch stopwatch;
   const Program program = load_program(arguments);
   const double compile_ms = stopwatch.lap_ms();

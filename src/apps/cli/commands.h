@@ -1,10 +1,34 @@
 // The subcommands. Each prints its result to stdout, and throws an Error to fail.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "apps/cli/pack.h"
+#include "apps/server/settings.h"
+#include "npuforge/generation.h"
+
 namespace npuforge::cli {
+
+/// The options that only language models have.
+struct LanguageArguments {
+  int context = 0;
+  bool precise = false;
+
+  std::optional<std::string> prompt;
+  std::string prompt_file;
+  std::vector<int32_t> tokens;
+  std::optional<std::string> system;
+  bool raw = false;
+  std::string logits;
+
+  std::optional<int> prompt_tokens;
+  std::optional<int> new_tokens;
+  Sampling sampling;
+  std::vector<std::string> stop;
+  bool ignore_end = false;
+};
 
 /// The command line, parsed. A subcommand has only the options that it declares.
 struct Arguments {
@@ -33,6 +57,10 @@ struct Arguments {
   double tolerance = 1;
 
   int runs = 0;  ///< 0: as many as fit in about a second
+
+  LanguageArguments language;
+  PackArguments pack;
+  server::Settings server;
 };
 
 void run(const Arguments& arguments);
@@ -43,5 +71,16 @@ void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);
 void doctor(const Arguments& arguments);
+
+void generate(const Arguments& arguments);
+void chat(const Arguments& arguments);
+void serve(const Arguments& arguments);
+void pack_check(const Arguments& arguments);
+
+/// `bench` and `inspect` hand over to these if the model is a language model: a folder, or a file
+/// of a kind that holds one.
+bool is_language_model(const std::string& path);
+void pack_bench(const Arguments& arguments);
+void pack_inspect(const Arguments& arguments);
 
 }  // namespace npuforge::cli

@@ -103,7 +103,9 @@ void inspect_rknn(const RknnInfo& info, bool as_json) {
 }  // namespace
 
 void inspect(const Arguments& arguments) {
-  if (RknnFile::is_rknn(arguments.model)) {
+  if (is_language_model(arguments.model)) {
+    pack_inspect(arguments);
+  } else if (RknnFile::is_rknn(arguments.model)) {
     inspect_rknn(RknnFile::load(arguments.model).info(), arguments.json);
   } else if (Program::is_compiled(arguments.model) || !arguments.target.empty()) {
     inspect_program(load_program(arguments), arguments.json);

@@ -24,14 +24,15 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.footer(examples({"run model.tflite cat.jpg --target a311d --labels labels.txt",
                           "compare model.tflite photos/ --target a311d --html report.html",
-                          "compare --help"}));
+                          "chat packs/SmolLM2", "compare --help"}));
     add_run();
     add_compile();
     add_compare();
     add_convert();
     add_bench();
-    add_model_command("inspect", "Show what a model or a program holds", inspect)
-        .footer(examples({"inspect model.tflite", "inspect model.rknn --json"}));
+    add_model_command("inspect", "Show what a model, a program or a pack holds", inspect)
+        .footer(examples(
+            {"inspect model.tflite", "inspect model.rknn --json", "inspect packs/SmolLM2"}));
     add_model_command("disasm", "Show a program's steps and NPU commands by field name", disasm)
         .footer(
             examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn"}))
@@ -39,6 +40,10 @@ class CommandLine {
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
         .footer(examples({"doctor", "doctor --json"}));
+    add_pack();
+    add_generate();
+    add_chat();
+    add_serve();
   }
 
   int execute(int count, char** words) {
@@ -116,16 +121,193 @@ class CommandLine {
     CLI::App& parser =
         add_model_command("bench", "Time a model, on random inputs unless some are given", bench);
     add_running_options(parser);
-    parser.add_option("--runs", arguments_.runs, "How often (default: for about a second)")
+    parser
+        .add_option("--runs", arguments_.runs,
+                    "How often (default: for about a second; a pack 3 times)")
         ->check(CLI::Range(1, 1000000));
+    parser.option_defaults()->group("Options if MODEL is the folder of a pack");
+    parser.add_option("--prompt-tokens", arguments_.language.prompt_tokens, "Default: 128")
+        ->check(CLI::Range(1, INT32_MAX));
+    add_new_tokens(parser, "Default: 64");
+    add_pack_running_options(parser);
+    parser.footer(examples({"bench model.tflite --threads 1", "bench model.npuf cat.jpg --runs 100",
+                            "bench packs/SmolLM2 --prompt-tokens 512 --new-tokens 128"}));
+  }
+
+  void add_pack() {
+    CLI::App& pack = *app_.add_subcommand("pack", "Describe, make or test a language-model pack");
+    pack.require_subcommand(1);
+    pack.footer(examples({"pack convert SmolLM2-135M-Instruct -o packs/SmolLM2",
+                          "pack plan packs/SmolLM2", "pack check packs/SmolLM2"}));
+
+    CLI::App& plan = add_subcommand(
+        pack, "plan", "Say what each tensor is and whether the model can run, from headers alone",
+        [](const Arguments& arguments) { pack_plan(pack_arguments(arguments)); });
+    plan.add_option("MODEL", arguments_.model, "A folder, or a .q4nx, .safetensors or .gguf file")
+        ->required();
+    plan.add_flag("--tensors", arguments_.pack.list_tensors, "List every tensor");
+    plan.footer(examples({"pack plan packs/SmolLM2", "pack plan model.gguf --tensors",
+                          "pack plan Qwen3-4B-NPU2 --json"}));
+
+    CLI::App& convert =
+        add_subcommand(pack, "convert", "Make a pack of Hugging Face safetensors or a GGUF file",
+                       [](const Arguments& arguments) { pack_convert(pack_arguments(arguments)); });
+    convert.add_option("SOURCE", arguments_.model, "A model's folder, or a .gguf file")->required();
+    convert.add_option("-o,--output", arguments_.pack.output, "The folder to make")->required();
+    convert
+        .add_option("--type", arguments_.pack.type,
+                    "Default: q4_1, but a GGUF tensor of one of these types keeps it")
+        ->check(CLI::IsMember({"q4_0", "q4_1", "q8"}));
+    add_threads(convert);
+    convert.footer(examples({"pack convert SmolLM2-135M-Instruct -o packs/SmolLM2 --type q8",
+                             "pack convert model.gguf -o packs/model"}));
+
+    add_pack_command(pack, "check", "Test a pack's weights, and the fast path against --precise",
+                     pack_check)
+        .footer(examples({"pack check packs/SmolLM2", "pack check packs/SmolLM2 --json"}));
+  }
+
+  void add_generate() {
+    CLI::App& parser =
+        add_pack_command(app_, "generate", "Print a language model's reply to a prompt", generate);
+    LanguageArguments& language = arguments_.language;
+    CLI::Option* prompt =
+        parser.add_option("--prompt", language.prompt,
+                          "The user's message; without a chat template, a text to continue");
+    CLI::Option* file =
+        parser.add_option("--prompt-file", language.prompt_file, "The same, from a UTF-8 file")
+            ->excludes(prompt);
+    CLI::Option* tokens =
+        parser.add_option("--tokens", language.tokens, "Token ids to continue, such as 1,2,3")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->excludes(prompt, file);
+    CLI::Option* raw = parser.add_flag("--raw", language.raw, "Leave out the chat template");
+    add_system(parser).excludes(raw, tokens);
+    add_new_tokens(parser, "The most tokens to generate (default: 256)");
+    parser.add_flag("--ignore-end", language.ignore_end, "Go on past the model's end tokens");
+    parser.add_option("--logits", language.logits,
+                      "Write a .npy array with one float32 row for each token of the prompt");
+    add_pack_running_options(parser);
+    add_sampling_options(parser);
     parser.footer(
-        examples({"bench model.tflite --threads 1", "bench model.npuf cat.jpg --runs 100"}));
+        examples({"generate packs/SmolLM2 --prompt 'What is the capital of France?'",
+                  "generate packs/SmolLM2 --raw --prompt 'Once upon' --temperature 0.8 --seed 7",
+                  "generate packs/SmolLM2 --tokens 1,2,3 --logits logits.npy --precise --json"}));
+  }
+
+  void add_chat() {
+    CLI::App& parser = add_pack_command(
+        app_, "chat", "Talk with a language model, one message on each line of stdin", chat);
+    add_system(parser);
+    add_new_tokens(parser, "The most tokens of each reply (default: no limit)");
+    add_pack_running_options(parser);
+    add_sampling_options(parser);
+    parser.footer(examples(
+        {"chat packs/SmolLM2", "chat packs/SmolLM2 --system 'Be brief.' --temperature 0.7"}));
+  }
+
+  void add_serve() {
+    CLI::App& parser = add_pack_command(
+        app_, "serve", "Serve a language model over HTTP, as OpenAI and Ollama do", serve);
+    server::Settings& settings = arguments_.server;
+    const CLI::Validator not_empty(
+        [](const std::string& value) { return value.empty() ? "it must not be empty" : ""; }, "");
+    parser.add_option("--host", settings.host, "The address to listen on")
+        ->capture_default_str()
+        ->check(not_empty);
+    parser.add_option("--port", settings.port, "0 takes any that is free")
+        ->capture_default_str()
+        ->check(CLI::Range(0, 65535));
+    parser.add_option("--name", settings.name, "The model's name (default: the folder's)");
+    parser.add_option("--api-key", settings.api_key, "Demand `Authorization: Bearer KEY`")
+        ->envname("NPUFORGE_API_KEY")
+        ->check(not_empty);
+    parser.add_option("--allow-origin", settings.allowed_origin,
+                      "Let web pages of this origin, or of any with *, read the answers");
+    parser.add_option("--queue", settings.queue, "So many requests may wait; more get 503")
+        ->capture_default_str()
+        ->check(CLI::Range(0, 1024));
+    parser.add_option("--body-limit", settings.body_limit, "In bytes; a larger request gets 413")
+        ->capture_default_str()
+        ->check(CLI::Range(1, INT32_MAX));
+    add_new_tokens(parser, "The most tokens of any reply (default: no limit)");
+    parser.add_option("--seed", arguments_.language.sampling.seed,
+                      "For requests without one (default: 0); -1 draws a new one each time");
+    add_pack_running_options(parser);
+    parser.footer(
+        "Routes:\n"
+        "  POST /v1/chat/completions, /v1/completions, /api/chat, /api/generate, /api/show\n"
+        "  GET  /v1/models, /api/tags, /api/ps, /api/version\n\n" +
+        examples({"serve packs/SmolLM2", "serve packs/SmolLM2 --port 11434 --context 4096"}));
+  }
+
+  static PackArguments pack_arguments(const Arguments& arguments) {
+    PackArguments pack = arguments.pack;
+    pack.path = arguments.model;
+    pack.json = arguments.json;
+    pack.threads = arguments.threads;
+    return pack;
+  }
+
+  CLI::App& add_pack_command(CLI::App& parent, const char* name, const char* summary,
+                             Command command) {
+    CLI::App& parser = add_subcommand(parent, name, summary, command);
+    parser.add_option("PACK", arguments_.model, "The folder of a pack")->required();
+    parser.add_option("--target", arguments_.target, "Packs run on the processor")
+        ->check(CLI::IsMember({"cpu"}));
+    add_threads(parser);
+    return parser;
+  }
+
+  void add_pack_running_options(CLI::App& parser) {
+    parser
+        .add_option("--context", arguments_.language.context,
+                    "The most tokens of a prompt and its reply (default: the model's)")
+        ->check(CLI::Range(1, INT32_MAX));
+    parser.add_flag("--precise", arguments_.language.precise, "Compute in plain float32, slowly");
+  }
+
+  CLI::Option& add_system(CLI::App& parser) {
+    return *parser.add_option("--system", arguments_.language.system, "The system message");
+  }
+
+  void add_new_tokens(CLI::App& parser, const char* help) {
+    parser.add_option("--new-tokens", arguments_.language.new_tokens, help)
+        ->check(CLI::Range(0, INT32_MAX));
+  }
+
+  void add_sampling_options(CLI::App& parser) {
+    Sampling& sampling = arguments_.language.sampling;
+    parser.option_defaults()->group("Sampling");
+    parser.add_option("--temperature", sampling.temperature,
+                      "Default: 0, which takes the likeliest token");
+    parser.add_option("--top-k", sampling.top_k, "Keep so many of the likeliest tokens");
+    parser.add_option("--top-p", sampling.top_p,
+                      "Keep the fewest whose probabilities add up to this");
+    parser.add_option("--min-p", sampling.min_p, "Drop those below this share of the likeliest");
+    parser.add_option("--repetition-penalty", sampling.repetition_penalty,
+                      "Above 1, makes tokens that have occurred less likely");
+    parser.add_option("--seed", sampling.seed, "Default: 0; -1 draws a new one");
+    parser.add_option("--stop", arguments_.language.stop, "End before this text; may be repeated")
+        ->allow_extra_args(false);
+  }
+
+  CLI::App& add_subcommand(CLI::App& parent, const char* name, const char* summary,
+                           Command command) {
+    CLI::App& parser = *parent.add_subcommand(name, summary);
+    parser.callback([this, command] { command_ = command; });
+    parser.add_flag("--json", arguments_.json, "Print the result as JSON");
+    return parser;
+  }
+
+  void add_threads(CLI::App& parser) {
+    parser.add_option("--threads", arguments_.threads, "Default: one for each processor, up to 8")
+        ->check(CLI::Range(1, 256));
   }
 
   CLI::App& add_command(const char* name, const char* summary, Command command) {
-    CLI::App& parser = *app_.add_subcommand(name, summary);
-    parser.callback([this, command] { command_ = command; });
-    parser.add_flag("--json", arguments_.json, "Print the result as JSON");
+    CLI::App& parser = add_subcommand(app_, name, summary, command);
     std::string names;
     for (const std::string& target : targets()) names += (names.empty() ? "" : "|") + target;
     parser
@@ -135,8 +317,7 @@ class CommandLine {
         .add_option("--device", arguments_.device,
                     "auto takes a board if there is one, else the simulator")
         ->check(CLI::IsMember({"auto", "sim", "board"}));
-    parser.add_option("--threads", arguments_.threads, "Default: one for each processor, up to 8")
-        ->check(CLI::Range(1, 256));
+    add_threads(parser);
     return parser;
   }
 

@@ -1,0 +1,133 @@
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "llm/chat_template/chat_template.h"
+#include "llm/generation/generation.h"
+#include "llm/model/checks.h"
+#include "llm/pack/pack.h"
+#include "npuforge/llm.h"
+
+namespace npuforge {
+
+struct LanguageModel::Parts {
+  Parts(const llm::Pack& pack, const LanguageModelOptions& options)
+      : folder(pack.folder()),
+        model(pack, {.threads = base::thread_count(options.threads),
+                     .context = options.context,
+                     .precise = options.precise}) {
+    if (!options.read_tokenizer) {
+      why_no_tokenizer = "the model was opened without its tokenizer";
+    } else if (!std::filesystem::exists(folder + "/tokenizer.json")) {
+      why_no_tokenizer = "there is no tokenizer.json; copy the original model's, or give token ids";
+    } else {
+      tokenizer = llm::Tokenizer::load(folder);
+      load_chat_template();
+    }
+  }
+
+  /// A template that we cannot read must not keep the model from continuing plain text.
+  void load_chat_template() {
+    try {
+      chat_template = llm::ChatTemplate::load(folder);
+    } catch (const Error& error) {
+      template_error = error;
+    }
+  }
+
+  const llm::Tokenizer& need_tokenizer() const {
+    if (!tokenizer) base::reject("{}: {}", folder, why_no_tokenizer);
+    return *tokenizer;
+  }
+
+  const llm::ChatTemplate& need_chat_template() const {
+    if (template_error) throw *template_error;
+    if (!chat_template)
+      base::reject("{}: there is no chat template, so the model can only continue a text", folder);
+    return *chat_template;
+  }
+
+  std::string folder;
+  llm::Model model;
+  std::optional<llm::Tokenizer> tokenizer;
+  std::string_view why_no_tokenizer;
+  std::optional<llm::ChatTemplate> chat_template;
+  std::optional<Error> template_error;
+};
+
+LanguageModel::LanguageModel(const std::string& folder, const LanguageModelOptions& options)
+    : parts_(std::make_unique<Parts>(llm::Pack(folder), options)) {}
+LanguageModel::LanguageModel(LanguageModel&&) noexcept = default;
+LanguageModel& LanguageModel::operator=(LanguageModel&&) noexcept = default;
+LanguageModel::~LanguageModel() = default;
+
+size_t LanguageModel::vocabulary() const { return parts_->model.vocabulary(); }
+size_t LanguageModel::context() const { return parts_->model.context(); }
+int LanguageModel::threads() const { return parts_->model.threads(); }
+std::string_view LanguageModel::kernel_set() const { return parts_->model.kernel_set(); }
+bool LanguageModel::has_tokenizer() const { return parts_->tokenizer.has_value(); }
+
+bool LanguageModel::has_chat_template() const {
+  return parts_->chat_template || parts_->template_error;
+}
+
+std::vector<int32_t> LanguageModel::encode(std::string_view text) const {
+  return parts_->need_tokenizer().encode(text);
+}
+
+std::vector<int32_t> LanguageModel::encode_chat(std::span<const ChatMessage> messages) const {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const ChatMessage& message : messages)
+    list.push_back({{"role", message.role}, {"content", message.content}});
+  JsonChat chat;
+  try {
+    chat.messages = list.dump();
+  } catch (const nlohmann::json::type_error&) {
+    base::reject("a message is not UTF-8");
+  }
+  return encode_chat(chat);
+}
+
+std::vector<int32_t> LanguageModel::encode_chat(const JsonChat& chat) const {
+  const llm::Tokenizer& tokenizer = parts_->need_tokenizer();
+  return parts_->need_chat_template()
+      .render({.messages = chat.messages, .tools = chat.tools, .variables = chat.variables})
+      .encode(tokenizer);
+}
+
+std::string LanguageModel::decode(std::span<const int32_t> tokens) const {
+  return parts_->need_tokenizer().decode(tokens);
+}
+
+void LanguageModel::validate(std::span<const int32_t> prompt,
+                             const GenerateOptions& options) const {
+  llm::validate(parts_->model, parts_->tokenizer, prompt, options);
+}
+
+Reply LanguageModel::generate(std::span<const int32_t> prompt, const GenerateOptions& options) {
+  return llm::generate(parts_->model, parts_->tokenizer, prompt, options);
+}
+
+std::vector<float> LanguageModel::logits(std::span<const int32_t> tokens) {
+  llm::validate_prompt(parts_->model, tokens);
+  std::vector<float> rows(tokens.size() * vocabulary());
+  forget();
+  parts_->model.feed(tokens, rows);
+  return rows;
+}
+
+void LanguageModel::forget() { parts_->model.rewind(0); }
+
+std::vector<PackCheck> check_pack(const std::string& folder, int threads) {
+  std::vector<PackCheck> checks;
+  for (const llm::Check& check : llm::check_pack(llm::Pack(folder), base::thread_count(threads))) {
+    const char* verdict = check.verdict == llm::Verdict::kPassed   ? "passed"
+                          : check.verdict == llm::Verdict::kFailed ? "failed"
+                                                                   : "skipped";
+    checks.push_back({check.name, verdict, check.finding, check.rests_on});
+  }
+  return checks;
+}
+
+}  // namespace npuforge

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "apps/cli/language.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "npuforge/io.h"
+
+namespace npuforge::cli {
+namespace {
+
+/// A small model can repeat itself until the context is full.
+constexpr size_t kDefaultNewTokens = 256;
+constexpr size_t kLargestPromptFile = 16 << 20;
+
+/// With the line ends of Unix, and without the last, which an editor adds.
+std::string read_prompt(const std::string& path) {
+  const base::SharedBytes file = base::map_file(path);
+  const base::ByteView bytes = file.view();
+  if (bytes.size() > kLargestPromptFile)
+    base::reject("{}: it has {} bytes, and the limit is {}", path, bytes.size(),
+                 kLargestPromptFile);
+  std::string text;
+  for (const char character :
+       without_mark({reinterpret_cast<const char*>(bytes.data()), bytes.size()})) {
+    if (character == '\n' && text.ends_with('\r')) text.pop_back();
+    text += character;
+  }
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+std::vector<int32_t> encode_prompt(const LanguageModel& model, const Arguments& arguments) {
+  const LanguageArguments& language = arguments.language;
+  if (!language.tokens.empty()) return language.tokens;
+  const std::string text = language.prompt ? *language.prompt : read_prompt(language.prompt_file);
+  if (language.raw || (!model.has_chat_template() && !language.system)) return model.encode(text);
+  std::vector<ChatMessage> messages = opening_messages(arguments);
+  messages.push_back({"user", text});
+  return model.encode_chat(messages);
+}
+
+void write_logits(LanguageModel& model, std::span<const int32_t> prompt, const std::string& path) {
+  const std::vector<float> rows = model.logits(prompt);
+  const TensorInfo tensor{
+      .shape = {static_cast<int32_t>(prompt.size()), static_cast<int32_t>(model.vocabulary())}};
+  write_npy(path, tensor, {reinterpret_cast<const uint8_t*>(rows.data()), tensor.bytes()});
+}
+
+}  // namespace
+
+void generate(const Arguments& arguments) {
+  const LanguageArguments& language = arguments.language;
+  if (!language.prompt && language.prompt_file.empty() && language.tokens.empty())
+    base::reject("give --prompt, --prompt-file or --tokens; see --help");
+  LanguageModel model(arguments.model, model_options(arguments));
+  const std::vector<int32_t> prompt = encode_prompt(model, arguments);
+  GenerateOptions options = generate_options(arguments);
+  options.new_tokens = options.new_tokens.value_or(kDefaultNewTokens);
+  model.validate(prompt, options);
+  if (!language.logits.empty()) write_logits(model, prompt, language.logits);
+  const Reply reply = model.generate(prompt, options);
+
+  if (arguments.json) {
+    print_json(to_json(reply, prompt.size()));
+    return;
+  }
+  if (!model.has_tokenizer()) fmt::print("{}", fmt::join(reply.tokens, ","));
+  fmt::print("\n");
+  if (isatty(STDERR_FILENO) == 0) return;
+  if (reply.ending == Reply::Ending::kContextFull)
+    fmt::print(stderr, "The context of {} tokens is full.\n", model.context());
+  if (reply.ending == Reply::Ending::kTokenLimit && !language.new_tokens)
+    fmt::print(stderr, "Cut after {} tokens; see --new-tokens.\n", kDefaultNewTokens);
+}
+
+}  // namespace npuforge::cli

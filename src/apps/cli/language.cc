@@ -1,0 +1,75 @@
+#include "apps/cli/language.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace npuforge::cli {
+namespace {
+
+void print_piece(std::string_view piece) {
+  static const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  for (const char& character : piece) {
+    // A prompt can make a model write anything, and a terminal would obey it.
+    const bool is_spacing = character == '\n' || character == '\t';
+    if (on_terminal && !is_spacing) {
+      std::fputs(base::printable({&character, 1}).c_str(), stdout);
+    } else {
+      std::fputc(character, stdout);
+    }
+  }
+  if (std::fflush(stdout) != 0) base::fail("cannot write the result to stdout");
+}
+
+}  // namespace
+
+bool is_language_model(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored) || path.ends_with(".q4nx") ||
+         path.ends_with(".gguf") || path.ends_with(".safetensors") ||
+         path.ends_with(".safetensors.index.json");
+}
+
+void pack_inspect(const Arguments& arguments) {
+  pack_plan({.path = arguments.model, .json = arguments.json});
+}
+
+LanguageModelOptions model_options(const Arguments& arguments) {
+  return {.threads = arguments.threads,
+          .context = static_cast<size_t>(arguments.language.context),
+          .precise = arguments.language.precise};
+}
+
+GenerateOptions generate_options(const Arguments& arguments) {
+  const LanguageArguments& language = arguments.language;
+  GenerateOptions options{.sampling = language.sampling,
+                          .new_tokens = language.new_tokens,
+                          .stop = language.stop,
+                          .ignore_end = language.ignore_end};
+  if (!arguments.json) options.on_text = print_piece;
+  return options;
+}
+
+std::vector<ChatMessage> opening_messages(const Arguments& arguments) {
+  if (!arguments.language.system) return {};
+  return {{"system", *arguments.language.system}};
+}
+
+std::string_view without_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+Json to_json(const Reply& reply, size_t prompt_tokens) {
+  return {{"text", reply.text},
+          {"tokens", reply.tokens},
+          {"ending", name_of(reply.ending)},
+          {"prompt_tokens", prompt_tokens},
+          {"reused_tokens", reply.reused_tokens},
+          {"prefill_ms", reply.prefill_seconds * 1000},
+          {"decode_ms", reply.decode_seconds * 1000}};
+}
+
+}  // namespace npuforge::cli
