@@ -33,6 +33,21 @@ project(consumer LANGUAGES CXX)
 find_package(npuforge 0.1 REQUIRED)
 add_executable(classify classify.cc)
 target_link_libraries(classify PRIVATE npuforge::compile npuforge::io)
+add_executable(generate generate.cc)
+target_link_libraries(generate PRIVATE npuforge::llm)
+"""
+
+GENERATE = """
+#include <npuforge/llm.h>
+#include <iostream>
+int main() {
+  try {
+    npuforge::LanguageModel model("absent");
+    std::cout << model.generate(model.encode("Hi")).text;
+  } catch (const npuforge::Error& error) {
+    std::cout << error.what();
+  }
+}
 """
 
 
@@ -58,6 +73,9 @@ def package(pattern):
 def check_command(program):
     run(program, "compile", DIGITS, "--target", "a311d", "-o", "digits.npuf")
     assert "seven" in run(program, "run", "digits.npuf", SEVEN, "--labels", LABELS).splitlines()[2]
+    # Only the server's own program can say that the pack is absent.
+    serve = subprocess.run([program, "serve", "absent", "--port", "0"], capture_output=True)
+    assert (serve.returncode, serve.stderr[:17]) == (2, b"npuforge: absent:")
 
 
 def check_drop_ins(prefix, folder):
@@ -77,9 +95,11 @@ def check_prefix(prefix):
     check_drop_ins(prefix, prefix / "lib/npuforge/compat")
     shutil.copy(ROOT / "examples/classify/classify.cc", ".")
     Path("CMakeLists.txt").write_text(CONSUMER)
+    Path("generate.cc").write_text(GENERATE)
     run("cmake", "-S", ".", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "build")
     assert run("build/classify", DIGITS, SEVEN, LABELS).startswith("seven ")
+    assert run("build/generate").startswith("absent:")
     for file in prefix.rglob("*.cmake"):
         assert str(ROOT) not in file.read_text()
 
@@ -138,7 +158,7 @@ def test_wheel():
     assert len(binaries) >= len(DROP_INS) + 2
     for binary in binaries:
         from_system = set(re.findall(rf"(\S+)\.so\S* => (?!{venv})", run("ldd", binary)))
-        assert from_system <= {"libc", "libm", "libgcc_s", "libstdc++"}, binary
+        assert from_system <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}, binary
 
 
 def test_pip_from_git(tmp_path):
