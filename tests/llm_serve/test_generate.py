@@ -99,7 +99,9 @@ def test_the_context_ends_a_reply(npuforge, packs):
     [
         (["--tokens", "1,2,3", "--context", 2], "has 3 tokens, and the context holds 2"),
         (["--tokens", "1,128"], "token 128, and the vocabulary goes from 0 to 127"),
-        (["--tokens", "1,x"], "--tokens"),
+        (["--tokens", "1,x"], "item 2 is not a token id"),
+        (["--tokens", "1,,2"], "item 2 is not a token id"),
+        (["--tokens", ""], "item 1 is not a token id"),
         (["--tokens", "1", "--top-p", 2], "top_p is 2"),
         (["--tokens", "1", "--stop", "a"], "tokenizer.json"),
         (["--tokens", "1", "--prompt", "a"], "excludes"),
@@ -158,6 +160,7 @@ def test_bench(npuforge, packs):
 def test_inspect_shows_the_plan(npuforge, packs):
     pack = packs / "tiny/phi4"
     assert npuforge.json("inspect", pack) == npuforge.json("pack", "plan", pack)
+    assert "use generate" in npuforge.refusal("run", pack)
 
 
 def test_check_fails_a_pack_whose_last_weights_are_noise(npuforge, packs):

@@ -18,7 +18,7 @@ struct LanguageArguments {
 
   std::optional<std::string> prompt;
   std::string prompt_file;
-  std::vector<int32_t> tokens;
+  std::optional<std::string> tokens;
   std::optional<std::string> system;
   bool raw = false;
   std::string logits;

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <sstream>
+
 #include "apps/cli/language.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -30,9 +32,21 @@ std::string read_prompt(const std::string& path) {
   return text;
 }
 
+/// CLI11 would read an empty word as 0, and 010 as 8.
+std::vector<int32_t> parse_tokens(const std::string& list) {
+  std::vector<int32_t> tokens;
+  std::istringstream stream(list + ",");
+  while (stream.peek() != EOF) {
+    char separator = 0;
+    if (!(stream >> tokens.emplace_back() >> separator) || separator != ',')
+      base::reject("--tokens: item {} is not a token id; give a list such as 1,2,3", tokens.size());
+  }
+  return tokens;
+}
+
 std::vector<int32_t> encode_prompt(const LanguageModel& model, const Arguments& arguments) {
   const LanguageArguments& language = arguments.language;
-  if (!language.tokens.empty()) return language.tokens;
+  if (language.tokens) return parse_tokens(*language.tokens);
   const std::string text = language.prompt ? *language.prompt : read_prompt(language.prompt_file);
   if (language.raw || (!model.has_chat_template() && !language.system)) return model.encode(text);
   std::vector<ChatMessage> messages = opening_messages(arguments);
@@ -51,7 +65,7 @@ void write_logits(LanguageModel& model, std::span<const int32_t> prompt, const s
 
 void generate(const Arguments& arguments) {
   const LanguageArguments& language = arguments.language;
-  if (!language.prompt && language.prompt_file.empty() && language.tokens.empty())
+  if (!language.prompt && language.prompt_file.empty() && !language.tokens)
     base::reject("give --prompt, --prompt-file or --tokens; see --help");
   LanguageModel model(arguments.model, model_options(arguments));
   const std::vector<int32_t> prompt = encode_prompt(model, arguments);

@@ -28,6 +28,8 @@ Program compile_model(const Arguments& arguments) {
 }
 
 Program load_program(const Arguments& arguments) {
+  if (std::error_code ignored; std::filesystem::exists(arguments.model + "/model.q4nx", ignored))
+    base::reject("{}: this is a language-model pack; use generate, chat or serve", arguments.model);
   const bool is_rknn = RknnFile::is_rknn(arguments.model);
   if (arguments.cores != 1 && !is_rknn) {
     throw Error(Error::Kind::kBadInput,

@@ -136,7 +136,10 @@ class CommandLine {
 
   void add_pack() {
     CLI::App& pack = *app_.add_subcommand("pack", "Describe, make or test a language-model pack");
-    pack.require_subcommand(1);
+    pack.require_subcommand(0, 1);
+    pack.callback([&pack] {
+      if (pack.get_subcommands().empty()) throw CLI::RequiredError("plan, convert or check");
+    });
     pack.footer(examples({"pack convert SmolLM2-135M-Instruct -o packs/SmolLM2",
                           "pack plan packs/SmolLM2", "pack check packs/SmolLM2"}));
 
@@ -179,8 +182,6 @@ class CommandLine {
             ->excludes(prompt);
     CLI::Option* tokens =
         parser.add_option("--tokens", language.tokens, "Token ids to continue, such as 1,2,3")
-            ->delimiter(',')
-            ->allow_extra_args(false)
             ->excludes(prompt, file);
     CLI::Option* raw = parser.add_flag("--raw", language.raw, "Leave out the chat template");
     add_system(parser).excludes(raw, tokens);
