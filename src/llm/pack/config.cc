@@ -14,8 +14,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t kMaxBytes = size_t{64} << 20;
-/// Nothing that is asked for lies deeper.
-constexpr int kMaxDepth = 4;
+/// Nothing that is asked for lies in an object with a longer name.
+constexpr size_t kMaxPrefix = 64;
 
 /// Python writes Infinity and NaN into configurations, which JSON lacks. They become null.
 std::string without_python_numbers(std::string_view text) {
@@ -47,12 +47,12 @@ Config::Value list_of(const Json& array) {
   return texts;
 }
 
-void flatten(const Json& object, const std::string& prefix, int depth, const std::string& source,
+void flatten(const Json& object, const std::string& prefix, const std::string& source,
              Config& config) {
   for (auto member = object.begin(); member != object.end(); ++member) {
     const std::string key = prefix + member.key();
-    if (member->is_object() && depth < kMaxDepth)
-      flatten(*member, key + ".", depth + 1, source, config);
+    if (member->is_object() && key.size() <= kMaxPrefix)
+      flatten(*member, key + ".", source, config);
     if (member->is_array()) config.set(key, list_of(*member), source);
     if (member->is_number()) config.set(key, member->get<double>(), source);
     if (member->is_boolean()) config.set(key, member->get<bool>(), source);
@@ -81,9 +81,9 @@ Config Config::read(const std::string& path) {
   if (!json.is_object()) base::reject("{}: this JSON is not an object", path);
   Config config;
   const std::string source = std::filesystem::path(path).filename();
-  flatten(json, "", 0, source, config);
+  flatten(json, "", source, config);
   const auto nested = json.find("text_config");
-  if (nested != json.end() && nested->is_object()) flatten(*nested, "", 0, source, config);
+  if (nested != json.end() && nested->is_object()) flatten(*nested, "", source, config);
   return config;
 }
 

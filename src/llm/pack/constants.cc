@@ -117,9 +117,17 @@ void scale_like_longrope(Survey& survey, Rope& rope) {
   scale(rope.long_frequencies, "long_factor", Role::kRopeLong);
 }
 
+/// The share of a head that RoPE turns, going by the table of factors if there is one.
+double share_in_table(const Survey& survey) {
+  const StoredTensor* table = survey.find({Role::kRopeShort});
+  if (table == nullptr || table->shape.size() != 1 || survey.geometry.head_size == 0) return 1;
+  return 2 * static_cast<double>(table->shape[0]) / static_cast<double>(survey.geometry.head_size);
+}
+
 void find_rope(Survey& survey) {
   Geometry& geometry = survey.geometry;
-  const double share = positive(survey, rope_keys("partial_rotary_factor")).value_or(1);
+  const double share =
+      positive(survey, rope_keys("partial_rotary_factor")).value_or(share_in_table(survey));
   // A share that was computed from two sizes may fall just short of the whole number.
   const auto rotated =
       static_cast<int64_t>(std::min(share, 2.0) * static_cast<double>(geometry.head_size) + 1e-6);
@@ -208,27 +216,12 @@ void find_activation(Survey& survey) {
   }
 }
 
-/// The published multimodal Gemma 3 checkpoints state only what differs from these.
-void complete_nested_gemma3(Survey& survey) {
-  if (survey.container != Container::kSafetensors ||
-      survey.config.find("text_config.model_type") == nullptr)
-    return;
-  Config defaults;
-  const std::pair<const char*, double> values[] = {{"rms_norm_eps", 1e-6},
-                                                   {"rope_theta", 1e6},
-                                                   {"rope_local_base_freq", 1e4},
-                                                   {"query_pre_attn_scalar", 256}};
-  for (const auto& [key, value] : values) defaults.set(key, value, "Gemma 3");
-  survey.config.complete_from(defaults);
-}
-
 }  // namespace
 
 void find_constants(Survey& survey) {
   Geometry& geometry = survey.geometry;
   if (geometry.family == Family::kOther) return;
   const bool is_gemma = geometry.family == Family::kGemma3;
-  if (is_gemma) complete_nested_gemma3(survey);
   geometry.norm_epsilon =
       required(survey, geometry.family == Family::kLfm2 ? "norm_eps" : "rms_norm_eps",
                {"rms_norm_eps", "norm_eps"});

@@ -77,7 +77,8 @@ Config config_of(const gguf::Contents& contents) {
     const auto id = contents.number(fmt::format("tokenizer.ggml.{}_token_id", token));
     if (id) config.set(fmt::format("{}_token_id", token), *id, kSource);
   }
-  const auto scaling = contents.string(architecture + ".rope.scaling.type");
+  auto scaling = contents.string(architecture + ".rope.scaling.type");
+  if (!scaling && config.number("rope_scaling.factor").value_or(1) != 1) scaling = "linear";
   if (scaling && scaling != "none")
     config.set("rope_scaling.rope_type", std::string(*scaling), kSource);
   const auto pattern = contents.number(architecture + ".attention.sliding_window_pattern");

@@ -17,22 +17,6 @@ float plain_weight(const Matrix& matrix, size_t index) {
                                              : numeric::from_bfloat16(bits);
 }
 
-/// q4_0 has no minima and scales of either sign; those of q4_1 are never negative.
-bool holds_signed_codes(const Matrix& matrix) {
-  const TileLayout& layout = layout_of(matrix.format);
-  constexpr uint64_t kSigns = 0x8000'8000'8000'8000;
-  uint64_t scales = 0;
-  for (size_t tile = 0; tile < matrix.bytes.size(); tile += layout.bytes) {
-    uint64_t minima = 0;
-    for (int at = 0; at < layout.minima_at; at += sizeof(uint64_t)) {
-      scales |= base::load<uint64_t>(&matrix.bytes[tile + at]);
-      minima |= base::load<uint64_t>(&matrix.bytes[tile + layout.minima_at + at]);
-    }
-    if ((minima & ~kSigns) != 0) return false;
-  }
-  return (scales & kSigns) != 0;
-}
-
 /// Whether the first tile repeats its scales, which the legacy q8 does. A q4 tile of a matrix that
 /// narrow has the zeros of its padding there.
 bool holds_legacy_q8(const Matrix& matrix) {
@@ -67,6 +51,26 @@ double share_at_full_range(const Matrix& matrix, CodeOrder order) {
     }
   }
   return used < kFewestGroups ? 0 : static_cast<double>(full) / used;
+}
+
+/// q4_0 has no minima and scales of either sign; those of q4_1 are never negative.
+bool holds_signed_codes(const Matrix& matrix) {
+  const TileLayout& layout = layout_of(matrix.format);
+  constexpr uint64_t kSigns = 0x8000'8000'8000'8000;
+  uint64_t scales = 0;
+  for (size_t tile = 0; tile < matrix.bytes.size(); tile += layout.bytes) {
+    uint64_t minima = 0;
+    for (int at = 0; at < layout.minima_at; at += sizeof(uint64_t)) {
+      scales |= base::load<uint64_t>(&matrix.bytes[tile + at]);
+      minima |= base::load<uint64_t>(&matrix.bytes[tile + layout.minima_at + at]);
+    }
+    if ((minima & ~kSigns) != 0) return false;
+  }
+  if ((scales & kSigns) != 0) return true;
+  // Either could have made these scales, from weights of one sign.
+  Matrix as_signed = matrix;
+  as_signed.format = TileFormat::kQ4Signed;
+  return share_at_full_range(as_signed, matrix.order) > share_at_full_range(matrix, matrix.order);
 }
 
 }  // namespace

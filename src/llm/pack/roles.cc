@@ -41,6 +41,7 @@ constexpr std::string_view kWrappers[] = {"model.",    "language_model.", "text_
                                           "backbone.", "decoder."};
 constexpr std::string_view kEncoderWrappers[] = {"vision_model.", "encoder."};
 constexpr std::string_view kLayerPrefixes[] = {"layers.", "layer.", "blk.", "blocks.", "h."};
+constexpr std::string_view kEncoderLayerPrefixes[] = {"layers.", "layer.", "blk.", "blocks.", ""};
 
 /// A suffix comes before any that it ends in.
 constexpr std::pair<std::string_view, Part> kParts[] = {{".bf16.weight", Part::kBf16Copy},
@@ -53,7 +54,11 @@ constexpr std::pair<std::string_view, Part> kParts[] = {{".bf16.weight", Part::k
                                                         {".input_min", Part::kInputMin},
                                                         {".input_max", Part::kInputMax},
                                                         {".output_min", Part::kOutputMin},
-                                                        {".output_max", Part::kOutputMax}};
+                                                        {".output_max", Part::kOutputMax},
+                                                        {"_input_min", Part::kInputMin},
+                                                        {"_input_max", Part::kInputMax},
+                                                        {"_output_min", Part::kOutputMin},
+                                                        {"_output_max", Part::kOutputMax}};
 
 bool take_prefix(std::string_view& name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return false;
@@ -81,8 +86,8 @@ bool take_number(std::string_view& name, int& number) {
   return true;
 }
 
-int take_layer(std::string_view& name) {
-  for (const std::string_view prefix : kLayerPrefixes) {
+int take_layer(std::string_view& name, std::span<const std::string_view> prefixes) {
+  for (const std::string_view prefix : prefixes) {
     std::string_view rest = name;
     int layer = kNoIndex;
     if (take_prefix(rest, prefix) && take_number(rest, layer) && take_prefix(rest, ".") &&
@@ -144,14 +149,15 @@ Role role_in_dialect(const Match& match, const Dialect& dialect) {
 
 std::optional<Slot> slot_in_encoder(std::string_view name, const Dialect& dialect, Tower tower) {
   take_all(name, kEncoderWrappers);
-  const int layer = take_layer(name);
+  const int layer = take_layer(name, kEncoderLayerPrefixes);
   std::optional<Match> match =
       find(layer == kNoIndex ? Rows(spellings::kEncoder) : Rows(spellings::kEncoderLayer), name,
            layer != kNoIndex);
   if (!match && layer != kNoIndex) match = find(spellings::kLayer, name, true);
   if (!match) return std::nullopt;
-  const Role role =
-      role_in_dialect(*match, {.norms_attention_output = dialect.norms_attention_output});
+  Role role = role_in_dialect(*match, {.norms_attention_output = dialect.norms_attention_output});
+  if (tower == Tower::kAudio && dialect.has_two_mlps && match->pattern == "ln2")
+    role = Role::kLayerOutputNorm;
   if (layer == kNoIndex) return Slot{role, match->number, match->part, kNoIndex, tower};
   return Slot{role, layer, match->part, match->number, tower};
 }
@@ -162,7 +168,7 @@ std::optional<Slot> slot_in_language_model(std::string_view name, const Dialect&
   if (matches("per_layer_model_proj.weight_layer#", name, number) && number < kMaxLayers) {
     return Slot{.role = Role::kPerLayerContext, .layer = number, .tower = tower};
   }
-  int layer = take_layer(name);
+  int layer = take_layer(name, kLayerPrefixes);
   if (tower == Tower::kText && layer >= dialect.first_draft_layer) {
     tower = Tower::kDraft;
     layer -= dialect.first_draft_layer;
@@ -195,6 +201,7 @@ Dialect dialect_of(std::string_view model_type, std::span<const std::string_view
       .qkv_feeds_ssm = has(".ssm_out.") && !has(".ssm_in."),
       .up_holds_gate = is_one_of({"phi3", "phi4", "glm4", "chatglm"}) && !has(".ffn_gate."),
       .embedding_norm_is_last = is_one_of({"lfm2"}) || has(".shortconv."),
+      .has_two_mlps = has(".ffn_norm_1."),
       .only_hears = is_one_of({"whisper"}) || has("encoder.conv1.") ||
                     (has("audio_tower.") && !has("vision")),
   };

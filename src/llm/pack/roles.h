@@ -17,6 +17,7 @@ struct Dialect {
   bool qkv_feeds_ssm = false;           ///< GGUF's attn_qkv
   bool up_holds_gate = false;           ///< GGUF's ffn_up
   bool embedding_norm_is_last = false;  ///< GGUF's token_embd_norm
+  bool has_two_mlps = false;            ///< in an audio layer, whose ln2 then comes last
   bool only_hears = false;              ///< an "encoder" or a "multi-modal projector" is for audio
   int first_draft_layer = kMaxLayers;   ///< some files number the draft head on from the layers
 };

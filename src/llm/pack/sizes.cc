@@ -146,6 +146,21 @@ void name_missing_sizes(Survey& survey) {
   }
 }
 
+/// The published multimodal Gemma 3 checkpoints state only what differs from these.
+void complete_nested_gemma3(Survey& survey) {
+  if (survey.container != Container::kSafetensors ||
+      survey.config.find("text_config.model_type") == nullptr)
+    return;
+  Config defaults;
+  const std::pair<const char*, double> values[] = {{"rms_norm_eps", 1e-6},
+                                                   {"rope_theta", 1e6},
+                                                   {"rope_local_base_freq", 1e4},
+                                                   {"query_pre_attn_scalar", 256},
+                                                   {"max_position_embeddings", 131072}};
+  for (const auto& [key, value] : values) defaults.set(key, value, "Gemma 3");
+  survey.config.complete_from(defaults);
+}
+
 }  // namespace
 
 Family family_of(std::string_view model_type) {
@@ -172,6 +187,7 @@ void find_sizes(Survey& survey) {
                     base::printable(geometry.model_type)));
   }
 
+  if (geometry.family == Family::kGemma3) complete_nested_gemma3(survey);
   Sizes sizes(survey);
   geometry.hidden = sizes.stated_or({"hidden_size", "n_embd", "d_model"},
                                     length_of(survey, {Role::kFinalNorm, Role::kAttentionNorm}));
