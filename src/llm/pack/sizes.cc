@@ -195,8 +195,11 @@ void find_sizes(Survey& survey) {
                                     layers_named(survey), "tensor names", kMaxLayers);
   int64_t width = outputs_of(survey, {Role::kGate, Role::kUp});
   if (width == 0) width = outputs_of(survey, {Role::kFusedGateUp}) / 2;
-  // Only a pack pads the width, and only LFM2 derives it from the stated one.
-  const bool may_differ = survey.container == Container::kQ4nx || geometry.family == Family::kLfm2;
+  // A pack may pad the width, and LFM2 derives it from the stated one. Families that do not run may
+  // have several.
+  const bool may_differ =
+      geometry.family == Family::kLfm2 ||
+      (survey.container == Container::kQ4nx && geometry.family != Family::kOther);
   geometry.intermediate = may_differ ? sizes.stored_or_stated({"intermediate_size"}, width)
                                      : sizes.stated_or({"intermediate_size"}, width);
   find_heads(survey, sizes);
