@@ -40,10 +40,14 @@ class CommandLine {
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
         .footer(examples({"doctor", "doctor --json"}));
-    add_pack();
-    add_generate();
-    add_chat();
-    add_serve();
+    add_on_demand("pack", "Describe, make or test a language-model pack",
+                  &CommandLine::declare_pack);
+    add_on_demand("generate", "Print a language model's reply to a prompt",
+                  &CommandLine::declare_generate);
+    add_on_demand("chat", "Talk with a language model, one message on each line of stdin",
+                  &CommandLine::declare_chat);
+    add_on_demand("serve", "Serve a language model over HTTP, as OpenAI and Ollama do",
+                  &CommandLine::declare_serve);
   }
 
   int execute(int count, char** words) {
@@ -134,8 +138,14 @@ class CommandLine {
                             "bench packs/SmolLM2 --prompt-tokens 512 --new-tokens 128"}));
   }
 
-  void add_pack() {
-    CLI::App& pack = *app_.add_subcommand("pack", "Describe, make or test a language-model pack");
+  /// Declaring options is much of the program's start-up, so this waits for the command's name.
+  void add_on_demand(const char* name, const char* summary,
+                     void (CommandLine::*declare)(CLI::App&)) {
+    CLI::App* parser = app_.add_subcommand(name, summary);
+    parser->preparse_callback([=, this](size_t) { (this->*declare)(*parser); });
+  }
+
+  void declare_pack(CLI::App& pack) {
     pack.require_subcommand(0, 1);
     pack.callback([&pack] {
       if (pack.get_subcommands().empty()) throw CLI::RequiredError("plan, convert or check");
@@ -143,9 +153,9 @@ class CommandLine {
     pack.footer(examples({"pack convert SmolLM2-135M-Instruct -o packs/SmolLM2",
                           "pack plan packs/SmolLM2", "pack check packs/SmolLM2"}));
 
-    CLI::App& plan = add_subcommand(
-        pack, "plan", "Say what each tensor is and whether the model can run, from headers alone",
-        [](const Arguments& arguments) { pack_plan(pack_arguments(arguments)); });
+    CLI::App& plan = *pack.add_subcommand(
+        "plan", "Say what each tensor is and whether the model can run, from headers alone");
+    set_command(plan, [](const Arguments& arguments) { pack_plan(pack_arguments(arguments)); });
     plan.add_option("MODEL", arguments_.model, "A folder, or a .q4nx, .safetensors or .gguf file")
         ->required();
     plan.add_flag("--tensors", arguments_.pack.list_tensors, "List every tensor");
@@ -153,8 +163,9 @@ class CommandLine {
                           "pack plan Qwen3-4B-NPU2 --json"}));
 
     CLI::App& convert =
-        add_subcommand(pack, "convert", "Make a pack of Hugging Face safetensors or a GGUF file",
-                       [](const Arguments& arguments) { pack_convert(pack_arguments(arguments)); });
+        *pack.add_subcommand("convert", "Make a pack of Hugging Face safetensors or a GGUF file");
+    set_command(convert,
+                [](const Arguments& arguments) { pack_convert(pack_arguments(arguments)); });
     convert.add_option("SOURCE", arguments_.model, "A model's folder, or a .gguf file")->required();
     convert.add_option("-o,--output", arguments_.pack.output, "The folder to make")->required();
     convert
@@ -165,14 +176,14 @@ class CommandLine {
     convert.footer(examples({"pack convert SmolLM2-135M-Instruct -o packs/SmolLM2 --type q8",
                              "pack convert model.gguf -o packs/model"}));
 
-    add_pack_command(pack, "check", "Test a pack's weights, and the fast path against --precise",
-                     pack_check)
-        .footer(examples({"pack check packs/SmolLM2", "pack check packs/SmolLM2 --json"}));
+    CLI::App& check =
+        *pack.add_subcommand("check", "Test a pack's weights, and the fast path against --precise");
+    set_pack_command(check, pack_check);
+    check.footer(examples({"pack check packs/SmolLM2", "pack check packs/SmolLM2 --json"}));
   }
 
-  void add_generate() {
-    CLI::App& parser =
-        add_pack_command(app_, "generate", "Print a language model's reply to a prompt", generate);
+  void declare_generate(CLI::App& parser) {
+    set_pack_command(parser, generate);
     LanguageArguments& language = arguments_.language;
     CLI::Option* prompt =
         parser.add_option("--prompt", language.prompt,
@@ -197,9 +208,8 @@ class CommandLine {
                   "generate packs/SmolLM2 --tokens 1,2,3 --logits logits.npy --precise --json"}));
   }
 
-  void add_chat() {
-    CLI::App& parser = add_pack_command(
-        app_, "chat", "Talk with a language model, one message on each line of stdin", chat);
+  void declare_chat(CLI::App& parser) {
+    set_pack_command(parser, chat);
     add_system(parser);
     add_new_tokens(parser, "The most tokens of each reply (default: no limit)");
     add_pack_running_options(parser);
@@ -208,9 +218,8 @@ class CommandLine {
         {"chat packs/SmolLM2", "chat packs/SmolLM2 --system 'Be brief.' --temperature 0.7"}));
   }
 
-  void add_serve() {
-    CLI::App& parser = add_pack_command(
-        app_, "serve", "Serve a language model over HTTP, as OpenAI and Ollama do", serve);
+  void declare_serve(CLI::App& parser) {
+    set_pack_command(parser, serve);
     server::Settings& settings = arguments_.server;
     const CLI::Validator not_empty(
         [](const std::string& value) { return value.empty() ? "it must not be empty" : ""; }, "");
@@ -251,14 +260,12 @@ class CommandLine {
     return pack;
   }
 
-  CLI::App& add_pack_command(CLI::App& parent, const char* name, const char* summary,
-                             Command command) {
-    CLI::App& parser = add_subcommand(parent, name, summary, command);
+  void set_pack_command(CLI::App& parser, Command command) {
+    set_command(parser, command);
     parser.add_option("PACK", arguments_.model, "The folder of a pack")->required();
     parser.add_option("--target", arguments_.target, "Packs run on the processor")
         ->check(CLI::IsMember({"cpu"}));
     add_threads(parser);
-    return parser;
   }
 
   void add_pack_running_options(CLI::App& parser) {
@@ -294,12 +301,9 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
-  CLI::App& add_subcommand(CLI::App& parent, const char* name, const char* summary,
-                           Command command) {
-    CLI::App& parser = *parent.add_subcommand(name, summary);
+  void set_command(CLI::App& parser, Command command) {
     parser.callback([this, command] { command_ = command; });
     parser.add_flag("--json", arguments_.json, "Print the result as JSON");
-    return parser;
   }
 
   void add_threads(CLI::App& parser) {
@@ -308,7 +312,8 @@ class CommandLine {
   }
 
   CLI::App& add_command(const char* name, const char* summary, Command command) {
-    CLI::App& parser = add_subcommand(app_, name, summary, command);
+    CLI::App& parser = *app_.add_subcommand(name, summary);
+    set_command(parser, command);
     std::string names;
     for (const std::string& target : targets()) names += (names.empty() ? "" : "|") + target;
     parser
