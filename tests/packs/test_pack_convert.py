@@ -232,6 +232,9 @@ def test_errors_are_as_reported_and_no_larger_than_with_gguf(npuforge, packs, ki
     for name, weights in matrices.items():
         change = dequantize(ours[name], weights.shape[1]) - weights
         theirs = gguf.dequantize(gguf.quantize(weights, KINDS[kind]), KINDS[kind]) - weights
+        codes = untile(ours[name], weights.shape[1])[2].astype(int)
+        spans = np.ptp(codes, axis=-1) if kind == "q4_1" else np.abs(codes).max(axis=-1)
+        assert np.mean(spans == {"q4_0": 8, "q4_1": 15, "q8": 127}[kind]) > 0.99
         # Both choose the same q8 steps, so only chance parts them.
         assert np.linalg.norm(change) < np.linalg.norm(theirs) * (1.02 if kind == "q8" else 1), name
         assert errors[name]["relative_error"] == pytest.approx(

@@ -49,7 +49,7 @@ class Search {
       errors += importance_[i] * difference * difference;
     }
     const float error = sum_of(errors);
-    if (has_best_ && !(error < least_error_)) return;
+    if (has_best_ && !(error < least_error_ && spans_range(codes))) return;
     has_best_ = true;
     least_error_ = error;
     best_ = grid;
@@ -100,6 +100,17 @@ class Search {
     return codes;
   }
 
+  /// Readers tell a tile's order by this, so it is worth a little error. Signed codes have their
+  /// largest magnitude at the lower end.
+  bool spans_range(const Values& codes) const {
+    const auto reaches = [&](Lanes end) {
+      auto found = codes[0] == end;
+      for (const Lanes& code : codes) found |= code == end;
+      return (found[0] | found[1] | found[2] | found[3]) != 0;
+    };
+    return reaches(lowest_) && (lowest_[0] < 0 || reaches(highest_));
+  }
+
   Sums sums_on(Grid grid) const {
     const Values codes = codes_on(grid);
     Lanes one{}, q{}, x{}, qq{}, qx{};
@@ -125,9 +136,17 @@ class Search {
 
 /// The largest weight goes to the code -8, which has no positive twin, or near it.
 Group quantize_signed(GroupValues weights, GroupValues importance, float extreme) {
-  Search search(weights, importance, -8, 7);
+  // Least squares alone clips large weights, which costs a model more than their share of the
+  // error.
+  float mean_square = 0;
+  for (const float weight : weights) mean_square += weight * weight / kGroupSize;
+  std::array<float, kGroupSize> stress{};
+  for (int i = 0; i < kGroupSize; ++i)
+    stress[i] = importance[i] * std::sqrt(mean_square + weights[i] * weights[i]);
+
+  Search search(weights, stress, -8, 7);
   search.consider({extreme / -8});
-  for (const float steps : {7.0F, 7.3F, 7.6F, 7.8F, 8.0F, 8.2F, 8.4F, 8.7F, 9.0F}) {
+  for (const float steps : {7.55F, 7.7F, 7.85F, 8.0F, 8.15F, 8.3F, 8.5F, 8.75F, 9.0F}) {
     search.consider(search.fit_scale({extreme / -steps}));
   }
   return search.group();

@@ -13,7 +13,7 @@ using GroupValues = std::span<const float, kGroupSize>;
 
 /// Quantises finite weights to kQ4Signed, kQ4Offset or kQ8. The scale and the minimum are bfloat16
 /// values. The 4-bit formats try several ranges, the customary one among them, and keep the one
-/// with the least sum of `importance` times squared error.
+/// with the least sum of `importance` times squared error; kQ4Signed also stresses large weights.
 Group quantize(TileFormat format, GroupValues weights, GroupValues importance);
 
 /// The format whose codes are those of a GGUF type, if there is one.
