@@ -26,7 +26,11 @@ class MatrixEngine {
 
   /// W is `parts`, which are equally wide, one below another: projections of one input are one
   /// product. The engine and the parts' Pack outlive the result.
-  virtual std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts) = 0;
+  ///
+  /// The first `sensitive_parts` are queries and keys. The softmax magnifies their errors, so for
+  /// them the input should keep more than 8 bits.
+  virtual std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts,
+                                                 size_t sensitive_parts) = 0;
 };
 
 /// Decodes the weights in every product, and multiplies in float32.

@@ -60,7 +60,7 @@ class PlainEngine : public MatrixEngine {
  public:
   explicit PlainEngine(base::ThreadPool& pool) : pool_(pool) {}
 
-  std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts) override {
+  std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts, size_t) override {
     return make_plain_product(pool_, parts);
   }
 

@@ -8,10 +8,10 @@ LayerWeights load_layer(const Pack& pack, int layer, MatrixEngine& engine) {
     const Slot slot{role, layer, part};
     return pack.has(slot) ? pack.values(slot) : std::vector<float>();
   };
-  const auto product = [&](std::initializer_list<Role> roles) {
+  const auto product = [&](std::initializer_list<Role> roles, size_t sensitive = 0) {
     std::vector<Matrix> parts;
     for (const Role role : roles) parts.push_back(pack.matrix({role, layer}));
-    return engine.prepare(parts);
+    return engine.prepare(parts, sensitive);
   };
 
   const Geometry& geometry = pack.geometry();
@@ -22,7 +22,7 @@ LayerWeights load_layer(const Pack& pack, int layer, MatrixEngine& engine) {
     weights.taps = values(Role::kConvTaps);
     weights.mixer_output = product({Role::kConvOutput});
   } else {
-    weights.mixer_input = product({Role::kQuery, Role::kKey, Role::kValue});
+    weights.mixer_input = product({Role::kQuery, Role::kKey, Role::kValue}, 2);
     size_t first_row = 0;
     for (const Role role : {Role::kQuery, Role::kKey, Role::kValue}) {
       if (const std::vector<float> bias = values(role, Part::kBias); !bias.empty()) {
@@ -51,7 +51,7 @@ Weights::Weights(const Pack& pack, MatrixEngine& engine)
     layers.push_back(load_layer(pack, layer, engine));
   }
   const Matrix matrix = pack.matrix({Role::kHead});
-  head = engine.prepare({&matrix, 1});
+  head = engine.prepare({&matrix, 1}, 0);
   head_rows = matrix.rows;
 }
 
