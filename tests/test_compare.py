@@ -259,6 +259,7 @@ REFUSALS = {
     "an unknown target": ([SEVEN, "--target", "tpu"], "no target 'tpu'"),
     "a target without a compiler": ([SEVEN, "--target", "rk3588"], "only .rknn"),
     "a page in place of an input": (["seven.png", "--html", "seven.png"], "overwrite"),
+    "a page whose name is forgotten": (["--html", "seven.png", SEVEN], "overwrite"),
 }
 
 

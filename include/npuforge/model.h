@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Model {
   /// Reads a .tflite or a .tosa file. It stays mapped for as long as the Model or a Program of it
   /// lives.
   static Model load(const std::string& path);
+  /// Copies the bytes of such a file. `name` stands for it in messages.
+  static Model parse(std::span<const uint8_t> bytes, const std::string& name);
 
   /// "tflite" or "tosa"
   const std::string& format() const { return format_; }

@@ -13,11 +13,19 @@ from npuforge._programs import FilePath, Model, Program, load, per_channel, read
 from npuforge._session import Device, device_named
 from npuforge._tensors import Inputs, input_arrays
 
+_PATH = (str, os.PathLike)
+
+
+def _spread(sample: Any) -> list[Any]:
+    """A list of paths, as from `glob`, is so many samples."""
+    is_paths = isinstance(sample, (list, tuple)) and all(isinstance(one, _PATH) for one in sample)
+    return list(sample) if is_paths and sample else [sample]
+
 
 def compare(
     model: Model | FilePath,
-    *samples: FilePath | Inputs,
-    target: str = "cpu",
+    *samples: FilePath | Sequence[FilePath] | Inputs,
+    target: str | None = None,
     reference: str = "reference",
     device: Device = "auto",
     threads: int = 0,
@@ -39,18 +47,19 @@ def compare(
     if not isinstance(loaded, Model):
         raise InputError(f"{model}: this is compiled already; give the model that it came from")
     options = {
-        "target": target,
+        "target": "cpu" if target is None else target,
         "reference": reference,
         "device": device_named(device),
         "threads": operator.index(threads),
         "tolerance": float(tolerance),
         "title": loaded.path,
-        "labels": read_labels(labels) if isinstance(labels, (str, os.PathLike)) else list(labels),
+        "labels": read_labels(labels) if isinstance(labels, _PATH) else list(map(str, labels)),
         "mean": per_channel(mean),
         "deviation": per_channel(std),
         "progress": progress,
     }
-    paths = [sample for sample in samples if isinstance(sample, (str, os.PathLike))]
+    samples = tuple(part for sample in samples for part in _spread(sample))
+    paths = [sample for sample in samples if isinstance(sample, _PATH)]
     if not paths:
         arrays = [input_arrays(sample, loaded.inputs) for sample in samples]
         comparison = _native.Comparison.of_arrays(loaded._handle, arrays, options)

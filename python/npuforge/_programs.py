@@ -125,17 +125,17 @@ def per_channel(values: float | Sequence[float]) -> list[float]:
 def load(path: FilePath, *, cores: int = 1) -> Model | Program:
     """Reads a model, or the Program in a .npuf or .rknn file.
 
-    `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file stays mapped: replace it if
-    you must, but do not write into it.
+    `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file is copied, so it may change
+    afterwards.
     """
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
     if cores not in (1, 2, 3):
         raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    if _native.Program.is_rknn(path):
+        return Program(_native.Program.load_rknn(path, 2**cores - 1 if cores > 1 else 0))
     if cores > 1:
-        if not _native.Program.is_rknn(path):
-            raise InputError(f"{path}: only a .rknn file has programs for several cores")
-        return Program(_native.Program.load_rknn(path, 2**cores - 1))
+        raise InputError(f"{path}: only a .rknn file has programs for several cores")
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
     return Model(_native.Model.load(path), path)

@@ -24,6 +24,9 @@ def dtype_of(element_type: str) -> np.dtype[Any]:
     return np.dtype(_WIDENED.get(element_type, element_type))
 
 
+_NARROW_BITS = {"int4": 4, "int48": 48}
+
+
 def spell(element_type: object, shape: Sequence[int]) -> str:
     return f"{element_type}[{','.join(map(str, shape))}]"
 
@@ -75,7 +78,18 @@ def _conform(value: ArrayLike, tensor: TensorInfo) -> Array:
         only_byte_order = array.dtype.newbyteorder("=") == tensor.dtype
         if not only_byte_order and not (tensor.raw and array.dtype.kind in "buif"):
             raise _mismatch(array, tensor, "dtype")
-    return np.asarray(array, tensor.dtype, order="C")
+    array = np.asarray(array, tensor.dtype, order="C")
+    check_range(array, tensor)
+    return array
+
+
+def check_range(array: Array, tensor: TensorInfo) -> None:
+    """int4 and int48 are held in more bits than they have. `array` is dense."""
+    if (bits := _NARROW_BITS.get(tensor.type)) and array.nbytes % tensor.dtype.itemsize == 0:
+        values = array.ravel().view(tensor.dtype)
+        limit = 1 << (bits - 1)
+        if (outside := values[(values < -limit) | (values >= limit)]).size:
+            raise InputError(f"the input {tensor} cannot hold {outside[0]}")
 
 
 def _mismatch(array: Array, tensor: TensorInfo, what: str) -> InputError:

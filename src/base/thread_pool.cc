@@ -1,11 +1,13 @@
 #include "base/thread_pool.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "base/error.h"
@@ -44,6 +46,8 @@ class ThreadPool::Workers {
   }
 
   ~Workers() { stop(); }
+
+  bool are_in_this_process() const { return process_ == getpid(); }
 
   void run(size_t tasks, const void* closure, Trampoline call) {
     tasks_ = tasks;
@@ -89,6 +93,7 @@ class ThreadPool::Workers {
     }
   }
 
+  pid_t process_ = getpid();
   size_t tasks_ = 0;
   const void* closure_ = nullptr;
   Trampoline call_ = nullptr;
@@ -107,7 +112,11 @@ ThreadPool::ThreadPool(int threads) : threads_(threads) {
   if (threads > 1) workers_ = std::make_unique<Workers>(threads);
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  // A forked child has none of the threads: its caller does every task, and there is nothing to
+  // join.
+  if (workers_ && !workers_->are_in_this_process()) std::ignore = workers_.release();
+}
 
 void ThreadPool::run(size_t tasks, const void* closure, Trampoline call) {
   if (workers_ && tasks > 1) {

@@ -45,6 +45,11 @@ def test_arrays_give_what_their_files_give():
     assert report["layers"] == npuforge.compare(model, SEVEN, SEVEN, target="a311d")["layers"]
 
 
+def test_a_list_of_paths_is_so_many_samples():
+    report = npuforge.compare(DIGITS, [SEVEN, str(SEVEN)], target=None, labels=range(10))
+    assert (report["target"], len(report["samples"])) == ("cpu", 2)
+
+
 def test_progress_can_stop_it(folder):
     def interrupt(done, total):
         raise KeyboardInterrupt

@@ -185,3 +185,33 @@ running.wait(30)
         [sys.executable, "-c", script, DIGITS], env=environment, capture_output=True, timeout=60
     )
     assert (process.returncode, process.stderr) == (0, b"")
+
+
+def test_a_program_outlives_the_rewriting_of_its_file(tmp_path):
+    path = tmp_path / "model.tflite"
+    path.write_bytes(DIGITS.read_bytes())
+    program = npuforge.compile(path, "reference")
+    path.write_bytes(bytes(path.stat().st_size))
+    (tensor,) = program.inputs
+    values = np.random.default_rng(1).integers(-128, 128, tensor.shape, np.int8)
+    (scores,) = npuforge.Session(program).run(values)
+    assert_identical(scores, reference_output(DIGITS.read_bytes(), values))
+
+
+def test_a_forked_child_may_use_and_replace_an_inherited_session():
+    script = f"""
+import os, numpy, npuforge
+session = npuforge.Session({str(DIGITS)!r}, threads=2)
+values = numpy.zeros(session.program.inputs[0].shape, "int8")
+(expected,) = session.run(values)
+if os.fork() == 0:
+    inherited, session = session, npuforge.Session(session.program, threads=2)
+    same = (inherited.run(values)[0] == expected).all()
+    del inherited
+    os._exit(0 if same and (session.run(values)[0] == expected).all() else 1)
+raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    environment = os.environ | {"PYTHONPATH": str(Path(npuforge.__file__).parent.parent)}
+    assert (
+        subprocess.run([sys.executable, "-c", script], env=environment, timeout=60).returncode == 0
+    )

@@ -92,6 +92,11 @@ def test_types_that_numpy_lacks_go_in_and_out(ours, kind, stored, code):
     assert file[128:] == graph.feeds["main_0"].tobytes()
 
 
+def test_npuforge_run_refuses_an_int4_that_is_too_large(npuforge):
+    identity("INT4", [7, 100]).save(npuforge.folder)
+    assert "it holds 100" in npuforge.refusal("run", "graph.tosa", "main_0.npy")
+
+
 def change_description(folder, **keys):
     path = folder / "desc.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | keys))

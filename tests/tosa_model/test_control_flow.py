@@ -89,6 +89,17 @@ def test_compare_takes_a_loop(npuforge):
     assert {layer["max_error"] for layer in report["layers"]} == {0}
 
 
+def test_compare_gives_every_input_to_the_same_variables(npuforge):
+    graph = Graph()
+    total = graph.variable("FP32", [0])
+    result = graph.apply("ADD", graph.apply("IDENTITY", total), graph.feed("FP32", [50]))
+    graph.operator("IDENTITY", [result], [total])
+    graph.output(result)
+    graph.save(npuforge.folder)
+    report = npuforge.json("compare", "graph.tosa", *["main_2.npy"] * 3, "--threads", 2)
+    assert {layer["max_error"] for layer in report["layers"]} == {0}
+
+
 def test_a_block_that_uses_itself_is_an_error(ours):
     graph = Graph()
     again = graph.block("again")

@@ -14,11 +14,10 @@ from numpy.typing import ArrayLike
 
 from npuforge import _native
 from npuforge._errors import InputError
-from npuforge._tensors import Array, TensorInfo, spell
+from npuforge._tensors import Array, TensorInfo, check_range, spell
 
 _log = logging.getLogger("npuforge.compat")
 _MOST_THREADS = 256
-_NARROW_BITS = {"int4": 4, "int48": 48}
 _RAW_OUTPUTS = {"bfloat16": "V2", "float8_e4m3fn": "V1", "float8_e5m2": "V1"}
 
 
@@ -51,11 +50,7 @@ def _stored(value: ArrayLike, tensor: TensorInfo) -> Array:
     if array.dtype.name == "int4":  # of ml_dtypes, which does not extend the sign
         array = array.astype(np.int8)
     array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
-    if (bits := _NARROW_BITS.get(tensor.type)) and array.nbytes % tensor.dtype.itemsize == 0:
-        values = array.ravel().view(tensor.dtype)
-        limit = 1 << (bits - 1)
-        if (outside := values[(values < -limit) | (values >= limit)]).size:
-            raise InputError(f"the input {tensor} cannot hold {outside[0]}")
+    check_range(array, tensor)
     return array
 
 

@@ -33,8 +33,9 @@ bool writes_each_tensor_once(const ir::Graph& graph) {
 
 void run(runtime::Session& session, const ir::Graph& graph, const Sample& sample) {
   for (size_t i = 0; i < graph.inputs.size(); ++i)
-    std::ranges::copy(sample.inputs[i], session.writable(graph.inputs[i]).begin());
-  session.run();
+    std::copy_n(sample.inputs[i].data(), sample.inputs[i].size(),
+                session.writable(graph.inputs[i]).data());
+  base::within(fmt::format("sample '{}'", sample.name), [&] { session.run(); });
 }
 
 void expect_to_fit(const Sample& sample, std::span<const TensorInfo> inputs) {
@@ -117,6 +118,12 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
 }
 
 void Comparer::add(std::span<const Sample> samples) {
+  // Variables and the tensors of untaken branches outlast a run, so one reference must see them
+  // all.
+  if (!can_repeat_layers_ && samples.size() > 1) {
+    for (const Sample& sample : samples) add({&sample, 1});
+    return;
+  }
   for (const Sample& sample : samples) expect_to_fit(sample, programs_.whole.inputs());
   while (references_.size() < samples.size())
     references_.emplace_back(programs_.reference, result_.reference);

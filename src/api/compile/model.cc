@@ -52,12 +52,17 @@ std::unique_ptr<compiler::Backend> make_backend(std::string_view target) {
   return chip ? vivante::make_backend(*chip) : nullptr;
 }
 
+Model read_model(const base::SharedBytes& file, const std::string& name) {
+  return {name, std::make_shared<ir::Graph>(base::within(name, [&] { return import_model(file); })),
+          tosa::is_tosa(file.view()) ? "tosa" : "tflite"};
+}
+
 }  // namespace
 
-Model Model::load(const std::string& path) {
-  const base::SharedBytes file = base::map_file(path);
-  return {path, std::make_shared<ir::Graph>(base::within(path, [&] { return import_model(file); })),
-          tosa::is_tosa(file.view()) ? "tosa" : "tflite"};
+Model Model::load(const std::string& path) { return read_model(base::map_file(path), path); }
+
+Model Model::parse(std::span<const uint8_t> bytes, const std::string& name) {
+  return read_model(base::SharedBytes::copy_of(bytes), name);
 }
 
 std::vector<TensorInfo> Model::inputs() const {

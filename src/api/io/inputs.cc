@@ -8,6 +8,7 @@
 #include "formats/image/image.h"
 #include "formats/npy/npy.h"
 #include "npuforge/io.h"
+#include "numeric/values.h"
 
 namespace npuforge {
 namespace {
@@ -17,6 +18,18 @@ std::vector<uint8_t> converted(base::ByteView values, ElementType type, const Te
   std::vector<uint8_t> floats(input.bytes());
   numeric::decode_to_float32({type}, values.data(), input.elements(), floats.data());
   return floats;
+}
+
+/// int4 and int48 are held in more bits than they have.
+std::vector<uint8_t> in_range(std::vector<uint8_t> bytes, const TensorInfo& input) {
+  if (input.type != ElementType::kInt4 && input.type != ElementType::kInt48) return bytes;
+  for (size_t i = 0; i < bytes.size() / size_of(input.type); ++i) {
+    const auto value = numeric::load_value<int64_t>(input.type, bytes.data(), i);
+    if (!numeric::range_of(input.type).contains(value))
+      base::reject("it holds {}, but the input '{}' is {}", value, input.name,
+                   input.type_and_shape());
+  }
+  return bytes;
 }
 
 std::vector<uint8_t> from_array(const ir::Tensor& array, const TensorInfo& input) {
@@ -119,8 +132,8 @@ std::vector<uint8_t> read_input(const std::string& path, const TensorInfo& input
                                 const ImageOptions& options) {
   const base::SharedBytes file = base::map_file(path);
   return base::within(path, [&] {
-    if (is_raw(path)) return from_raw(file.view(), input);
-    if (npy::is_npy(file.view())) return from_array(npy::read(file), input);
+    if (is_raw(path)) return in_range(from_raw(file.view(), input), input);
+    if (npy::is_npy(file.view())) return in_range(from_array(npy::read(file), input), input);
     if (image::is_image(file.view())) return from_image(file.view(), input, options);
     base::reject(
         "this is not a .npy array or a PNG, JPEG or BMP image; name it .bin if it holds raw "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
@@ -102,12 +103,11 @@ void print(const Comparison& comparison) {
 }
 
 void protect_inputs(const Arguments& arguments) {
-  std::vector<std::string> inputs = arguments.inputs;
-  inputs.insert(inputs.end(), {arguments.model, arguments.labels});
-  for (const std::string& input : inputs) {
-    if (is_same_file(input, arguments.html))
-      base::reject("{}: --html would overwrite an input; name a .html file", arguments.html);
-  }
+  // In `--html photos/*.jpg` the page's name is forgotten, and the first photo takes its place.
+  const std::filesystem::path page = arguments.html;
+  if (std::filesystem::is_regular_file(page) && page.extension() != ".html" &&
+      page.extension() != ".htm")
+    base::reject("{}: --html would overwrite this file; name a .html file", arguments.html);
 }
 
 Comparison measure(const Arguments& arguments) {

@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "apps/python/bindings.h"
+#include "base/file.h"
 #include "npuforge/io.h"
 #include "npuforge/model.h"
 #include "npuforge/rknn.h"
@@ -22,11 +23,16 @@ nb::dict describe_operator(const OperatorInfo& op) {
   return fields;
 }
 
+/// Takes a copy, since people export a model again to the same name while they use it.
+template <typename Network>
+Network read(const Path& path) {
+  return Network::parse(base::map_file(path).view(), path);
+}
+
 template <typename Network>
 nb::class_<Network> bind_network(nb::module_& module, const char* name) {
   nb::class_<Network> type(module, name);
-  type.def_static(
-      "load", [](const Path& path) { return Network::load(path); }, Released());
+  type.def_static("load", read<Network>, Released());
   type.def("inputs", [](const Network& self) { return list_of(self.inputs(), describe); });
   type.def("outputs", [](const Network& self) { return list_of(self.outputs(), describe); });
   type.def("operators",
@@ -35,7 +41,7 @@ nb::class_<Network> bind_network(nb::module_& module, const char* name) {
 }
 
 Program load_rknn(const Path& path, uint32_t core_mask) {
-  return RknnFile::load(path).program({.core_mask = core_mask});
+  return read<RknnFile>(path).program({.core_mask = core_mask});
 }
 
 Program parse(const nb::bytes& bytes, const std::string& name) {
