@@ -9,8 +9,8 @@ using Ids = std::span<const ir::TensorId>;
 
 class Flattener {
  public:
-  Flattener(size_t tensors, int32_t max_iterations)
-      : holders_(tensors), max_iterations_(max_iterations) {
+  Flattener(std::span<const ir::Tensor> tensors, int32_t max_iterations)
+      : tensors_(tensors), holders_(tensors.size()), max_iterations_(max_iterations) {
     std::iota(holders_.begin(), holders_.end(), 0);
   }
 
@@ -38,10 +38,17 @@ class Flattener {
     for (size_t i = 0; i < to.size(); ++i) emit(name, ir::Identity{}, {&from[i], 1}, {&to[i], 1});
   }
 
-  /// The Region reads `arguments` where they are.
-  void add_in_place(const ir::Region& region, Ids arguments) {
-    for (size_t i = 0; i < arguments.size(); ++i)
-      holders_[region.inputs[i]] = holders_[arguments[i]];
+  /// The Region reads `arguments` where they are, unless it gives their bytes another meaning.
+  void add_in_place(const std::string& name, const ir::Region& region, Ids arguments) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const ir::TensorId input = region.inputs[i];
+      if (tensors_[input].encoding() == tensors_[arguments[i]].encoding() &&
+          tensors_[input].quantization.scales == tensors_[arguments[i]].quantization.scales) {
+        holders_[input] = holders_[arguments[i]];
+      } else {
+        copy(name, arguments.subspan(i, 1), {&input, 1});
+      }
+    }
     add(region.operators);
   }
 
@@ -49,7 +56,7 @@ class Flattener {
     const int32_t otherwise = labels_++;
     const int32_t end = labels_++;
     const auto add_arm = [&](const ir::Region& arm) {
-      add_in_place(arm, Ids(op.inputs).subspan(1));
+      add_in_place(op.name, arm, Ids(op.inputs).subspan(1));
       copy(op.name, arm.outputs, op.outputs);
     };
     emit(op.name, ir::Jump{otherwise}, Ids(op.inputs).first(1));
@@ -68,7 +75,7 @@ class Flattener {
     const ir::Region& body = op.regions[1];
     copy(op.name, op.inputs, op.outputs);
     emit(op.name, ir::Label{top});
-    add_in_place(condition, op.outputs);
+    add_in_place(op.name, condition, op.outputs);
     emit(op.name, ir::Jump{end}, condition.outputs);
     copy(op.name, op.outputs, body.inputs);
     add(body.operators);
@@ -77,6 +84,7 @@ class Flattener {
     emit(op.name, ir::Label{end});
   }
 
+  std::span<const ir::Tensor> tensors_;
   std::vector<ir::TensorId> holders_;  ///< for each tensor, the one that has its value
   std::vector<ir::Operator> flat_;
   int32_t labels_ = 0;
@@ -86,7 +94,7 @@ class Flattener {
 }  // namespace
 
 std::vector<ir::Operator> flatten(const ir::Graph& graph, int32_t max_loop_iterations) {
-  Flattener flattener(graph.tensors.size(), max_loop_iterations);
+  Flattener flattener(graph.tensors, max_loop_iterations);
   flattener.add(graph.operators);
   return flattener.finish();
 }
