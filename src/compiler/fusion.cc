@@ -12,6 +12,7 @@
 
 #include "compiler/fusion_bounds.h"
 #include "ir/constant_parameters.h"
+#include "ir/nominal_scale.h"
 #include "numeric/values.h"
 
 namespace npuforge::compiler {
@@ -353,7 +354,12 @@ class Fuser {
 }  // namespace
 
 ir::Graph fuse(ir::Graph graph) {
+  std::vector<TensorId> unscaled = graph.inputs;
+  unscaled.insert(unscaled.end(), graph.outputs.begin(), graph.outputs.end());
+  std::erase_if(unscaled,
+                [&](TensorId id) { return !graph.tensors[id].quantization.scales.empty(); });
   const Fuser fuser(graph);
+  for (const TensorId id : unscaled) graph.tensors[id].quantization.axis = ir::kNominalScaleAxis;
   return graph;
 }
 

@@ -86,6 +86,7 @@ class Graph(Block):
         super().__init__("main")
         self.blocks = [self]
         self.feeds = {}
+        self.minor_version = 0
 
     def block(self, name):
         self.blocks.append(Block(name))
@@ -102,7 +103,7 @@ class Graph(Block):
             {"name": block.name, "blocks": [{"name": block.name} | block.fields]}
             for block in self.blocks
         ]
-        version = {"_major": 1, "_minor": 0, "_patch": 0, "_draft": False}
+        version = {"_major": 1, "_minor": self.minor_version, "_patch": 0, "_draft": False}
         (folder / "graph.json").write_text(json.dumps({"version": version, "regions": regions}))
         check(arm_file("flatc"), "-o", folder, "-b", arm_file("tosa.fbs"), folder / "graph.json")
         for name, values in self.feeds.items():

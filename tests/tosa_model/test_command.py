@@ -33,6 +33,12 @@ def test_usage_has_the_exit_code_of_arms_model(ours, arms, option):
     assert ours.run(option).code == arms.run(option).code == 1
 
 
+@pytest.mark.parametrize("words", ["--terminate_early 1", "--tosa_file= --custom_op_lib_path="])
+def test_what_arms_model_lets_pass_does_no_harm(ours, arms, words):
+    for model in ours, arms:
+        assert_identical(model.evaluate(addition(), *words.split()).outputs["out0"], SUM)
+
+
 def test_options_replace_the_description_or_stand_for_it(ours):
     description = addition().save(ours.folder)
     options = ["--ifm_file", "main_1.npy,main_1.npy", "--ofm_file=twice.npy"]

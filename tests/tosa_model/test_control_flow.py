@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 
-from tests.program import assert_identical
+from tests.program import SEVEN, assert_identical
 from tests.tosa_model.graphs import Graph, addition
 
 NO_RESULT = 3
@@ -58,6 +60,60 @@ def test_what_a_loop_reads_from_outside_lasts_through_every_iteration(ours):
     assert ours.evaluate(nested(3, 5)).outputs["out0"].tolist() == list(range(0, 64 * 30, 30))
 
 
+def quantised_layer(block, image, input_zero, output_zero):
+    weights = np.random.default_rng(input_zero + 128).integers(-127, 128, (4, 1, 1, 4))
+    zero = block.constant("INT8", [0])
+    operands = image, block.constant("INT8", weights), block.constant("INT32", [0] * 4)
+    window = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1], "acc_type": "INT32"}
+    zero_points = block.constant("INT8", [input_zero]), zero
+    sums = block.apply("CONV2D", *operands, *zero_points, kind="INT32", **window)
+    scale = block.constant("INT32", [2**30]), block.constant("INT8", [38])
+    zero_points = block.constant("INT32", [0]), block.constant("INT8", [output_zero])
+    rounding = {"scale32": True, "rounding_mode": "SINGLE_ROUND"}
+    return block.apply("RESCALE", sums, *scale, *zero_points, kind="INT8", **rounding)
+
+
+@pytest.mark.parametrize("layer_before", [False, True])
+def test_a_fused_layer_in_a_branch_keeps_its_own_zero_point(ours, arms, npuforge, layer_before):
+    graph = Graph()
+    image = graph.feed("INT8", np.random.default_rng(1).integers(-128, 128, (1, 4, 4, 4)))
+    argument = quantised_layer(graph, image, 0, -100) if layer_before else image
+    for name, zero_point in ("yes", 50), ("no", 5):
+        arm = graph.block(name)
+        arm.output(quantised_layer(arm, arm.input("INT8", image.shape), zero_point, 3))
+    operands = graph.constant("BOOL", True), argument
+    like = {"kind": "INT8", "shape": image.shape}
+    graph.output(graph.apply("COND_IF", *operands, then_graph="yes", else_graph="no", **like))
+
+    expected = arms.evaluate(graph).outputs["out0"]
+    assert_identical(ours.evaluate(graph).outputs["out0"], expected)
+    on_npu = npuforge.output("graph.tosa", "main_0.npy", "--target", "a311d")
+    assert np.abs(on_npu.astype(int) - expected).max() <= 1 + layer_before
+
+
+def test_fusion_gives_an_input_no_scale_for_pixels(npuforge):
+    graph = Graph()
+    graph.output(quantised_layer(graph, graph.feed("INT8", np.zeros((1, 4, 4, 4))), 7, 3))
+    graph.save(npuforge.folder)
+    assert "zero point" not in npuforge.text("run", "graph.tosa", SEVEN)
+    assert "without a scale" in npuforge.refusal("run", "graph.tosa", SEVEN, "--std", 127.5)
+
+
+def test_convert_passes_on_a_value_that_a_block_declares_again(arms, npuforge):
+    graph = Graph()
+    values = graph.feed("INT32", [-4, 5])
+    for name in "yes", "no":
+        arm = graph.block(name)
+        arm.fields["tensors"].append(graph.fields["tensors"][0])
+        arm.output(arm.apply("ABS", values))
+    like = {"kind": "INT32", "shape": [2]}
+    flag = graph.constant("BOOL", True)
+    graph.output(graph.apply("COND_IF", flag, then_graph="yes", else_graph="no", **like))
+    graph.save(npuforge.folder)
+    npuforge.text("convert", "graph.tosa", "-o", "closed.tosa")
+    assert arms.run("--tosa_file", "closed.tosa").outputs["out0"].tolist() == [4, 5]
+
+
 def test_an_endless_loop_stops_at_the_default_limit(ours):
     graph = Graph()
     add_loop(graph, graph, "loop", [graph.feed("INT32", 0)], 2**31 - 1, lambda body: [])
@@ -96,7 +152,8 @@ def test_compare_gives_every_input_to_the_same_variables(npuforge):
     graph.operator("IDENTITY", [result], [total])
     graph.output(result)
     graph.save(npuforge.folder)
-    report = npuforge.json("compare", "graph.tosa", *["main_2.npy"] * 3, "--threads", 2)
+    process = npuforge.start("compare", "graph.tosa", *["main_2.npy"] * 3, "--threads", 2, "--json")
+    report = json.loads(process.stdout)
     assert {layer["max_error"] for layer in report["layers"]} == {0}
 
 

@@ -170,6 +170,20 @@ def test_the_legal_types_are_those_of_arms_model(ours, arms, op, operands):
     assert {VALID, ERROR} == set(codes)
 
 
+def test_types_that_only_the_draft_combines_get_no_verdict(ours, npuforge):
+    graph = simple("CAST", "BOOL", [True], result="FP32")
+    assert ours.evaluate(graph).code == ERROR
+    graph.minor_version = 1
+    result = ours.evaluate(graph)
+    assert (result.code, "1.1 draft" in result.stderr) == (3, True)
+    assert "1.1 draft" in npuforge.refusal("convert", "graph.tosa", "-o", "out.tosa")
+
+
+def test_bench_makes_up_inputs_that_do_not_overflow(npuforge):
+    simple("ADD", "INT32", [1] * 99, [1] * 99).save(npuforge.folder)
+    assert npuforge.json("bench", "graph.tosa", "--runs", 1)["median_ms"] > 0
+
+
 def test_an_overflow_stops_npuforge_run_and_names_the_layer(npuforge):
     graph = simple("ADD", "INT32", [MOST], [1])
     graph.save(npuforge.folder)

@@ -48,7 +48,13 @@ def sample(operator: str, folder: Path, count: int, seed: int) -> list[Path]:
     name = draw.choice(families)
     family = entry["generation"][name]
     family = family | {"generator_args": family["generator_args"][:1]}
-    tests = generate(operator, entry | {"generation": {name: family}}, folder)
+    # Negative tests are chosen by names that only the whole family gives.
+    selections = {
+        key: {rule: value for rule, value in rules.items() if rule != "errorifs"}
+        for key, rules in entry["selection"].items()
+    }
+    part = entry | {"generation": {name: family}, "selection": selections}
+    tests = generate(operator, part, folder)
 
     negative = [test for test in tests if "_ERRORIF_" in test.name]
     positive = sorted((test for test in tests if test not in negative), key=size_of)

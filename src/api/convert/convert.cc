@@ -9,6 +9,7 @@
 #include "formats/tosa/builder.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa/writer.h"
+#include "formats/tosa_import/importer.h"
 
 namespace npuforge {
 namespace {
@@ -24,6 +25,14 @@ uint64_t count_operators(const tosa::Module& module) {
   return count;
 }
 
+void expect_only_1_0(const tosa::Module& module) {
+  try {
+    tosa::import_module(module);
+  } catch (const Error& error) {
+    base::reject("{}", error.what());
+  }
+}
+
 }  // namespace
 
 Conversion convert_to_tosa(const std::string& model_path, const std::string& output_path) {
@@ -36,6 +45,7 @@ Conversion convert_to_tosa(const std::string& model_path, const std::string& out
       conversion.source_format = "TFLite";
     } else if (tosa::is_tosa(file.view())) {
       module = tosa::read_module(file);
+      if (tosa::is_past_1_0(module)) expect_only_1_0(module);
       conversion.source_format = "TOSA " + module.version;
     } else {
       base::reject("this is neither a TFLite model nor a TOSA file of version 0.80 or later");

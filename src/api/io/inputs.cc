@@ -78,6 +78,14 @@ std::vector<float> pixel_table(const TensorInfo& input, const ImageOptions& opti
     base::reject("its pixels cannot be normalised with a mean of {} and a std of {}", mean,
                  deviation);
   }
+  constexpr float kMostUnscaledDeviation = 16;  // leaves 16 levels
+  if (!is_float && !is_default && input.scale == 0 &&
+      std::abs(deviation) > kMostUnscaledDeviation) {
+    base::reject(
+        "the input '{}' is {} without a scale, so a std of {} would round its pixels away; leave "
+        "out the mean and the std, or give a .npy array",
+        input.name, input.type_and_shape(), deviation);
+  }
   const int lowest = numeric::lowest_8_bit(input.value_type());
   std::vector<float> table(256);
   for (int pixel = 0; pixel < 256; ++pixel) {

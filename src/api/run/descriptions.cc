@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/nominal_scale.h"
 #include "ir/zero_points.h"
 
 namespace npuforge {
@@ -39,8 +40,7 @@ std::string TensorInfo::type_and_shape() const {
 
 TensorInfo api::describe(const ir::Tensor& tensor) {
   TensorInfo info{tensor.name, tensor.type, tensor.shape};
-  if (tensor.quantization.per_tensor() &&
-      numeric::traits_of(tensor.type).category != numeric::Category::kFloat) {
+  if (ir::has_real_scale(tensor) && !numeric::is_float(tensor.type)) {
     info.scale = tensor.scale();
     info.zero_point = tensor.zero_point();
   }

@@ -8,6 +8,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
+#include "base/error.h"
 
 namespace npuforge::cli {
 namespace {
@@ -28,8 +29,11 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Random bytes; for floats, random values from 0 to 1.
+/// Random bytes; for float32, random values from 0 to 1. Other types stay zero, since such integers
+/// are often indices, or would overflow.
 void fill_randomly(std::span<uint8_t> bytes, ElementType type) {
+  if (type != ElementType::kUint8 && type != ElementType::kInt8 && type != ElementType::kFloat32)
+    return;
   std::minstd_rand random;
   std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(random() >> 8); });
   for (size_t offset = 0; type == ElementType::kFloat32 && offset < bytes.size();
@@ -72,7 +76,9 @@ void bench(const Arguments& arguments) {
   Session session = open_session(program, arguments);
   const double session_ms = stopwatch.lap_ms();
   set_inputs(session, arguments);
-  const std::vector<double> times = time_runs(session, arguments.runs);
+  const std::vector<double> times = base::within(
+      arguments.inputs.empty() ? "on made-up inputs, since no file was given" : arguments.model,
+      [&] { return time_runs(session, arguments.runs); });
   const double median_ms = times[times.size() / 2];
 
   if (arguments.json) {

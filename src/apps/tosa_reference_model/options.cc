@@ -95,7 +95,9 @@ Options::Options(int count, char** words) {
     const Option& known =
         kOptions.at(std::ranges::find(long_forms, code, &option::val) - long_forms.begin());
     std::string value = optarg ? optarg : "1";
-    if (value.starts_with('=')) value.erase(0, 1);  // -p=1
+    if (!optarg && optind < count && parse_number(words[optind])) value = words[optind++];
+    if (value.empty() && known.value != "LIST") continue;  // as from an unset shell variable
+    if (value.starts_with('=')) value.erase(0, 1);         // -p=1
     check(known, value);
     values_[known.name] = value;
   }

@@ -36,7 +36,7 @@ class Keys {
   std::vector<TensorFile> files(const std::string& kind, const Path& folder, bool required) const {
     const auto list = [&](const std::string& key) {
       if (options_.given(key)) return split_at_commas(options_.text(key));
-      if (!required && !file_.contains(key)) return Strings();
+      if (!required && file_.value(key, Json()).is_null()) return Strings();
       if (!file_.at(key).is_array()) base::reject("{} must be a list", key);
       return file_.at(key).get<Strings>();
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -87,11 +88,22 @@ class Closure {
     return found;
   }
 
+  /// A value that the block declares but gives no value is that of the blocks around it.
+  static void drop_redeclarations(Block& block, const Scope& outer) {
+    std::set<std::string_view> given(block.inputs.begin(), block.inputs.end());
+    for (const Operator& op : block.operators) given.insert(op.outputs.begin(), op.outputs.end());
+    std::erase_if(block.values, [&](const Value& value) {
+      return !value.is_variable && value.data.empty() && !given.contains(value.name) &&
+             outer.find(value.name);
+    });
+  }
+
   /// Returns the values that `block` needs as further inputs.
   const Captures& close(Block& block, const Scope* outer, int depth) {
     State& state = states_.at(&block);
     if (std::exchange(state.is_visited, true)) return state.captures;
     if (depth > kMaxNesting) base::reject("its blocks are nested over {} deep", kMaxNesting);
+    if (outer) drop_redeclarations(block, *outer);
     Scope scope(block, outer);
     for (Operator& op : block.operators) {
       const std::vector<Block*> nested = blocks_of(op);

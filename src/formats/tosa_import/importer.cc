@@ -223,7 +223,7 @@ class BlockImporter {
     for (const std::string& input : source.inputs) call.inputs.push_back(find(input).value);
     for (const std::string& output : source.outputs)
       call.outputs.push_back(destination(output).value);
-    check_signature(call);
+    check_signature(call, is_past_1_0(context_.module));
     if (source.op == Op::kConst && call.output().data.empty()) base::reject("it has no data");
     if (source.op == Op::kConst || source.op == Op::kConstShape || source.op == Op::kVariable)
       return;
@@ -308,6 +308,10 @@ class BlockImporter {
 };
 
 }  // namespace
+
+bool is_past_1_0(const Module& module) {
+  return module.version.starts_with("1.") && !module.version.starts_with("1.0.");
+}
 
 Import import_module(const Module& module, const ImportOptions& options) {
   const auto region = std::ranges::find(module.regions, "main", &Region::name);

@@ -42,6 +42,9 @@ struct Import {
   std::string beyond_level;  ///< the first thing that exceeds the level; empty if nothing does
 };
 
+/// Its file is stamped with a later version.
+bool is_past_1_0(const Module& module);
+
 /// An Error of the kind kBadInput says that the module is illegal TOSA, and one of the kind
 /// kFailure that it is past npuforge's limits.
 Import import_module(const Module& module, const ImportOptions& options = {});

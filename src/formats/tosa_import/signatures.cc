@@ -154,7 +154,7 @@ void bind(std::span<const Value* const> values, std::string_view operands, std::
 
 }  // namespace
 
-void check_signature(const Call& call) {
+void check_signature(const Call& call, bool is_later_version) {
   const Signature signature = signature_of(call.op.op);
   if (call.op.lacks_attributes) base::reject("it lacks its attributes");
   Binding binding;
@@ -174,6 +174,10 @@ void check_signature(const Call& call) {
   for (const std::optional<ElementType>& type : binding) {
     if (type) types += fmt::format("{}{}", types.empty() ? "" : ", ", name_of(*type));
   }
+  if (is_later_version)
+    base::fail(
+        "TOSA 1.0 does not have it for the types {}, and what the 1.1 draft adds is not supported",
+        types);
   base::reject("TOSA 1.0 does not have it for the types {}", types);
 }
 
