@@ -88,8 +88,9 @@ class Transform {
 
   Complex weigh(Complex value, Complex root, bool has_imaginary) const {
     if (magnitudes_) {
-      const double cosine = std::abs(root.real);
-      const double sine = std::abs(root.imaginary);
+      // Like every operand of a bound, a factor counts as no smaller than a normal float32.
+      const double cosine = std::max(std::abs(root.real), 0x1p-126);
+      const double sine = std::max(std::abs(root.imaginary), 0x1p-126);
       return {value.real * cosine + value.imaginary * sine,
               value.real * sine + value.imaginary * cosine};
     }
