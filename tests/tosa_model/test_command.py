@@ -33,6 +33,12 @@ def test_usage_has_the_exit_code_of_arms_model(ours, arms, option):
     assert ours.run(option).code == arms.run(option).code == 1
 
 
+@pytest.mark.parametrize("words", ["--terminate_early 1", "--tosa_file= --custom_op_lib_path="])
+def test_what_arms_model_lets_pass_does_no_harm(ours, arms, words):
+    for model in ours, arms:
+        assert_identical(model.evaluate(addition(), *words.split()).outputs["out0"], SUM)
+
+
 def test_options_replace_the_description_or_stand_for_it(ours):
     description = addition().save(ours.folder)
     options = ["--ifm_file", "main_1.npy,main_1.npy", "--ofm_file=twice.npy"]
@@ -90,6 +96,11 @@ def test_types_that_numpy_lacks_go_in_and_out(ours, kind, stored, code):
     file = (ours.folder / "results/out0.npy").read_bytes()
     assert f"'descr': '{code}'".encode() in file[:128]
     assert file[128:] == graph.feeds["main_0"].tobytes()
+
+
+def test_npuforge_run_refuses_an_int4_that_is_too_large(npuforge):
+    identity("INT4", [7, 100]).save(npuforge.folder)
+    assert "it holds 100" in npuforge.refusal("run", "graph.tosa", "main_0.npy")
 
 
 def change_description(folder, **keys):
