@@ -21,8 +21,8 @@ void quantize(const float* values, size_t groups, ActivationGroup* quantized) {
       group.codes[i] = static_cast<int8_t>(std::lrint(values[i] * (127 / largest)));
       sum += group.codes[i];
     }
-    const bool numbers =
-        std::all_of(values, values + kGroupInputs, [](float value) { return std::isfinite(value); });
+    const bool numbers = std::all_of(values, values + kGroupInputs,
+                                     [](float value) { return std::isfinite(value); });
     group.scale = numbers ? largest / 127 : NAN;
     group.sum = group.scale * static_cast<float>(sum);
     group.centring4 = -8 * sum;
