@@ -7,8 +7,9 @@
 
 namespace npuforge::llm {
 
-/// tokenizer.json. GGUF only names the rule that splits text into words, so this is null for a name
-/// that is unknown here, as it is for anything but byte-level BPE: a guess would give wrong tokens.
+/// tokenizer.json, for byte-level BPE and SentencePiece's BPE. GGUF only names the rule by which
+/// the first splits text into words, so this is null for an unknown name: a guess would give wrong
+/// tokens.
 nlohmann::json tokenizer_of(const gguf::Contents& contents);
 
 /// tokenizer_config.json, with the chat template. Null without a vocabulary.
