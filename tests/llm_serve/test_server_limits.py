@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -118,3 +119,20 @@ def test_what_keeps_it_from_starting(npuforge, server, smol_pack, changed_pack):
     pack = changed_pack({"tokenizer.json": None})
     assert "tokenizer.json" in npuforge.refusal("serve", pack, "--port", 0)
     assert "empty" in npuforge.refusal("serve", pack, "--port", 0, "--api-key", "")
+
+
+def test_a_client_of_http_1_0_gets_no_chunks(server):
+    body = json.dumps(SHORT)
+    with socket.create_connection(("127.0.0.1", server.port), timeout=120) as connection:
+        connection.sendall(
+            f"POST {COMPLETE} HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        with connection.makefile("rb") as response:
+            _, answer = response.read().split(b"\r\n\r\n", 1)
+    assert json.loads(answer)["usage"]["completion_tokens"] == 1
+
+
+def test_a_broken_template_is_reported_at_the_start(npuforge, changed_pack, capfd):
+    with Server(npuforge.path, changed_pack({"chat_template.jinja": "{% if %}"})) as server:
+        assert "chat requests will be refused" in capfd.readouterr().err
+        assert server.ask(COMPLETE, SHORT)[0] == 200

@@ -139,7 +139,7 @@ class HttpServer {
       if (route.describe) {
         response.set_content(route.describe(offer_), "application/json");
       } else if (route.begin) {
-        enqueue(route.begin(offer_, body), response);
+        enqueue(route.begin(offer_, body), request, response);
       } else {
         throw Refusal{404, no_route(request)};
       }
@@ -179,7 +179,7 @@ class HttpServer {
       throw Refusal{401, "the API key is missing or wrong; send `Authorization: Bearer KEY`"};
   }
 
-  void enqueue(std::unique_ptr<Exchange> exchange, Response& response) {
+  void enqueue(std::unique_ptr<Exchange> exchange, const Request& request, Response& response) {
     if (exchange->only_loads) {
       response.set_content(exchange->end({}), exchange->content_type());
       return;
@@ -193,9 +193,15 @@ class HttpServer {
                                      settings_.queue)};
     // Only a provider can see that the client has left, so whole answers use one as streams do.
     response.set_header("Cache-Control", "no-cache");
-    response.set_chunked_content_provider(
-        turn->exchange->content_type(),
-        [this, turn](size_t, httplib::DataSink& sink) { return generate(*turn, sink); });
+    const auto provider = [this, turn](size_t, httplib::DataSink& sink) {
+      return generate(*turn, sink);
+    };
+    // HTTP/1.0, which some proxies speak, has no chunks: the body ends with the connection.
+    if (request.version == "HTTP/1.0") {
+      response.set_content_provider(turn->exchange->content_type(), provider);
+    } else {
+      response.set_chunked_content_provider(turn->exchange->content_type(), provider);
+    }
   }
 
   /// False if the client has left.

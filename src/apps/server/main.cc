@@ -45,12 +45,24 @@ void announce(const Offer& offer, const Settings& settings, int port) {
     fmt::print(stderr, "npuforge: anyone who can reach this address can use it; see --api-key\n");
 }
 
+/// Completions need no template, so the server starts without one.
+void warn_if_chat_fails(const LanguageModel& model) {
+  try {
+    const ChatMessage trial[] = {{"user", "Hi"}};
+    model.validate(model.encode_chat(trial), {});
+  } catch (const Error& error) {
+    fmt::print(stderr, "npuforge: chat requests will be refused: {}\n",
+               base::printable(error.what()));
+  }
+}
+
 [[noreturn]] void run(const Settings& settings) {
   // The server keeps nothing that would have to be saved.
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { _exit(0); });
   LanguageModel model(settings.folder, settings.model);
   if (!model.has_tokenizer())
     base::reject("{}: serving needs a tokenizer.json; copy the original model's", settings.folder);
+  warn_if_chat_fails(model);
   const Offer offer = make_offer(model, settings);
   serve(model, offer, settings, [&](int port) { announce(offer, settings, port); });
 }
