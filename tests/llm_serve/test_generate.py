@@ -87,6 +87,48 @@ def test_a_prompt_file_may_come_from_windows(npuforge, smol_pack):
     ).read_bytes()
 
 
+def test_a_prompt_may_be_piped(npuforge, smol_pack):
+    words = ("generate", smol_pack, "--new-tokens", "4")
+    piped = subprocess.check_output(
+        [npuforge.path, *words, "--prompt-file", "-"], input=QUESTION + "\n", text=True
+    )
+    assert piped == npuforge.text(*words, "--prompt", QUESTION)
+
+
+def test_a_prompt_file_in_utf16_is_named(npuforge, smol_pack):
+    npuforge.write("prompt.txt", "Hi".encode("utf-16"))
+    message = npuforge.refusal("generate", smol_pack, "--prompt-file", "prompt.txt")
+    assert "prompt.txt: this is UTF-16" in message
+
+
+def test_settings_may_hold_pythons_infinity(npuforge, smol_pack, changed_pack):
+    names = ("config.json", "tokenizer_config.json")
+    pack = changed_pack(
+        {n: (smol_pack / n).read_text().replace("{", '{"limit": Infinity,', 1) for n in names}
+    )
+    assert (
+        npuforge.text("generate", pack, "--prompt", QUESTION, "--new-tokens", 2) == "The capital\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("tokenizer.json", '{"model": {"vocab": {"a": 1', "JSON"),
+        ("generation_config.json", '{"a":', "malformed JSON"),
+        ("chat_template.jinja", "Entry not found", "a server's refusal"),
+        ("chat_template.jinja", "<!DOCTYPE html>", "a web page"),
+        ("chat_template.jinja", "", "empty"),
+    ],
+)
+def test_plan_and_generate_agree_on_a_failed_download(npuforge, changed_pack, name, text, cause):
+    pack = changed_pack({name: text})
+    plan = npuforge.json("pack", "plan", pack)
+    assert (plan["runnable"], plan["servable"]) == (True, False)
+    for message in (*plan["obstacles"], npuforge.refusal("generate", pack, "--prompt", "Hi")):
+        assert name in message and cause in message
+
+
 def test_the_context_ends_a_reply(npuforge, packs):
     for context, made in [(5, 2), (3, 0)]:
         words = ("--tokens", "1,2,3", "--context", context)
@@ -138,6 +180,13 @@ def test_chat_remembers_reuses_and_forgets(npuforge, smol_pack, peer_tokenizer):
     assert second["tokens"] == afresh["tokens"]
 
 
+def test_chat_keeps_its_commands_from_the_model(npuforge, smol_pack):
+    process = chat(
+        npuforge, smol_pack, b"/help\n/?\n \n/clear \n/exit\nunread\n", "--new-tokens", 1
+    )
+    assert (process.returncode, process.stdout, process.stderr.count(b"/bye")) == (0, b"", 2)
+
+
 def test_chat_refuses_a_message_beyond_the_context(npuforge, smol_pack):
     process = chat(npuforge, smol_pack, b"word " * 100, "--context", 64)
     assert process.returncode == 2
@@ -176,6 +225,25 @@ def test_check_fails_a_pack_whose_last_weights_are_noise(npuforge, packs):
     process = npuforge.start("pack", "check", pack)
     assert process.returncode == 1
     assert re.search(r"^failed ", process.stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("template", "verdict", "finding"),
+    [
+        ("a", "passed", "renders a message"),
+        ("{% if %}", "failed", "chat_template.jinja: line 1"),
+        ("b", "failed", "token 128 is beyond the model's 128"),
+    ],
+)
+def test_check_tries_the_text_files(npuforge, packs, template, verdict, finding):
+    for name in ("config.json", "model.q4nx"):
+        (npuforge.folder / name).symlink_to(packs / "tiny/llama3" / name)
+    tokenizer = {"model": {"vocab": {"a": 0, "b": 128}, "merges": []}, "decoder": {"type": "Fuse"}}
+    npuforge.write("tokenizer.json", json.dumps(tokenizer).encode())
+    npuforge.write("chat_template.jinja", template.encode())
+    check = json.loads(npuforge.start("pack", "check", ".", "--json").stdout)["checks"][-1]
+    assert (check["name"], check["verdict"]) == ("text_files_work", verdict)
+    assert finding in check["finding"]
 
 
 @pytest.mark.parametrize("command", ["plan", "convert", "check"])

@@ -134,7 +134,7 @@ def test_other_forms_are_refused_by_name(probe, tmp_path, key, value, message):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"", "malformed JSON"),
+        (b"", "the file is empty"),
         (json.dumps(tiny_file()).encode()[:50], "malformed JSON: parse error at line 1"),
         (b'{"\xff', "malformed JSON"),
         (b"[]", "not a JSON object"),

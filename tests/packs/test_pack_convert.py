@@ -375,6 +375,34 @@ def test_a_gguf_files_tokenizer_becomes_the_original(npuforge, packs, smollm2):
     assert ours.encode(text).ids == [1, *theirs.encode(text).ids]
 
 
+def test_every_template_is_copied(npuforge, packs):
+    folder = write_checkpoint(npuforge.folder / "m", *as_checkpoint(packs, "smollm2"))
+    name = "additional_chat_templates/tool_use.jinja"
+    (folder / name).parent.mkdir()
+    (folder / name).write_text("{{ tools }}")
+    convert(npuforge, folder)
+    assert (npuforge.folder / "out" / name).read_text() == "{{ tools }}"
+
+
+@pytest.mark.parametrize(
+    ("file", "config", "cause"),
+    [
+        (
+            "model.safetensors",
+            {"quantization_config": {"quant_method": "awq"}},
+            "quantised already",
+        ),
+        ("model.safetensors", {"quantization": {"bits": 4}}, "quantised already"),
+        ("adapter_model.safetensors", {}, "merge it into its base model"),
+        ("pytorch_model.bin", {}, "save_pretrained"),
+    ],
+)
+def test_other_kinds_of_checkpoint_are_named(npuforge, file, config, cause):
+    write_config(npuforge.folder / "m", {"model_type": "llama"} | config)
+    write_raw(npuforge.folder / "m" / file, header_of({"lm_head.qweight": ("I8", [4])}))
+    assert cause in npuforge.refusal("pack", "convert", "m", "-o", "out")
+
+
 def test_smollm2_can_be_served(npuforge, smollm2):
     report = convert(npuforge, smollm2, "--type", "q8")
     assert report["servable"] and max(error["relative_error"] for error in report["errors"]) < 0.01

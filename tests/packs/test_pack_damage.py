@@ -66,9 +66,10 @@ def test_a_malformed_header(npuforge, header, cause):
         (LFS_POINTER, "git lfs pull"),
         (b"", "empty"),
         (b"<!DOCTYPE html><html>", "web page"),
+        (b"Entry not found", "a server's refusal"),
         (b"PK\3\4" + b"z" * 40, "not a "),
     ],
-    ids=["pointer", "empty", "page", "zip"],
+    ids=["pointer", "empty", "page", "refusal", "zip"],
 )
 def test_what_a_failed_download_leaves(npuforge, name, contents, cause):
     npuforge.write(name, contents)

@@ -1,5 +1,5 @@
 npuforge_library(llm
-  SOURCES language_model.cc
+  SOURCES language_model.cc pack_check.cc
   EXPORTS error.h generation.h llm.h
   USES
     npuforge::base npuforge::chat_template npuforge::generation npuforge::llm_pack

@@ -5,7 +5,6 @@
 #include "base/thread_pool.h"
 #include "llm/chat_template/chat_template.h"
 #include "llm/generation/generation.h"
-#include "llm/model/checks.h"
 #include "llm/pack/pack.h"
 #include "npuforge/llm.h"
 
@@ -118,16 +117,5 @@ std::vector<float> LanguageModel::logits(std::span<const int32_t> tokens) {
 }
 
 void LanguageModel::forget() { parts_->model.rewind(0); }
-
-std::vector<PackCheck> check_pack(const std::string& folder, int threads) {
-  std::vector<PackCheck> checks;
-  for (const llm::Check& check : llm::check_pack(llm::Pack(folder), base::thread_count(threads))) {
-    const char* verdict = check.verdict == llm::Verdict::kPassed   ? "passed"
-                          : check.verdict == llm::Verdict::kFailed ? "failed"
-                                                                   : "skipped";
-    checks.push_back({check.name, verdict, check.finding, check.rests_on});
-  }
-  return checks;
-}
 
 }  // namespace npuforge

@@ -19,6 +19,22 @@ std::optional<llm::TileFormat> format_named(const std::string& type) {
   base::reject("there is no type '{}'; choose q4_0, q4_1 or q8", base::printable(type));
 }
 
+/// Such checkpoints would be refused for some tensor's name, which does not say what to do.
+void refuse_derived_checkpoint(const llm::Survey& survey) {
+  if (survey.container != llm::Container::kSafetensors ||
+      (survey.defects.empty() && survey.limits.empty()))
+    return;
+  if (survey.files[0].name.starts_with("adapter_model"))
+    base::reject("this is an adapter, not a whole model; merge it into its base model first");
+  for (const char* key : {"quantization_config.quant_method", "quantization.bits"}) {
+    if (const llm::Config::Setting* setting = survey.config.find(key))
+      base::reject(
+          "this checkpoint is quantised already ({} has {}); start from the model in BF16 or F16, "
+          "or from a GGUF file",
+          setting->source, key);
+  }
+}
+
 void refuse_obstacles(const llm::Survey& survey) {
   if (!survey.defects.empty()) base::reject("{}", survey.defects[0]);
   if (!survey.limits.empty()) base::reject("{}", survey.limits[0]);
@@ -33,6 +49,7 @@ PackConversion convert_pack(const std::string& source, const std::string& folder
   const std::vector<llm::Recipe> recipes = base::within(source, [&] {
     if (survey.container == llm::Container::kQ4nx)
       base::reject("this is a pack already; convert the original model");
+    refuse_derived_checkpoint(survey);
     refuse_obstacles(survey);
     llm::apply_rope_tables(survey);
     return llm::plan_recipes(survey, format);

@@ -3,12 +3,15 @@
 #include <csignal>
 
 #include "apps/cli/language.h"
+#include "base/download.h"
 #include "base/error.h"
 
 namespace npuforge::cli {
 namespace {
 
 constexpr size_t kLongestLine = 1 << 20;
+constexpr const char* kHelp =
+    "/clear starts over, /bye or Ctrl-D leaves, and Ctrl-C ends a reply.\n";
 
 volatile std::sig_atomic_t was_interrupted = 0;
 
@@ -37,7 +40,7 @@ std::optional<std::string> read_line() {
   }
   if (character == EOF && line.empty()) return std::nullopt;
   if (line.ends_with('\r')) line.pop_back();
-  return std::string(without_mark(line));
+  return std::string(base::without_mark(line));
 }
 
 class Chat {
@@ -55,15 +58,19 @@ class Chat {
   }
 
   void run() {
-    prompt_user("/clear starts over, /bye or Ctrl-D leaves, and Ctrl-C ends a reply.\n");
+    prompt_user(kHelp);
     while (true) {
       prompt_user(">>> ");
       const std::optional<std::string> line = read_line();
-      if (!line) prompt_user("\n");
-      if (!line || line == "/bye") return;
-      if (line == "/clear") {
+      if (!line) return prompt_user("\n");
+      // Other words after a slash are the model's, as Qwen3's /no_think is.
+      const std::string command = line->substr(0, line->find_last_not_of(" \t") + 1);
+      if (command == "/bye" || command == "/exit" || command == "/quit") return;
+      if (command == "/clear") {
         messages_ = opening_messages(arguments_);
-      } else if (!line->empty()) {
+      } else if (command == "/help" || command == "/?") {
+        std::fputs(kHelp, stderr);
+      } else if (!command.empty()) {
         try_to_answer(*line);
       }
     }

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "apps/cli/language.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "npuforge/io.h"
@@ -15,21 +16,32 @@ namespace {
 constexpr size_t kDefaultNewTokens = 256;
 constexpr size_t kLargestPromptFile = 16 << 20;
 
-/// With the line ends of Unix, and without the last, which an editor adds.
-std::string read_prompt(const std::string& path) {
-  const base::SharedBytes file = base::map_file(path);
-  const base::ByteView bytes = file.view();
-  if (bytes.size() > kLargestPromptFile)
-    base::reject("{}: it has {} bytes, and the limit is {}", path, bytes.size(),
-                 kLargestPromptFile);
+/// Stops once it has more than a prompt may.
+std::string read_standard_input() {
   std::string text;
-  for (const char character :
-       without_mark({reinterpret_cast<const char*>(bytes.data()), bytes.size()})) {
+  for (int character = 0; text.size() <= kLargestPromptFile && (character = std::getchar()) != EOF;)
+    text += static_cast<char>(character);
+  return text;
+}
+
+/// With the line ends of Unix, and without the last, which an editor adds.
+std::string prompt_of(std::string_view contents) {
+  if (contents.size() > kLargestPromptFile)
+    base::reject("it has more than {} bytes, which is the limit", kLargestPromptFile);
+  std::string text;
+  for (const char character : base::without_mark(contents)) {
     if (character == '\n' && text.ends_with('\r')) text.pop_back();
     text += character;
   }
   if (text.ends_with('\n')) text.pop_back();
   return text;
+}
+
+std::string read_prompt(const std::string& path) {
+  if (path == "-" || path == "/dev/stdin")
+    return base::within("stdin", [] { return prompt_of(read_standard_input()); });
+  const base::SharedBytes file = base::map_file(path);
+  return base::within(path, [&] { return prompt_of(base::text_of(file.view())); });
 }
 
 /// CLI11 would read an empty word as 0, and 010 as 8.
@@ -66,7 +78,7 @@ void write_logits(LanguageModel& model, std::span<const int32_t> prompt, const s
 void generate(const Arguments& arguments) {
   const LanguageArguments& language = arguments.language;
   if (!language.prompt && language.prompt_file.empty() && !language.tokens)
-    base::reject("give --prompt, --prompt-file or --tokens; see --help");
+    base::reject("give --prompt, --prompt-file (- is stdin) or --tokens; see --help");
   LanguageModel model(arguments.model, model_options(arguments));
   const std::vector<int32_t> prompt = encode_prompt(model, arguments);
   GenerateOptions options = generate_options(arguments);

@@ -57,11 +57,6 @@ std::vector<ChatMessage> opening_messages(const Arguments& arguments) {
   return {{"system", *arguments.language.system}};
 }
 
-std::string_view without_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
-}
-
 Json to_json(const Reply& reply, size_t prompt_tokens) {
   return {{"text", reply.text},
           {"tokens", reply.tokens},

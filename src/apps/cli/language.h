@@ -17,9 +17,6 @@ GenerateOptions generate_options(const Arguments& arguments);
 /// The system message, if there is one.
 std::vector<ChatMessage> opening_messages(const Arguments& arguments);
 
-/// Without the byte order mark that some editors write.
-std::string_view without_mark(std::string_view text);
-
 Json to_json(const Reply& reply, size_t prompt_tokens);
 
 }  // namespace npuforge::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "llm/chat_template/interpreter.h"
 #include "llm/chat_template/json_reader.h"
@@ -32,7 +33,8 @@ Source parse_source(const std::string& place, std::string_view text) {
 /// The template called `name`: the file at `path`, or else its entry of the configuration.
 std::optional<Source> find_source(std::string_view name, const std::string& path,
                                   const Value& config, const std::string& config_path) {
-  if (file_exists(path)) return parse_source(path, base::text_of(map_text_file(path).view()));
+  if (file_exists(path))
+    return parse_source(path, base::text_of(base::map_text_download(path).view()));
   const Value* entry = config.find("chat_template");
   if (entry == nullptr || entry->is_absent()) return std::nullopt;
 
@@ -56,9 +58,9 @@ std::optional<Source> find_source(std::string_view name, const std::string& path
 /// An empty dict if there is no such file.
 Value read_config(const std::string& path) {
   if (!file_exists(path)) return {List(), Kind::kDict};
-  const base::SharedBytes file = map_text_file(path);
-  Value config =
-      base::within(path, [&] { return jinja::read_json(base::text_of(file.view()), false); });
+  const std::string json =
+      base::without_python_numbers(base::text_of(base::map_text_download(path).view()));
+  Value config = base::within(path, [&] { return jinja::read_json(json, false); });
   if (!config.is(Kind::kDict)) base::reject("{}: this is not a JSON object", path);
   return config;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "llm/convert/gguf_tokenizer.h"
@@ -14,9 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr const char* kCopiedFiles[] = {"tokenizer.json",          "tokenizer_config.json",
-                                        "special_tokens_map.json", "chat_template.jinja",
-                                        "chat_template.json",      "generation_config.json"};
+constexpr const char* kCopiedFiles[] = {"tokenizer.json",
+                                        "tokenizer_config.json",
+                                        "special_tokens_map.json",
+                                        "chat_template.jinja",
+                                        "chat_template.json",
+                                        "generation_config.json",
+                                        "additional_chat_templates/tool_use.jinja"};
 
 void write_json(const fs::path& path, const Json& json) {
   if (json.is_null()) return;
@@ -26,11 +31,12 @@ void write_json(const fs::path& path, const Json& json) {
 
 void copy(const Survey& survey, const char* name, const fs::path& folder) {
   const std::string path = survey.path_of(name);
-  const base::SharedBytes file = map_download(path);
-  const bool is_json = path.ends_with(".json") && !path.ends_with("/config.json");
-  if (is_json && !Json::accept(file.data(), file.data() + file.size())) {
+  const base::SharedBytes file = base::map_text_download(path);
+  if (path.ends_with(".json") &&
+      !Json::accept(base::without_python_numbers(base::text_of(file.view())))) {
     base::reject("{}: malformed JSON; download it again", path);
   }
+  base::make_folder((folder / name).parent_path());
   base::write_file(folder / name, {file.view()});
 }
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/download.h"
 #include "base/error.h"
-#include "llm/pack/model_files.h"
 
 namespace npuforge::llm {
 namespace {
@@ -16,25 +16,6 @@ using Json = nlohmann::json;
 constexpr size_t kMaxBytes = size_t{64} << 20;
 /// Nothing that is asked for lies in an object with a longer name.
 constexpr size_t kMaxPrefix = 64;
-
-/// Python writes Infinity and NaN into configurations, which JSON lacks. They become null.
-std::string without_python_numbers(std::string_view text) {
-  std::string result;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto replace = [&](std::string_view word) {
-      if (!text.substr(i).starts_with(word)) return false;
-      result += "null";
-      i += word.size() - 1;
-      return true;
-    };
-    if (!in_string && (replace("-Infinity") || replace("Infinity") || replace("NaN"))) continue;
-    result += text[i];
-    if (text[i] == '"') in_string = !in_string;
-    if (text[i] == '\\' && i + 1 < text.size()) result += text[++i];
-  }
-  return result;
-}
 
 Config::Value list_of(const Json& array) {
   std::vector<double> numbers;
@@ -63,16 +44,12 @@ void flatten(const Json& object, const std::string& prefix, const std::string& s
 }  // namespace
 
 Config Config::read(const std::string& path) {
-  const base::SharedBytes file = map_download(path);
+  const base::SharedBytes file = base::map_text_download(path);
   if (file.size() > kMaxBytes)
     base::reject("{}: it has {} bytes, and the limit is {}", path, file.size(), kMaxBytes);
-  const std::string_view text = base::text_of(file.view());
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    base::reject("{}: this JSON is saved as UTF-16; save it as UTF-8", path);
-  }
   Json json;
   try {
-    json = Json::parse(without_python_numbers(text));
+    json = Json::parse(base::without_python_numbers(base::text_of(file.view())));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     base::reject("{}: malformed JSON: {}", path,

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "formats/safetensors/safetensors.h"
 #include "llm/pack/gguf_config.h"
 
@@ -77,6 +77,13 @@ std::string leading_file(const std::string& folder) {
     }
     return models[0];
   }
+  for (const std::string& name : files_ending_in(folder, ".bin")) {
+    if (name.starts_with("pytorch_model"))
+      base::reject(
+          "{}: {} is a pickle, which is not read; transformers' save_pretrained writes the model "
+          "as safetensors",
+          folder, base::printable(name));
+  }
   base::reject("{}: there is no model here: no {}, .safetensors or .gguf file", folder, kPackFile);
 }
 
@@ -104,7 +111,7 @@ void add_gguf(ModelFiles& model, base::ByteView bytes) {
 
 void add_file(ModelFiles& model, const std::string& name) {
   const std::string path = model.path_of(name);
-  base::SharedBytes bytes = map_download(path);
+  base::SharedBytes bytes = base::map_download(path);
   if (model.files.empty() && gguf::has_magic(bytes.view())) model.container = Container::kGguf;
   base::within(path, [&] {
     (model.container == Container::kGguf ? add_gguf : add_safetensors)(model, bytes.view());
@@ -208,19 +215,6 @@ ModelFiles read_model_files(const std::string& path, Companions companions) {
   if (is_folder && model.container == Container::kQ4nx && companions == Companions::kRead)
     add_companions(model);
   return model;
-}
-
-base::SharedBytes map_download(const std::string& path) {
-  base::SharedBytes file = base::map_file(path);
-  const std::string_view text = base::text_of(file.view());
-  if (text.empty()) base::reject("{}: the file is empty; download it again", path);
-  if (text.starts_with("version https://git-lfs")) {
-    base::reject("{}: this is a Git LFS pointer, not the file itself; run `git lfs pull`", path);
-  }
-  if (text.starts_with("<!DOCTYPE") || text.starts_with("<!doctype") || text.starts_with("<html")) {
-    base::reject("{}: this is a web page, not the file itself; download the raw file", path);
-  }
-  return file;
 }
 
 }  // namespace npuforge::llm

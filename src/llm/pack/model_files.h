@@ -54,7 +54,4 @@ enum class Companions : uint8_t { kSkip, kRead };
 /// `path` is a folder, a container, or the index of a sharded one.
 ModelFiles read_model_files(const std::string& path, Companions companions);
 
-/// Maps a file, unless it is what a failed download leaves: nothing, a Git LFS pointer or a page.
-base::SharedBytes map_download(const std::string& path);
-
 }  // namespace npuforge::llm

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "llm/pack/constants.h"
 #include "llm/pack/roles.h"
@@ -94,6 +95,14 @@ void summarise_defects(Survey& survey) {
   survey.defects.insert(survey.defects.begin(), sentences.begin(), sentences.end());
 }
 
+/// Parsing a large tokenizer takes longer than a whole plan may, so this looks at its end alone.
+void require_whole_object(const std::string& path) {
+  const base::SharedBytes file = base::map_text_download(path);
+  const std::string_view text = base::text_of(file.view());
+  if (!text.substr(0, text.find_last_not_of(" \t\r\n") + 1).ends_with('}'))
+    base::reject("{}: the file is truncated or is not JSON; download it again", path);
+}
+
 }  // namespace
 
 const StoredTensor* Survey::find(const Slot& slot) const {
@@ -123,7 +132,7 @@ std::vector<std::string> Survey::obstacles_to_serving() const {
   if (container == Container::kGguf) return obstacles;
   try {
     if (has_file("tokenizer.json")) {
-      map_download(path_of("tokenizer.json"));
+      require_whole_object(path_of("tokenizer.json"));
     } else {
       obstacles.emplace_back(
           "tokenizer.json is missing; copy the original model's into the folder");
@@ -131,7 +140,11 @@ std::vector<std::string> Survey::obstacles_to_serving() const {
     const auto holds_template = [&](std::string_view name) {
       return has_file(name) && Config::read(path_of(name)).find("chat_template") != nullptr;
     };
-    if (!holds_template("tokenizer_config.json") && !has_file("chat_template.jinja")) {
+    const bool is_configured = holds_template("tokenizer_config.json");
+    if (has_file("generation_config.json")) Config::read(path_of("generation_config.json"));
+    if (has_file("chat_template.jinja")) {
+      base::map_text_download(path_of("chat_template.jinja"));
+    } else if (!is_configured) {
       obstacles.emplace_back(
           "a chat template is missing: chat_template.jinja, or chat_template in "
           "tokenizer_config.json");

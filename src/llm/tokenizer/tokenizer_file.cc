@@ -4,6 +4,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "llm/tokenizer/text_file.h"
 
@@ -357,7 +358,7 @@ void read_tokenizer(Document& document, TokenizerStages& stages) {
       "model", [&] { return read_model(document, byte_level, stages.special_tokens); });
 }
 
-void read_end_tokens(Document& document, TokenizerStages& stages) {
+void read_end_tokens(const Document& document, TokenizerStages& stages) {
   const Json& ids = member(document.root, "eos_token_id");
   // Iterating gives a number once, and null never.
   base::within("eos_token_id", [&] {
@@ -372,23 +373,24 @@ void read_end_tokens(Document& document, TokenizerStages& stages) {
   if (token != kNoToken) stages.end_tokens.push_back(token);
 }
 
-void read_file(const std::string& path, void (*read)(Document&, TokenizerStages&),
-               TokenizerStages& stages) {
-  base::SharedBytes file = map_text_file(path);
-  base::within(path, [&] {
-    Document document(base::text_of(file.view()));
-    file = {};
-    read(document, stages);
-  });
-}
-
 }  // namespace
 
 TokenizerStages read_tokenizer_files(const std::string& folder) {
   TokenizerStages stages;
-  read_file(folder + "/tokenizer.json", read_tokenizer, stages);
+  std::string path = folder + "/tokenizer.json";
+  base::SharedBytes file = base::map_text_download(path);
+  base::within(path, [&] {
+    Document document(base::text_of(file.view()));
+    file = {};
+    read_tokenizer(document, stages);
+  });
   for (const char* name : {"/tokenizer_config.json", "/generation_config.json", "/config.json"}) {
-    if (file_exists(folder + name)) read_file(folder + name, read_end_tokens, stages);
+    path = folder + name;
+    if (!file_exists(path)) continue;
+    file = base::map_text_download(path);
+    base::within(path, [&] {
+      read_end_tokens(Document(base::without_python_numbers(base::text_of(file.view()))), stages);
+    });
   }
   sort_without_repeats(stages.end_tokens);
   return stages;

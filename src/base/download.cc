@@ -1,0 +1,64 @@
+#include "base/download.h"
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace npuforge::base {
+namespace {
+
+/// How the bodies begin that Hugging Face and GitHub send with an error status, which curl saves.
+constexpr std::string_view kRefusals[] = {"Entry not found", "Repository not found",
+                                          "Invalid username or password", "Access to model ",
+                                          "404: Not Found"};
+constexpr size_t kLongestRefusal = 400;
+
+}  // namespace
+
+SharedBytes map_download(const std::string& path) {
+  SharedBytes file = map_file(path);
+  const std::string_view text = text_of(file.view());
+  if (text.empty()) reject("{}: the file is empty; download it again", path);
+  if (text.starts_with("version https://git-lfs"))
+    reject("{}: this is a Git LFS pointer, not the file itself; run `git lfs pull`", path);
+  if (text.starts_with("<!DOCTYPE") || text.starts_with("<!doctype") || text.starts_with("<html"))
+    reject("{}: this is a web page, not the file itself; download the raw file", path);
+  for (const std::string_view refusal : kRefusals) {
+    if (text.size() <= kLongestRefusal && text.starts_with(refusal))
+      reject("{}: this is a server's refusal, not the file itself: {}", path,
+             printable(text.substr(0, text.find('\n'))));
+  }
+  return file;
+}
+
+std::string_view without_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    reject("this is UTF-16; save it as UTF-8");
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+SharedBytes map_text_download(const std::string& path) {
+  const SharedBytes file = map_download(path);
+  const size_t size = within(path, [&] { return without_mark(text_of(file.view())).size(); });
+  return file.share(file.view().last(size));
+}
+
+std::string without_python_numbers(std::string_view json) {
+  std::string result;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const auto replace = [&](std::string_view word) {
+      if (!json.substr(i).starts_with(word)) return false;
+      result += "null";
+      i += word.size() - 1;
+      return true;
+    };
+    if (!in_string && (replace("-Infinity") || replace("Infinity") || replace("NaN"))) continue;
+    result += json[i];
+    if (json[i] == '"') in_string = !in_string;
+    if (json[i] == '\\' && i + 1 < json.size()) result += json[++i];
+  }
+  return result;
+}
+
+}  // namespace npuforge::base
