@@ -230,9 +230,10 @@ def test_check_fails_a_pack_whose_last_weights_are_noise(npuforge, packs):
 @pytest.mark.parametrize(
     ("template", "verdict", "finding"),
     [
-        ("a", "passed", "renders a message"),
+        ("a{{ messages[0].content }}", "passed", "renders a message"),
+        ("a", "failed", "leaves out the user's message"),
         ("{% if %}", "failed", "chat_template.jinja: line 1"),
-        ("b", "failed", "token 128 is beyond the model's 128"),
+        ("b{{ messages[0].content }}", "failed", "token 128 is beyond the model's 128"),
     ],
 )
 def test_check_tries_the_text_files(npuforge, packs, template, verdict, finding):

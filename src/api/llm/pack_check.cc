@@ -11,14 +11,21 @@
 namespace npuforge {
 namespace {
 
+std::vector<int32_t> encode_greeting(const llm::ChatTemplate& chat_template,
+                                     const llm::Tokenizer& tokenizer) {
+  const llm::Prompt prompt =
+      chat_template.render({.messages = R"([{"role": "user", "content": "Hi"}])"});
+  if (prompt.text.find("Hi") == std::string::npos)
+    base::reject("the chat template leaves out the user's message");
+  return prompt.encode(tokenizer);
+}
+
 /// Says what was done, or throws the Error that `generate` would meet.
 std::string try_text_files(const llm::Pack& pack) {
   const llm::Tokenizer tokenizer = llm::Tokenizer::load(pack.folder());
   const std::optional<llm::ChatTemplate> chat_template = llm::ChatTemplate::load(pack.folder());
   const std::vector<int32_t> prompt =
-      chat_template ? chat_template->render({.messages = R"([{"role": "user", "content": "Hi"}])"})
-                          .encode(tokenizer)
-                    : tokenizer.encode("Hi");
+      chat_template ? encode_greeting(*chat_template, tokenizer) : tokenizer.encode("Hi");
   const int64_t vocabulary = pack.geometry().vocabulary;
   for (const std::span<const int32_t> tokens : {std::span(prompt), tokenizer.end_tokens()}) {
     if (std::ranges::any_of(tokens, [&](int32_t token) { return token >= vocabulary; }))
