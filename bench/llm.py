@@ -9,13 +9,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 
 from bench.llm_peer import TYPES, build_llama_cpp, gguf_of
 from bench.measuring import NPUFORGE, output_of, peak_megabytes, print_goals, print_row, processor
+from bench.smollm2 import MODEL, checkpoint
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT_TOKENS = 128
 NEW_TOKENS = 64
 LENGTHS = ("--prompt-tokens", PROMPT_TOKENS, "--new-tokens", NEW_TOKENS)
@@ -108,8 +107,7 @@ def main() -> None:
     parser.add_argument("--types", nargs="+", choices=TYPES, default=list(TYPES))
     arguments = parser.parse_args()
     build_llama_cpp()
-    files = ["*.json", "merges.txt", "model.safetensors"]
-    source = Path(snapshot_download(MODEL, allow_patterns=files, ignore_patterns=["*/*"]))
+    source = checkpoint()
 
     print(f"{MODEL} on {processor()}, in tokens a second\n")
     print_row("Type", "Threads", "Prefill", "llama.cpp", "Decode", "llama.cpp")

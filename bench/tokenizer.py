@@ -1,4 +1,4 @@
-"""CPU time to load and encode, against the `tokenizers` package: python -m bench.tokenizer DIR."""
+"""CPU time to load and encode, against the `tokenizers` package."""
 
 import argparse
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from bench.smollm2 import checkpoint
 from tests.llm_text.probe import Probe
 from tests.llm_text.samples import TEXTS
 
@@ -32,8 +33,10 @@ def report(label: str, ours: Callable[[], dict[str, float]], peer: Callable[[], 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds tokenizer.json")
-    folder = parser.parse_args().folder
+    parser.add_argument(
+        "folder", nargs="?", type=Path, help="with tokenizer.json; default: SmolLM2"
+    )
+    folder = parser.parse_args().folder or checkpoint()
     probe = Probe()
     load_peer = partial(Tokenizer.from_file, str(folder / "tokenizer.json"))
     print("| Work | npuforge | tokenizers | Ratio |\n|---|---|---|---|")
