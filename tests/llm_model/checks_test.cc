@@ -60,6 +60,8 @@ TEST_F(Checks, NoticeAHeadThatIsNotTheEmbedding) {
   test::PackCopy copy("llama3");
   std::ranges::fill(copy.bytes({Role::kEmbedding}).subspan(77 * 256 * 2, 256 * 2), 0x3C);
   EXPECT_THAT(failure(copy, "head_matches_embedding"), HasSubstr("row 77"));
+  copy.replace_in_config("tie_word_embeddings", "unsaid");
+  EXPECT_THAT(failure(copy, "head_matches_embedding"), HasSubstr("row 77"));
 }
 
 TEST_F(Checks, NoticeAGemmaEmbeddingThatWasNotScaled) {

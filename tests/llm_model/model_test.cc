@@ -116,14 +116,10 @@ TEST_F(Models, RefuseWhatDoesNotFitAndStayAsTheyWere) {
 
   Model model(pack, {.context = 5});
   model.feed(Tokens{1, 2, 3});
-  EXPECT_THAT(
-      [&] {
-        model.feed(Tokens{4, 5, 6});
-      },
-      rejects("6 tokens do not fit in the context of 5"));
-  EXPECT_THAT([&] { model.feed(Tokens{4, 128}); }, rejects("token 128 is not in"));
-  EXPECT_THAT([&] { model.feed(Tokens{-1}); }, rejects("token -1 is not in"));
-  EXPECT_THAT([&] { model.feed(Tokens{}); }, rejects("no tokens"));
+  EXPECT_THAT([&] { model.feed(Tokens{4, 5, 6}); }, rejects("6 tokens, and the context holds 5"));
+  EXPECT_THAT([&] { model.feed(Tokens{4, 128}); }, rejects("has token 128"));
+  EXPECT_THAT([&] { model.feed(Tokens{-1}); }, rejects("has token -1"));
+  EXPECT_THAT([&] { model.feed(Tokens{}); }, rejects("is empty"));
   Model fresh(pack, {});
   EXPECT_EQ(last_logits(model, Tokens{4, 5}), last_logits(fresh, Tokens{1, 2, 3, 4, 5}));
 }
@@ -160,6 +156,13 @@ TEST_F(Models, UseTheLongFactorsForAllOfASequenceBeyondTheOriginalContext) {
               testing::Pointwise(testing::FloatNear(1e-4F), last_logits(always_long, tokens)));
   model.rewind(15);
   EXPECT_EQ(last_logits(model, std::span(tokens).subspan(15, 1)), while_short);
+
+  // A prompt that arrives in parts takes the long factors from its first part on.
+  EXPECT_EQ(model.rewind(15, tokens.size()), 0);
+  const std::span<const int32_t> start = std::span(tokens).first(8);
+  always_long.rewind(0);
+  EXPECT_THAT(last_logits(model, start),
+              testing::Pointwise(testing::FloatNear(1e-4F), last_logits(always_long, start)));
 }
 
 TEST_F(Models, HandEveryProjectionToTheEngineThatTheyAreGiven) {

@@ -109,7 +109,7 @@ Reply LanguageModel::generate(std::span<const int32_t> prompt, const GenerateOpt
 }
 
 std::vector<float> LanguageModel::logits(std::span<const int32_t> tokens) {
-  llm::validate_prompt(parts_->model, tokens);
+  parts_->model.validate(tokens);
   std::vector<float> rows(tokens.size() * vocabulary());
   forget();
   parts_->model.feed(tokens, rows);

@@ -189,7 +189,8 @@ class CommandLine {
         parser.add_option("--prompt", language.prompt,
                           "The user's message; without a chat template, a text to continue");
     CLI::Option* file =
-        parser.add_option("--prompt-file", language.prompt_file, "The same, from a UTF-8 file")
+        parser
+            .add_option("--prompt-file", language.prompt_file, "The same, from a UTF-8 file or -")
             ->excludes(prompt);
     CLI::Option* tokens =
         parser.add_option("--tokens", language.tokens, "Token ids to continue, such as 1,2,3")

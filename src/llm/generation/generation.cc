@@ -67,7 +67,7 @@ class Generation {
     // The cache holds no logits, so the last token is always fed again.
     const std::span<const int32_t> reusable = prompt_.first(prompt_.size() - 1);
     const size_t shared = std::ranges::mismatch(reusable, model_.tokens()).in1 - reusable.begin();
-    reply_.reused_tokens = model_.rewind(shared);
+    reply_.reused_tokens = model_.rewind(shared, prompt_.size());
     std::span<const float> logits;
     for (std::span<const int32_t> rest = prompt_.subspan(reply_.reused_tokens); !rest.empty();) {
       if (is_cancelled()) return {};
@@ -115,21 +115,9 @@ class Generation {
 
 }  // namespace
 
-void validate_prompt(const Model& model, std::span<const int32_t> prompt) {
-  if (prompt.empty()) base::reject("the prompt is empty");
-  if (prompt.size() > model.context())
-    base::reject("the prompt has {} tokens, and the context holds {}; shorten it", prompt.size(),
-                 model.context());
-  for (const int32_t token : prompt) {
-    if (token < 0 || static_cast<size_t>(token) >= model.vocabulary())
-      base::reject("the prompt has token {}, and the vocabulary goes from 0 to {}", token,
-                   model.vocabulary() - 1);
-  }
-}
-
 void validate(const Model& model, const std::optional<Tokenizer>& tokenizer,
               std::span<const int32_t> prompt, const GenerateOptions& options) {
-  validate_prompt(model, prompt);
+  model.validate(prompt);
   validate(options.sampling, model.vocabulary());
   validate_stop_strings(options.stop);
   if (!tokenizer && !options.stop.empty()) base::reject("stop strings need a tokenizer.json");

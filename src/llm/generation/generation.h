@@ -11,9 +11,6 @@
 
 namespace npuforge::llm {
 
-/// Refuses a prompt that is empty, longer than the context or outside the vocabulary.
-void validate_prompt(const Model& model, std::span<const int32_t> prompt);
-
 /// Refuses what `generate` cannot take. It reads nothing that generating changes.
 void validate(const Model& model, const std::optional<Tokenizer>& tokenizer,
               std::span<const int32_t> prompt, const GenerateOptions& options);

@@ -188,6 +188,7 @@ Check check_tied_head(const Pack& pack) {
   const size_t hidden = geometry.hidden;
   double worst = 1;
   int64_t worst_row = 0;
+  int64_t agreeing_less_differing = 0;
   double embedding_squares = 0;
   double head_squares = 0;
   for (int64_t first = 0; first < geometry.vocabulary; first += kBandRows) {
@@ -200,21 +201,22 @@ Check check_tied_head(const Pack& pack) {
       if (squares == 0) continue;
       embedding_squares += squares;
       head_squares += dot(b, b, hidden);
-      if (const double agreement = cosine(a, b, hidden); agreement < worst) {
+      const double agreement = cosine(a, b, hidden);
+      agreeing_less_differing += agreement >= kLeastCosine ? 1 : -1;
+      if (agreement < worst) {
         worst = agreement;
         worst_row = row;
       }
     }
   }
-  // Some configurations leave the tie unsaid.
-  if (!geometry.tied_head && worst < kLeastCosine) return check;
+  // Some configurations leave the tie unsaid. Most rows decide then, since a few may be damaged.
+  if (!geometry.tied_head && agreeing_less_differing <= 0) return check;
   const double ratio = std::sqrt(embedding_squares / head_squares);
   check.verdict = passed_if(worst >= kLeastCosine &&
                             std::abs(ratio / geometry.embedding_scale - 1) <= kLengthTolerance);
   check.finding = fmt::format(
       "the worst of {} rows, row {}, has cosine {:.4f} (needs {}); the embedding is {:.3g} times "
-      "as "
-      "large (needs {:.3g}, within {:.0f}%)",
+      "as large (needs {:.3g}, within {:.0f}%)",
       geometry.vocabulary, worst_row, worst, kLeastCosine, ratio, geometry.embedding_scale,
       100 * kLengthTolerance);
   return check;
@@ -257,8 +259,7 @@ Check check_fast_path(const Pack& pack, int threads) {
   check.verdict = passed_if(agreement >= kLeastCosine);
   check.finding = fmt::format(
       "with the {} kernels the logits have cosine {:.5f} (needs {}), and the likeliest token is "
-      "the "
-      "same at {} of {} positions",
+      "the same at {} of {} positions",
       fast_model.kernel_set(), agreement, kLeastCosine, same_choice, tokens.size());
   return check;
 }

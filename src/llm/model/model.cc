@@ -38,32 +38,32 @@ class Model::Engine {
 
   /// Writes the logits of the last `wanted` of `more`.
   void feed(std::span<const int32_t> more, size_t wanted, float* logits) {
-    check(more);
     const size_t held = tokens.size();
     const size_t total = held + more.size();
     cache.reserve(total);
     tokens.insert(tokens.end(), more.begin(), more.end());
 
     // Keys that were turned by the other frequencies are of no use.
-    const bool is_long = !geometry.rope.long_frequencies.empty() &&
-                         total > static_cast<size_t>(geometry.rope.long_after);
-    const size_t start = is_long == cache_is_long ? held : cache.rewind(0);
-    cache_is_long = is_long;
+    const bool turns_long = is_long(std::max(total, planned_));
+    const size_t start = turns_long == cache_is_long_ ? held : cache.rewind(0);
+    cache_is_long_ = turns_long;
 
     try {
       for (size_t first = start; first < total; first += ForwardPass::kMostTokens) {
         const size_t end = std::min(total, first + ForwardPass::kMostTokens);
         const size_t rows = end - std::clamp(total - wanted, first, end);
-        pass.run(std::span(tokens).subspan(first, end - first), first, is_long, rows, logits);
+        pass.run(std::span(tokens).subspan(first, end - first), first, turns_long, rows, logits);
         logits += rows * geometry.vocabulary;
       }
     } catch (...) {
-      rewind(start);
+      rewind(start, 0);
       throw;
     }
   }
 
-  size_t rewind(size_t length) {
+  size_t rewind(size_t length, size_t planned) {
+    planned_ = planned;
+    if (planned != 0 && is_long(planned) != cache_is_long_) length = 0;
     if (length < tokens.size()) tokens.resize(cache.rewind(length));
     return tokens.size();
   }
@@ -79,22 +79,15 @@ class Model::Engine {
   ForwardPass pass;
   std::vector<int32_t> tokens;
   std::vector<float> last_logits;
-  bool cache_is_long = false;
 
  private:
-  void check(std::span<const int32_t> more) const {
-    if (more.empty()) base::reject("the prompt has no tokens; give at least one");
-    if (more.size() > context - tokens.size()) {
-      base::reject("{} tokens do not fit in the context of {}; shorten the prompt",
-                   tokens.size() + more.size(), context);
-    }
-    for (const int32_t token : more) {
-      if (token < 0 || token >= geometry.vocabulary) {
-        base::reject("token {} is not in this model's vocabulary, which runs from 0 to {}", token,
-                     geometry.vocabulary - 1);
-      }
-    }
+  bool is_long(size_t length) const {
+    return !geometry.rope.long_frequencies.empty() &&
+           length > static_cast<size_t>(geometry.rope.long_after);
   }
+
+  size_t planned_ = 0;
+  bool cache_is_long_ = false;
 };
 
 Model::Model(const Pack& pack, const ModelOptions& options)
@@ -108,9 +101,24 @@ int Model::threads() const { return engine_->pool.threads(); }
 std::string_view Model::kernel_set() const { return engine_->kernels.name; }
 size_t Model::cache_bytes(size_t tokens) const { return engine_->cache.bytes_for(tokens); }
 std::span<const int32_t> Model::tokens() const { return engine_->tokens; }
-size_t Model::rewind(size_t length) { return engine_->rewind(length); }
+size_t Model::rewind(size_t length, size_t planned) { return engine_->rewind(length, planned); }
+
+void Model::validate(std::span<const int32_t> tokens, size_t held) const {
+  if (tokens.empty()) base::reject("the prompt is empty");
+  if (held + tokens.size() > context()) {
+    base::reject("the prompt has {} tokens, and the context holds {}; shorten it",
+                 held + tokens.size(), context());
+  }
+  for (const int32_t token : tokens) {
+    if (token < 0 || static_cast<size_t>(token) >= vocabulary()) {
+      base::reject("the prompt has token {}, and the vocabulary goes from 0 to {}", token,
+                   vocabulary() - 1);
+    }
+  }
+}
 
 std::span<const float> Model::feed(std::span<const int32_t> tokens) {
+  validate(tokens, engine_->tokens.size());
   engine_->feed(tokens, 1, engine_->last_logits.data());
   return engine_->last_logits;
 }
@@ -120,6 +128,7 @@ void Model::feed(std::span<const int32_t> tokens, std::span<float> logits) {
     base::reject("{} tokens have {} logits, but there is room for {}", tokens.size(),
                  tokens.size() * vocabulary(), logits.size());
   }
+  validate(tokens, engine_->tokens.size());
   engine_->feed(tokens, tokens.size(), logits.data());
 }
 

@@ -29,7 +29,7 @@ struct ModelOptions {
 /// The logits of a position depend only on the tokens up to it: not on the number of threads, nor
 /// on how the tokens were divided among calls, nor on what was rewound before. The exception is a
 /// model with other RoPE frequencies for long sequences, such as Phi-4: the call that crosses that
-/// length computes the whole sequence again.
+/// length computes the whole sequence again, unless `rewind` was told that it would be crossed.
 class Model {
  public:
   /// Refuses a pack that cannot run. `pack` need not outlive the model.
@@ -47,9 +47,12 @@ class Model {
   /// All that has been fed and not rewound.
   std::span<const int32_t> tokens() const;
 
+  /// Refuses no tokens, one outside the vocabulary, and more than fit after `held` others. It reads
+  /// nothing that feeding changes.
+  void validate(std::span<const int32_t> tokens, size_t held = 0) const;
+
   /// Appends `tokens` and returns the logits that follow the last one, valid until the next call.
-  /// No tokens, one outside the vocabulary, or more than the context has room for is an Error that
-  /// leaves the model as it was.
+  /// What `validate` refuses leaves the model as it was.
   std::span<const float> feed(std::span<const int32_t> tokens);
 
   /// The same, but fills `logits` with one row of `vocabulary()` values for each token.
@@ -57,7 +60,8 @@ class Model {
 
   /// Keeps at most the first `length` tokens, and returns how many it kept. That is fewer than
   /// asked when a layer's state cannot be recovered there; the caller then feeds the rest again.
-  size_t rewind(size_t length);
+  /// `planned` is the length that the next calls of `feed` will reach together, if it is known.
+  size_t rewind(size_t length, size_t planned = 0);
 
  private:
   class Engine;
