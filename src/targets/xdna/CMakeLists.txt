@@ -1,0 +1,1 @@
+npuforge_add_folders(src/targets/xdna)
