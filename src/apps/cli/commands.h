@@ -30,6 +30,13 @@ struct LanguageArguments {
   bool ignore_end = false;
 };
 
+/// The options that only XDNA applications have.
+struct AppArguments {
+  std::vector<std::string> settings;  ///< kernel.name=value
+  std::vector<std::string> types;     ///< kernel.name=type
+  std::string metadata;
+};
+
 /// The command line, parsed. A subcommand has only the options that it declares.
 struct Arguments {
   std::string model;
@@ -58,6 +65,7 @@ struct Arguments {
 
   int runs = 0;  ///< 0: as many as fit in about a second
 
+  AppArguments app;
   LanguageArguments language;
   PackArguments pack;
   server::Settings server;

@@ -40,6 +40,8 @@ class CommandLine {
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
         .footer(examples({"doctor", "doctor --json"}));
+    add_on_demand("app", "Run an AMD XDNA application, or patch its sequence",
+                  &CommandLine::declare_app);
     add_on_demand("pack", "Describe, make or test a language-model pack",
                   &CommandLine::declare_pack);
     add_on_demand("generate", "Print a language model's reply to a prompt",
@@ -143,6 +145,27 @@ class CommandLine {
                      void (CommandLine::*declare)(CLI::App&)) {
     CLI::App* parser = app_.add_subcommand(name, summary);
     parser->preparse_callback([=, this](size_t) { (this->*declare)(*parser); });
+  }
+
+  void declare_app(CLI::App& app) {
+    app.require_subcommand(0, 1);
+    app.callback([&app] {
+      if (app.get_subcommands().empty()) throw CLI::RequiredError("run or sequence");
+    });
+    app.footer(examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png",
+                         "app sequence app.seq --set test_0.size=2.5"}));
+  }
+
+  /// The options that `app run` and `app sequence` share.
+  void add_parameter_options(CLI::App& parser) {
+    AppArguments& app = arguments_.app;
+    parser.add_option("--set", app.settings, "Set a run-time parameter; may be repeated")
+        ->type_name("KERNEL.NAME=VALUE")
+        ->allow_extra_args(false);
+    parser.add_option("--type", app.types, "Override a parameter's declared type; may be repeated")
+        ->type_name("KERNEL.NAME=TYPE")
+        ->allow_extra_args(false);
+    parser.add_option("--metadata", app.metadata, "The side JSON (default: NAME.json)");
   }
 
   void declare_pack(CLI::App& pack) {

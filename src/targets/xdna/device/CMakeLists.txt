@@ -1,0 +1,3 @@
+npuforge_library(xdna_device
+  SOURCES device.cc
+  DEPENDS npuforge::base)

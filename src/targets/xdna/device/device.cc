@@ -1,0 +1,8 @@
+#include "targets/xdna/device/device.h"
+
+namespace npuforge::xdna {
+
+DeviceBuffer::~DeviceBuffer() = default;
+Device::~Device() = default;
+
+}  // namespace npuforge::xdna
