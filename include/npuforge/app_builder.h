@@ -1,4 +1,4 @@
-// Building an AMD XDNA application from a call graph. Link npuforge::dataflow.
+// Building an AMD XDNA application from a call graph. Link npuforge::app_builder.
 //
 //   AppBuilder app("brighten");
 //   const AppArray in = app.buffer("in", {ElementType::kUint8, {720, 5120}});
@@ -79,13 +79,14 @@ class AppNode {
 };
 
 struct KernelOptions {
-  /// Needed unless the kernel has `output_bytes`.
+  /// Default: `default_outputs`.
   std::vector<ArraySpec> outputs;
   /// Pins it to a compute tile: 2 to 5.
   std::optional<int> row;
   /// Of the instance. Default: the kernel's name and a number, as in "plusn_0".
   std::string name;
   /// The name under which a runner looks for it in `AppOptions::kernels`. Default: the kernel's.
+  /// Kernels that share it must be the same.
   std::string bound_as;
 };
 
@@ -122,8 +123,8 @@ class AppBuilder {
   std::shared_ptr<xdna::Graph> graph_;
 };
 
-/// The kernel in a shared object that the Python builder compiled from C++ source. This runs the
-/// file's code. Every core gets its own copy, and so its own static variables.
-HostKernel load_kernel(const std::string& path);
+/// The outputs of a kernel that declares none: what its `output_bytes` says, or else arrays like the
+/// first input, for buffers of that one's type. An Error if neither applies.
+std::vector<ArraySpec> default_outputs(const HostKernel& kernel, std::span<const ArraySpec> inputs);
 
 }  // namespace npuforge

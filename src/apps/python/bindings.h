@@ -7,6 +7,7 @@ namespace npuforge::python {
 
 void bind_programs(nb::module_& module);
 void bind_compare(nb::module_& module);
+void bind_dataflow(nb::module_& module);
 void bind_rknn(nb::module_& module);
 void bind_tosa(nb::module_& module);
 

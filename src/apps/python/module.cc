@@ -25,6 +25,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = NPUFORGE_VERSION;
   bind_programs(module);
   bind_compare(module);
+  bind_dataflow(module);
   bind_rknn(module);
   bind_tosa(module);
 }

@@ -20,20 +20,26 @@ std::string names_of(const std::vector<KernelPort>& ports) {
   return text;
 }
 
+/// Keeps the shape of `input` where pixels lose or gain their last axis.
+ArraySpec shaped_after(const ArraySpec& input, ElementType type, int64_t bytes) {
+  constexpr int64_t kChannels = 4;
+  if (bytes == input.bytes()) return input;
+  ArraySpec output{type, input.shape};
+  if (input.type == type && bytes == input.bytes() * kChannels) {
+    output.shape.push_back(kChannels);
+  } else if (input.type == type && bytes * kChannels == input.bytes() && input.shape.size() > 1 &&
+             input.shape.back() == kChannels) {
+    output.shape.pop_back();
+  } else {
+    output.shape = {bytes / static_cast<int64_t>(size_of(type))};
+  }
+  return output;
+}
+
 std::vector<ArraySpec> kernel_outputs(const Node& node) {
   const size_t count = node.kernel.buffers.size() - node.inputs.size();
-  std::vector<ArraySpec> outputs = node.outputs;
-  if (outputs.empty() && node.kernel.output_bytes) {
-    std::vector<size_t> input_bytes;
-    for (const ArraySpec& input : node.inputs) input_bytes.push_back(input.bytes());
-    for (const size_t bytes : node.kernel.output_bytes(input_bytes)) {
-      const ElementType type = node.kernel.buffers.back().type;
-      const ArraySpec flat{type, {static_cast<int64_t>(bytes / size_of(type))}};
-      outputs.push_back(bytes == input_bytes[0] ? node.inputs[0] : flat);
-    }
-  }
-  if (outputs.empty())
-    base::reject("the size of {} is unknown; declare the kernel's outputs", node.output_name(0));
+  std::vector<ArraySpec> outputs =
+      node.outputs.empty() ? infer_outputs(node.kernel, node.inputs) : node.outputs;
   if (outputs.size() != count)
     base::reject("it has the buffers {}, of which {} are outputs, but the call gives {} inputs",
                  names_of(node.kernel.buffers), outputs.size(), node.inputs.size());
@@ -125,6 +131,29 @@ std::vector<numeric::Scalar> encode_parameters(const Node& node, std::span<const
     });
   }
   return scalars;
+}
+
+std::vector<ArraySpec> infer_outputs(const HostKernel& kernel, std::span<const ArraySpec> inputs) {
+  if (inputs.empty()) base::reject("it needs an input");
+  std::vector<ArraySpec> outputs;
+  if (kernel.output_bytes) {
+    std::vector<size_t> input_bytes;
+    for (const ArraySpec& input : inputs) input_bytes.push_back(input.bytes());
+    for (const size_t bytes : kernel.output_bytes(input_bytes))
+      outputs.push_back(
+          shaped_after(inputs[0], kernel.buffers.back().type, static_cast<int64_t>(bytes)));
+    if (inputs.size() + outputs.size() != kernel.buffers.size())
+      base::reject("it has the buffers {}, of which {} are inputs, but the call gives {}",
+                   names_of(kernel.buffers), kernel.buffers.size() - outputs.size(), inputs.size());
+    return outputs;
+  }
+  for (size_t port = inputs.size(); port < kernel.buffers.size(); ++port) {
+    if (kernel.buffers[port].type != kernel.buffers[0].type)
+      base::reject("the shape of {} is unknown, as its type is not that of {}; declare the output",
+                   kernel.buffers[port].name, kernel.buffers[0].name);
+    outputs.push_back(inputs[0]);
+  }
+  return outputs;
 }
 
 std::vector<ArraySpec> outputs_of(const Node& node) {

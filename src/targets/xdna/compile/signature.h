@@ -16,6 +16,9 @@ void check_arity(const Node& node, size_t inputs, size_t parameters);
 /// An Error if one does not fit its type, or is not what an earlier call gave.
 std::vector<numeric::Scalar> encode_parameters(const Node& node, std::span<const double> values);
 
+/// See `default_outputs`.
+std::vector<ArraySpec> infer_outputs(const HostKernel& kernel, std::span<const ArraySpec> inputs);
+
 /// For a node whose inputs and parameters are set.
 std::vector<ArraySpec> outputs_of(const Node& node);
 
