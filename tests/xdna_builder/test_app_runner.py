@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -84,11 +85,11 @@ def test_native_code_beside_an_application_runs_only_if_this_user_built_or_names
 
 
 def test_images_go_in_and_out():
-    for channels in (1, 3, 4):
-        pixels = noise(6, 8, channels).squeeze()
-        write_image("out.png", pixels)
-        assert_identical(np.asarray(Image.open("out.png")), pixels)
-    Image.fromarray(pixels[..., :3]).save("in.png")
+    pixels = noise(6, 8, 4)
+    write_image("gray.PNG", pixels[..., 0])
+    assert_identical(np.asarray(Image.open("gray.PNG")), pixels[..., 0])
+    write_image("in.png", pixels)
+    assert_identical(np.asarray(Image.open("in.png")), pixels[..., :3])
     pixels[..., 3] = 255
     assert_identical(read_image("in.png", (6, 8, 4)), pixels)
     assert read_image("in.png", (3, 4)).shape == (3, 4)
@@ -102,3 +103,36 @@ def test_amds_applications_give_the_words_of_riallto_and_the_frames_of_the_model
 ):
     expected = json.loads((xdna / f"expected/{name}.json").read_text())
     app = AppRunner(riallto / f"npu/lib/applications/binaries/{name}.xclbin", device="sim")
+    assert "not executed" in app.notice
+    assert app.sequence == [int(word, 16) for word in expected["words_after_load"].split()]
+
+    mixed = np.arange(720 * 1280 * 4, dtype=np.uint32) * np.uint32(2654435761)
+    frame = ((mixed ^ mixed >> 15) * np.uint32(2246822519) >> 24).astype(np.uint8)
+    for call in ("first", "second"):
+        (output,) = run(app, frame.reshape(720, 1280, 4))
+        digest = hashlib.sha256(output).hexdigest()
+        assert digest == expected["model_run"][f"output_sha256_{call}_call"]
+
+    for rtp, value in zip(expected["rtps"], expected["set_values"], strict=True):
+        getattr(getattr(app, rtp["kernel"]), rtp["name"]).value = value
+    assert app.sequence == [int(word, 16) for word in expected["words_after_set"].split()]
+
+
+def test_the_example_paints_an_edge_and_the_command_line_runs_what_it_built(command):
+    picture = np.zeros((720, 1280, 3), np.uint8)
+    picture[:, 640:] = 40
+    Image.fromarray(picture).save("step.png")
+    example = [sys.executable, ROOT / "examples/xdna_highlight/highlight.py", "step.png"]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run(example, check=True, env=environment)
+    picture[:, 639, 1] = 100  # The Laplacian is 40 there, and the gain 2.5.
+    assert_identical(np.asarray(Image.open("highlight/painted.png")), picture)
+
+    words = ["app", "run", "highlight/Highlight.xclbin", "step.png", "--set", "paint_0.gain=0.5"]
+    picture[:, 639, 1] = 20
+    command.text(*words, "-o", "found.png")
+    shutil.rmtree("cache")
+    assert "--kernel" in command.refusal(*words)
+    command.text(*words, "-o", "named.png", "--kernel", "highlight/Highlight.paint.so")
+    for name in ("found.png", "named.png"):
+        assert_identical(np.asarray(Image.open(name)), picture)
