@@ -63,7 +63,7 @@ def test_threads_take_turns(app):
 
 def test_host_kernels_are_refused_on_a_board(app):
     assert app.device == "sim"
-    with pytest.raises(Error, match="host kernels"):
+    with pytest.raises(Error, match="no programs for the NPU's cores"):
         AppRunner("app.xclbin", device="board")
 
 
@@ -104,6 +104,7 @@ def test_amds_applications_give_the_words_of_riallto_and_the_frames_of_the_model
     expected = json.loads((xdna / f"expected/{name}.json").read_text())
     app = AppRunner(riallto / f"npu/lib/applications/binaries/{name}.xclbin", device="sim")
     assert "not executed" in app.notice
+    assert app.parameters_lag == name.startswith("edge")
     assert app.sequence == [int(word, 16) for word in expected["words_after_load"].split()]
 
     mixed = np.arange(720 * 1280 * 4, dtype=np.uint32) * np.uint32(2654435761)

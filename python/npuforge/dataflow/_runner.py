@@ -127,6 +127,11 @@ class AppRunner:
         return self._handle.notice()
 
     @property
+    def parameters_lag(self) -> bool:
+        """Whether new values apply only from the second call, as in AMD's edge_detect."""
+        return self._handle.parameters_lag()
+
+    @property
     def metadata(self) -> dict[str, Any]:
         """The side JSON; empty if there is none."""
         return dict(json.loads(self._handle.metadata().removeprefix("\ufeff") or "{}"))

@@ -18,8 +18,8 @@ target_compile_options(${targets} PRIVATE -w)
 
 npuforge_expose_folder(npuforge_python python)
 target_link_libraries(npuforge_python PRIVATE
-  npuforge::app_builder npuforge::base npuforge::compare npuforge::dataflow npuforge::rknnrt_core
-  npuforge::tosa_model)
+  npuforge::app_builder npuforge::base npuforge::compare npuforge::dataflow npuforge::image
+  npuforge::rknnrt_core npuforge::tosa_model)
 set_source_files_properties(module.cc PROPERTIES
   COMPILE_DEFINITIONS "NPUFORGE_VERSION=\"${PROJECT_VERSION}\"")
 

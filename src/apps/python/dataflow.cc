@@ -10,6 +10,7 @@
 #include "apps/python/bindings.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "formats/image/image.h"
 #include "npuforge/app_builder.h"
 #include "npuforge/kernel_files.h"
 #include "numeric/element_type.h"
@@ -163,6 +164,7 @@ void bind_runner(nb::module_& module) {
       .def("device", [](const AppRunner& self) { return text(self.device()); })
       .def("notice", [](const AppRunner& self) { return text(self.notice()); })
       .def("metadata", [](const AppRunner& self) { return text(self.metadata()); })
+      .def("parameters_lag", &AppRunner::parameters_lag)
       .def("parameters",
            [](const AppRunner& self) { return list_of(self.parameters(), describe_parameter); })
       .def("arguments",
@@ -183,12 +185,38 @@ void bind_runner(nb::module_& module) {
       .def("call", &AppRunner::call, Released());
 }
 
+nb::bytearray read_image(const Path& path, int rows, int columns, int channels) {
+  const base::SharedBytes file = base::map_file(path);
+  const image::Image picture = base::within(path.string(), [&] {
+    if (!image::is_image(file.view())) base::reject("this is not a PNG, JPEG or BMP image");
+    return image::resize(image::decode(file.view(), channels), rows, columns);
+  });
+  return nb::bytearray(picture.pixels.data(), picture.pixels.size());
+}
+
+void write_image(const Path& path, image::Format format, const nb::bytes& pixels, int rows,
+                 int columns, int channels) {
+  const Buffer buffer(pixels, Buffer::kRead);
+  const image::Image picture{rows, columns, channels, {buffer.bytes().begin(), buffer.bytes().end()}};
+  base::write_file(path, {image::encode(picture, format)});
+}
+
+void bind_images(nb::module_& module) {
+  nb::enum_<image::Format>(module, "ImageFormat")
+      .value("png", image::Format::kPng)
+      .value("jpg", image::Format::kJpeg)
+      .value("bmp", image::Format::kBmp);
+  module.def("read_image", read_image);
+  module.def("write_image", write_image);
+}
+
 }  // namespace
 
 void bind_dataflow(nb::module_& module) {
   bind_kernels(module);
   bind_builder(module);
   bind_runner(module);
+  bind_images(module);
 }
 
 }  // namespace npuforge::python
