@@ -30,6 +30,9 @@ struct Field {
     return ((word & mask()) >> low) + lowest();
   }
 
+  /// The same for a field of fewer than 32 bits.
+  constexpr int get_int(uint32_t word) const { return static_cast<int>(get(word)); }
+
   /// The bits that mean `value`, in their place. An Error that names the field if there are none.
   uint32_t put(int64_t value) const;
 };
