@@ -9,5 +9,6 @@ pkg_check_modules(stb REQUIRED QUIET IMPORTED_TARGET stb)
 pkg_check_modules(xxhash REQUIRED QUIET IMPORTED_TARGET libxxhash)
 pkg_check_modules(pcre2 REQUIRED QUIET IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED QUIET IMPORTED_TARGET libutf8proc)
+pkg_check_modules(pugixml REQUIRED QUIET IMPORTED_TARGET pugixml)
 
 include("${CMAKE_CURRENT_LIST_DIR}/npuforge-targets.cmake")

@@ -4,6 +4,6 @@ npuforge_library(numeric
     values.cc
   EXPORTS element_type.h
   DEPENDS npuforge::base
-  TESTS numeric_test.cc)
+  TESTS numeric_test.cc scalar_test.cc)
 # The conversion loops are worth vectorising.
 set_source_files_properties(values.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -142,6 +142,9 @@ Scalar Scalar::parse(ElementType type, std::string_view text) {
                  base::printable(text), name_of(type));
   }
 
+  // As in C: 2.5f.
+  if (!hexadecimal && digits.ends_with('f') && !digits.ends_with("inf")) digits.remove_suffix(1);
+
   double value = 0;
   const char* end = digits.data() + digits.size();
   const auto [stop, error] = std::from_chars(

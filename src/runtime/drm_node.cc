@@ -46,6 +46,18 @@ base::ByteSpan DrmNode::map(uint64_t offset, size_t size) const {
   return {address, size};
 }
 
+base::ByteSpan DrmNode::map_aligned(uint64_t offset, size_t size) const {
+  uint8_t* address = nullptr;
+  if (const int result = system_.map_aligned(file_, offset, size, address)) {
+    const bool over_limit = result == -EAGAIN || result == -EPERM;
+    base::fail("{}: cannot lock {} MiB in memory: {}", path_, size >> 20,
+               over_limit ? "that is above `ulimit -l`; raise memlock in /etc/security/limits.conf "
+                            "and log in again"
+                          : base::describe_errno(-result));
+  }
+  return {address, size};
+}
+
 void DrmNode::close_handle(uint32_t handle) const {
   // If this fails, closing the node frees the buffer.
   drm_gem_close request{.handle = handle};

@@ -25,6 +25,8 @@ class DrmNode {
   void call(uint32_t request, void* argument, std::string_view name) const;
 
   base::ByteSpan map(uint64_t offset, size_t size) const;
+  /// See `SystemCalls::map_aligned`.
+  base::ByteSpan map_aligned(uint64_t offset, size_t size) const;
   void unmap(base::ByteSpan bytes) const { system_.unmap(bytes.data(), bytes.size()); }
   void close_handle(uint32_t handle) const;
 

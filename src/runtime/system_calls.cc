@@ -49,6 +49,25 @@ class Linux final : public SystemCalls {
     out_address = static_cast<uint8_t*>(pages);
     return 0;
   }
+
+  int map_aligned(int file, uint64_t offset, size_t size, uint8_t*& out_address) override {
+    // Twice the size is sure to hold an aligned range. The rest is given back.
+    void* reserved = mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (reserved == MAP_FAILED) return -errno;
+    const size_t before = -reinterpret_cast<uintptr_t>(reserved) % size;
+    uint8_t* aligned = static_cast<uint8_t*>(reserved) + before;
+    if (mmap(aligned, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_LOCKED, file,
+             static_cast<off_t>(offset)) == MAP_FAILED) {
+      const int error = errno;
+      munmap(reserved, 2 * size);
+      return -error;
+    }
+    if (before != 0) munmap(reserved, before);
+    munmap(aligned + size, size - before);
+    out_address = aligned;
+    return 0;
+  }
+
   void unmap(uint8_t* address, size_t size) override { munmap(address, size); }
 };
 

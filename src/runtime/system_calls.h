@@ -23,6 +23,8 @@ class SystemCalls {
   virtual void close(int file) = 0;
   virtual int ioctl(int file, uint32_t request, void* argument) = 0;
   virtual int map(int file, uint64_t offset, size_t size, uint8_t*& out_address) = 0;
+  /// The same, locked in memory at a multiple of `size`, which is a power of two.
+  virtual int map_aligned(int file, uint64_t offset, size_t size, uint8_t*& out_address) = 0;
   virtual void unmap(uint8_t* address, size_t size) = 0;
 };
 

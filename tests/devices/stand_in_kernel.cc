@@ -93,8 +93,17 @@ int StandInKernel::map(int file, uint64_t offset, size_t size, uint8_t*& out_add
   return 0;
 }
 
+int StandInKernel::map_aligned(int file, uint64_t offset, size_t size, uint8_t*& out_address) {
+  if (size > lockable_bytes) return -EAGAIN;
+  if (const int error = map(file, offset, size, out_address)) return error;
+  const std::lock_guard lock(mutex_);
+  aligned_.insert(out_address);
+  return 0;
+}
+
 void StandInKernel::unmap(uint8_t* address, size_t size) {
   const std::lock_guard lock(mutex_);
+  aligned_.erase(address);
   const auto mapping = mappings_.extract(address);
   if (!mapping || mapping.mapped() != size) refuse("munmap needs what mmap gave");
 }

@@ -26,6 +26,8 @@ class StandInKernel : public runtime::SystemCalls {
   std::map<std::string, std::string> files;
   /// The errno of every `open`, or 0.
   int open_error = 0;
+  /// What `ulimit -l` allows, in bytes.
+  size_t lockable_bytes = SIZE_MAX;
   /// Interrupts every other ioctl, as a busy signal handler would.
   bool interrupts = false;
 
@@ -40,6 +42,8 @@ class StandInKernel : public runtime::SystemCalls {
   void close(int file) override;
   int ioctl(int file, uint32_t request, void* argument) override;
   int map(int file, uint64_t offset, size_t size, uint8_t*& out_address) override;
+  /// The address is not really aligned, but `is_aligned` tells that it was asked for.
+  int map_aligned(int file, uint64_t offset, size_t size, uint8_t*& out_address) override;
   void unmap(uint8_t* address, size_t size) override;
 
  protected:
@@ -58,6 +62,8 @@ class StandInKernel : public runtime::SystemCalls {
   uint32_t create_object(uint64_t size);
   /// Null for an unknown handle.
   Object* find_object(uint32_t handle);
+  bool is_mapped(Object& object) const { return mappings_.contains(object.for_processor.data()); }
+  bool is_aligned(Object& object) const { return aligned_.contains(object.for_processor.data()); }
   static uint64_t map_offset(uint32_t handle) { return uint64_t{handle} << 32; }
 
   static uint32_t u32(const uint8_t* argument, size_t offset) {
@@ -80,6 +86,7 @@ class StandInKernel : public runtime::SystemCalls {
   std::set<int> open_files_;
   std::map<uint32_t, Object> objects_;
   std::map<uint8_t*, size_t> mappings_;
+  std::set<uint8_t*> aligned_;
   std::map<int, int> failures_;
   int calls_ = 0;
   int last_number_ = 2;  ///< of files and handles alike

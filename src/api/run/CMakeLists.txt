@@ -6,6 +6,7 @@ npuforge_library(run
   USES
     npuforge::cpu npuforge::reference npuforge::rockchip_driver npuforge::rockchip_hw
     npuforge::rockchip_sim npuforge::rockchip_vendor npuforge::vivante_driver npuforge::vivante_sim
+    npuforge::xdna_driver
   TESTS port_router_test.cc
   TEST_USES npuforge::test_graphs npuforge::vivante_compile)
 target_compile_features(npuforge_run INTERFACE cxx_std_20)

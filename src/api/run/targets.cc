@@ -10,6 +10,7 @@
 #include "targets/rockchip/sim/simulator.h"
 #include "targets/vivante/driver/etnaviv_device.h"
 #include "targets/vivante/sim/simulator.h"
+#include "targets/xdna/driver/survey.h"
 
 namespace npuforge {
 namespace {
@@ -57,6 +58,8 @@ std::vector<std::string> targets() {
 std::vector<Finding> diagnose() {
   std::vector<Finding> findings = vivante::survey(runtime::linux_system_calls()).findings;
   std::ranges::move(rockchip::survey(runtime::linux_system_calls()).findings,
+                    std::back_inserter(findings));
+  std::ranges::move(xdna::survey(runtime::linux_system_calls()).findings,
                     std::back_inserter(findings));
   return findings;
 }
