@@ -101,14 +101,14 @@ TEST(Scalar, TypesHaveTheNamesOfCAndOfNumpy) {
 }
 
 // The captured conversions have neither of these modes.
-TEST(Bfloat16Rounding, TiesGoAwayFromZeroOrToOdd) {
+TEST(Bfloat16Rounding, AwayFromZeroAndTiesUp) {
   const auto round = [](uint32_t bits, Bfloat16Rounding rounding) {
     return round_to_bfloat16(std::bit_cast<float>(bits), rounding);
   };
-  EXPECT_EQ(round(0xBF808000, Bfloat16Rounding::kTiesAwayFromZero), 0xBF81);
-  EXPECT_EQ(round(0xBF807FFF, Bfloat16Rounding::kTiesAwayFromZero), 0xBF80);
-  EXPECT_EQ(round(0x3F808000, Bfloat16Rounding::kTiesToOdd), 0x3F81);
-  EXPECT_EQ(round(0x3F818000, Bfloat16Rounding::kTiesToOdd), 0x3F81);
+  EXPECT_EQ(round(0xBF800001, Bfloat16Rounding::kAwayFromZero), 0xBF81);
+  EXPECT_EQ(round(0x3F800000, Bfloat16Rounding::kAwayFromZero), 0x3F80);
+  EXPECT_EQ(round(0x3F808000, Bfloat16Rounding::kTiesUp), 0x3F81);
+  EXPECT_EQ(round(0xBF808000, Bfloat16Rounding::kTiesUp), 0xBF80);
 }
 
 }  // namespace
