@@ -26,3 +26,4 @@ npuforge_library(kernels
     drivers/requantizer_test.cc testing/cases.cc)
 
 add_subdirectory(language)
+add_subdirectory(pixels)

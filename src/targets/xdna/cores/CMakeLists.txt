@@ -1,4 +1,5 @@
 npuforge_library(xdna_cores
-  SOURCES binding.cc host_kernel.cc
+  SOURCES binding.cc host_kernel.cc library.cc
   EXPORTS host_kernel.h short_floats.h
-  DEPENDS npuforge::numeric)
+  DEPENDS npuforge::numeric
+  USES npuforge::pixel_kernels)
