@@ -23,7 +23,8 @@
 namespace npuforge {
 
 struct AppOptions {
-  /// kAuto takes the simulator for an application with host kernels, and kBoard refuses that.
+  /// kAuto takes the simulator for an application with host kernels, which kBoard refuses, and if
+  /// `binding` is given.
   DeviceChoice device = DeviceChoice::kAuto;
   /// A .seq file or a transaction binary. Default: NAME.seq beside NAME.xclbin.
   std::string sequence;
@@ -85,6 +86,11 @@ class AppRunner {
   const std::string& notice() const;
   /// The side JSON's text; empty if there is none.
   const std::string& metadata() const;
+  /// The text of a file for `AppOptions::binding`; empty if the cores are not bound.
+  std::string binding() const;
+  /// Whether a core reads parameters before it waits for data, as edge_detect's do. A new value then
+  /// applies only from the second call after it is set, and the first call of all sees zeros.
+  bool parameters_lag() const;
 
   std::vector<AppParameter> parameters() const;
   /// Encodes `value` by the parameter's type, for the calls that follow. A double holds every value
@@ -96,6 +102,9 @@ class AppRunner {
   void set_word(std::string_view parameter, uint32_t word);
   /// Overrides a loosely declared type.
   void set_type(std::string_view parameter, ElementType type);
+  /// As on a command line: "kernel.name=2.5", "kernel.name:uint8=200", and "kernel.name=uint8".
+  void assign(std::string_view assignment);
+  void assign_type(std::string_view assignment);
   /// The value that the kernel will see.
   double get(std::string_view parameter) const;
   uint32_t word(std::string_view parameter) const;

@@ -22,6 +22,11 @@ bool is_image(base::ByteView file);
 /// Decodes to `channels`, whatever the file has: colour becomes luma, and alpha is dropped.
 Image decode(base::ByteView file, int channels);
 
+enum class Format : uint8_t { kPng, kJpeg, kBmp };
+
+/// The bytes of a file. An Error for more than `kMaxPixels`, or a side that the format cannot hold.
+std::vector<uint8_t> encode(const Image& image, Format format);
+
 /// Stretches with a bilinear filter that widens when shrinking, so that every pixel counts. The
 /// result is within one step of Pillow's BILINEAR, with which most models were evaluated.
 Image resize(const Image& image, int rows, int columns);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "numeric/scalar.h"
 
 namespace npuforge::xdna {
 namespace {
@@ -143,8 +144,18 @@ class Reader {
     expect(4, 4, kForm);
     const std::vector<std::string_view> names = split(words_[1], ".");
     if (names.size() != 2) base::reject("write it as `{}`", kForm);
-    core().parameters.push_back({std::string(names[0]), std::string(names[1]),
-                                 element_type(words_[2]), address(words_[3])});
+    std::vector<BoundParameter>& parameters = core().parameters;
+    const BoundParameter parameter{std::string(names[0]), std::string(names[1]),
+                                   element_type(words_[2]), address(words_[3])};
+    if (!numeric::is_scalar_type(parameter.type))
+      base::reject("a parameter cannot be {}", name_of(parameter.type));
+    for (const BoundParameter& other : parameters) {
+      if (other.kernel != parameter.kernel)
+        base::reject("the parameters of this core belong to {}", quoted(other.kernel));
+      if (other.name == parameter.name || other.address == parameter.address)
+        base::reject("{} already has this name or this address", quoted(other.name));
+    }
+    parameters.push_back(parameter);
   }
 
   template <typename Step>
@@ -235,6 +246,13 @@ void write_steps(const std::vector<CoreStep>& steps, const std::string& indent, 
 }  // namespace
 
 bool RepeatStep::operator==(const RepeatStep&) const = default;
+
+bool loads_before_waiting(const BoundCore& core) {
+  const std::vector<CoreStep>* steps = &core.loop;
+  while (!steps->empty() && std::holds_alternative<RepeatStep>(steps->front()))
+    steps = &std::get<RepeatStep>(steps->front()).steps;
+  return !steps->empty() && std::holds_alternative<LoadStep>(steps->front());
+}
 
 CoreBinding read_binding(std::string_view text) {
   if (text.size() > kMaxTextBytes)

@@ -82,6 +82,7 @@ struct CoreStep : std::variant<AcquireStep, ReleaseStep, LoadStep, CallStep, Rep
 };
 
 /// A name and a type for a word that the sequence writes, for an application without a side JSON.
+/// Those of one core have the same `kernel`.
 struct BoundParameter {
   std::string kernel;
   std::string name;
@@ -113,6 +114,9 @@ struct CoreBinding {
   std::vector<BoundCore> cores;
   bool operator==(const CoreBinding&) const = default;
 };
+
+/// Whether its loop starts with a load, which then precedes the sequence's write.
+bool loads_before_waiting(const BoundCore& core);
 
 /// Errors name the line. Kernels, addresses and locks are checked when a simulator takes it.
 CoreBinding read_binding(std::string_view text);

@@ -1,0 +1,52 @@
+#include "api/dataflow/devices.h"
+
+#include "base/error.h"
+#include "targets/xdna/sim/host_core.h"
+#include "targets/xdna/sim/simulator.h"
+
+namespace npuforge::api {
+namespace {
+
+/// Null if this machine has none, unless the user insists.
+std::unique_ptr<xdna::Device> open_board(const xdna::Overlay&, DeviceChoice choice) {
+  if (choice == DeviceChoice::kAuto) return nullptr;
+  base::fail("no usable XDNA board; see `npuforge doctor`, or use the simulator");
+}
+
+AppDevice open_simulator(const Application& application, std::span<const HostKernel> kernels) {
+  const xdna::Overlay& overlay = application.overlay;
+  const bool has_programs = overlay.host_kernels.empty();
+  const xdna::CoreFactory unbound = [](const xdna::CoreBus&) -> std::unique_ptr<xdna::Core> {
+    base::reject(
+        "the simulator does not execute core programs; give it a file that binds this "
+        "application's cores to host kernels (NAME.cores, or --binding)");
+  };
+  const auto simulate = [&] {
+    return xdna::make_simulator(
+        application.configuration, overlay.columns,
+        application.binding ? xdna::host_cores(*application.binding, kernels) : unbound);
+  };
+  const std::string& path = application.binding_path;
+  return {path.empty() ? simulate() : base::within("bound by " + path, simulate), false,
+          has_programs ? "The core programs were not executed: host kernels ran in their place."
+                       : "The cores are host kernels: no core programs were executed."};
+}
+
+}  // namespace
+
+AppDevice open_app_device(const Application& application, const AppOptions& options) {
+  const bool has_host_kernels = !application.overlay.host_kernels.empty();
+  if (has_host_kernels && options.device == DeviceChoice::kBoard)
+    base::reject(
+        "its kernels are functions of this machine, and it holds no programs for the NPU's cores, "
+        "so it cannot run on a board; use the simulator");
+  const bool wants_simulator = has_host_kernels || !options.binding.empty();
+  if (options.device == DeviceChoice::kBoard ||
+      (options.device == DeviceChoice::kAuto && !wants_simulator)) {
+    if (auto board = open_board(application.overlay, options.device))
+      return {std::move(board), true, "The cores execute the application's own programs."};
+  }
+  return open_simulator(application, options.kernels);
+}
+
+}  // namespace npuforge::api
