@@ -35,6 +35,9 @@ struct AppArguments {
   std::vector<std::string> settings;  ///< kernel.name=value
   std::vector<std::string> types;     ///< kernel.name=type
   std::string metadata;
+  std::string sequence;
+  std::string binding;
+  std::vector<std::string> outputs;
 };
 
 /// The command line, parsed. A subcommand has only the options that it declares.
@@ -79,6 +82,9 @@ void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);
 void doctor(const Arguments& arguments);
+
+void app_run(const Arguments& arguments);
+void app_binding(const Arguments& arguments);
 
 void generate(const Arguments& arguments);
 void chat(const Arguments& arguments);

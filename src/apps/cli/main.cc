@@ -150,8 +150,9 @@ class CommandLine {
   void declare_app(CLI::App& app) {
     app.require_subcommand(0, 1);
     app.callback([&app] {
-      if (app.get_subcommands().empty()) throw CLI::RequiredError("run or sequence");
+      if (app.get_subcommands().empty()) throw CLI::RequiredError("run, binding or sequence");
     });
+    declare_app_run(app);
     app.footer(examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png",
                          "app sequence app.seq --set test_0.size=2.5"}));
   }
@@ -166,6 +167,37 @@ class CommandLine {
         ->type_name("KERNEL.NAME=TYPE")
         ->allow_extra_args(false);
     parser.add_option("--metadata", app.metadata, "The side JSON (default: NAME.json)");
+  }
+
+  void declare_app_run(CLI::App& app) {
+    CLI::App& run = *app.add_subcommand("run", "Run an application on the simulator or a laptop");
+    set_command(run, app_run);
+    run.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
+    run.add_option("INPUT", arguments_.inputs,
+                   "For each input: a PNG, JPEG or BMP, a .npy array, or a raw .bin");
+    run.add_option("-o,--output", arguments_.app.outputs,
+                   "Once for each output: a .png, .jpg, .bmp, .npy or .bin to write")
+        ->allow_extra_args(false);
+    run.add_option("--output-dir", arguments_.output_folder, "Write out0.npy, out1.npy, ... there");
+    add_parameter_options(run);
+    run.add_option("--sequence", arguments_.app.sequence,
+                   "A .seq or a transaction binary (default: NAME.seq)");
+    run.add_option("--binding", arguments_.app.binding,
+                   "Binds the cores to host kernels (default: the xclbin's, NAME.cores, or ours)");
+    run.add_option("--calls", arguments_.runs,
+                   "How often (default: 1, or 2 if parameters apply one call late)")
+        ->check(CLI::Range(1, 1000000));
+    run.add_option("--device", arguments_.device,
+                   "auto takes a board if it can run the application, else the simulator")
+        ->check(CLI::IsMember({"auto", "sim", "board"}));
+    run.footer(examples(
+        {"app run edge_detect_720p.xclbin photo.jpg -o edges.png --set threshold_0.thresholdValue=20",
+         "app run own.xclbin in.npy --binding own.cores --output-dir results --json"}));
+
+    CLI::App& binding = *app.add_subcommand("binding", "Print the binding of cores to host kernels");
+    set_command(binding, app_binding);
+    binding.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
+    binding.footer(examples({"app binding edge_detect_720p.xclbin"}));
   }
 
   void declare_pack(CLI::App& pack) {
