@@ -28,8 +28,8 @@ class Graph;
 struct Value;
 }  // namespace xdna
 
-/// Stands for a view of a host buffer, or for the result of a call. A result moves as a whole, so it
-/// can be reshaped but not sliced.
+/// Stands for a view of a host buffer, or for the result of a call. A result moves as a whole, so
+/// it can be reshaped but not sliced.
 class AppArray {
  public:
   const ArraySpec& spec() const;
@@ -61,8 +61,8 @@ class AppNode {
  public:
   const std::string& name() const;
 
-  /// `inputs` go to the first buffer ports, and the others are returned. `parameters` are encoded by
-  /// their types, and become the application's defaults.
+  /// `inputs` go to the first buffer ports, and the others are returned. `parameters` are encoded
+  /// by their types, and become the application's defaults.
   std::vector<AppArray> call(const std::vector<AppArray>& inputs,
                              const std::vector<double>& parameters = {}) const;
   /// The same for a node with one output.
@@ -123,8 +123,8 @@ class AppBuilder {
   std::shared_ptr<xdna::Graph> graph_;
 };
 
-/// The outputs of a kernel that declares none: what its `output_bytes` says, or else arrays like the
-/// first input, for buffers of that one's type. An Error if neither applies.
+/// The outputs of a kernel that declares none: what its `output_bytes` says, or else arrays like
+/// the first input, for buffers of that one's type. An Error if neither applies.
 std::vector<ArraySpec> default_outputs(const HostKernel& kernel, std::span<const ArraySpec> inputs);
 
 }  // namespace npuforge

@@ -102,6 +102,7 @@ constexpr Kernel describe(Result (*)(Arguments...), const char* name, const char
 }  // namespace npuforge::exported
 
 /// The number in the symbol is the version of `exported::Kernel`.
-#define NPUFORGE_EXPORT_KERNEL(function, argument_names)                                          \
-  extern "C" __attribute__((visibility("default"))) const npuforge::exported::Kernel              \
-      npuforge_kernel_1 = npuforge::exported::describe<function>(function, #function, argument_names);
+#define NPUFORGE_EXPORT_KERNEL(function, argument_names) \
+  extern "C" __attribute__((visibility("default")))      \
+  const npuforge::exported::Kernel npuforge_kernel_1 =   \
+      npuforge::exported::describe<function>(function, #function, argument_names);

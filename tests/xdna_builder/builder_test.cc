@@ -129,7 +129,8 @@ class RandomGraph {
     rows.reserve(turns_);
     for (int turn = 0; turn < turns_; ++turn) rows.push_back(buffer[turn]);
     if (random_.chance(0.5))
-      for (int turn = 0; turn < turns_; ++turn) std::swap(rows[turn], rows[random_.between(0, turn)]);
+      for (int turn = 0; turn < turns_; ++turn)
+        std::swap(rows[turn], rows[random_.between(0, turn)]);
     return rows;
   }
 
@@ -211,7 +212,8 @@ TEST(Builder, StridedViewsMoveTheWordsThatTheyName) {
     for (int axis = random.between(2, 5); axis > 0; --axis) {
       const auto count = random.one_of<int64_t>({1, 2, 3, 5, 70, 1031, 2048});
       const auto stride = random.one_of<int64_t>({-3, 0, 1, 1, 2, 7, 64, 5000});
-      const bool fits = size * count < 12000 && high - low + (count - 1) * std::abs(stride) < kWords;
+      const bool fits =
+          size * count < 12000 && high - low + (count - 1) * std::abs(stride) < kWords;
       shape.push_back(fits ? count : 1);
       strides.push_back(stride * 4);
       (stride < 0 ? low : high) += (shape.back() - 1) * stride;

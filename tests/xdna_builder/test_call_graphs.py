@@ -25,7 +25,11 @@ from tests.xdna_builder.applications import builder_of, load, noise, run
 def check_returned(callgraph, inputs, expected):
     direct = builder_of(callgraph)(*inputs)
     app = load(callgraph, *inputs)
-    for outputs in (direct if len(expected) > 1 else [direct], run(app, *inputs), run(app, *inputs)):
+    for outputs in (
+        direct if len(expected) > 1 else [direct],
+        run(app, *inputs),
+        run(app, *inputs),
+    ):
         for output, wanted in zip(outputs, expected, strict=True):
             assert_identical(output, wanted)
 

@@ -167,7 +167,9 @@ def test_a_cell_of_a_notebook_defines_a_kernel():
     magics = {}
     shell = SimpleNamespace(
         user_ns={},
-        register_magic_function=lambda function, kind, name: magics.update({(kind, name): function}),
+        register_magic_function=lambda function, kind, name: magics.update(
+            {(kind, name): function}
+        ),
     )
     load_ipython_extension(shell)
     magics["cell", "kernel"]("", COUNTER)
@@ -175,7 +177,9 @@ def test_a_cell_of_a_notebook_defines_a_kernel():
 
 
 def test_every_name_of_the_library_makes_a_kernel():
-    names = [name for name in dir(library) if getattr(getattr(library, name), "__name__", "") == "make"]
+    names = [
+        name for name in dir(library) if getattr(getattr(library, name), "__name__", "") == "make"
+    ]
     assert len({getattr(library, name)().function for name in names}) == len(names) == 24
     assert library.Filter2d(linewidth=1920).function == "filter2d_1080p"
 

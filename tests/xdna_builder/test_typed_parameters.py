@@ -15,7 +15,9 @@ IMAGE = np.zeros((64, 64, 1), np.uint8)
 
 
 def size_builder(c_type, default=1):
-    kernel = Kernel(f"void test(uint8_t* a, uint8_t* b, float* out, {c_type} size) {{*out = size;}}")
+    kernel = Kernel(
+        f"void test(uint8_t* a, uint8_t* b, float* out, {c_type} size) {{*out = size;}}"
+    )
     kernel.out.array = np.zeros((1, 1, 4), np.float32)
     return builder_of(lambda a, b: kernel(a, b, default), "TESTApplication")
 

@@ -138,7 +138,9 @@ class RGB720pBuilder(AppBuilder):
                     f"{self.name} takes uint8[720,1280,4], not {spell(image.dtype, image.shape)}"
                 )
         parameters = {
-            name: x_in[0].nbytes if name == "nbytes" else {"bool": 1, "int8": 127}.get(port.type, 128)
+            name: x_in[0].nbytes
+            if name == "nbytes"
+            else {"bool": 1, "int8": 127}.get(port.type, 128)
             for name, port in self._kernel.ports.items()
             if isinstance(port, ParameterPort)
         }

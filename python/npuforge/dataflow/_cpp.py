@@ -22,7 +22,9 @@ _FLAGS = "-std=c++20 -O2 -w -ffp-contract=off -fno-strict-aliasing -fsigned-char
 _LINKING = "-shared -fPIC -fvisibility=hidden -s -Wl,--no-undefined"
 _MESSAGE_LINES = 30
 
-_TOKEN = re.compile(r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|\d[\w.']*|\w+|::|\S""", re.S)
+_TOKEN = re.compile(
+    r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|\d[\w.']*|\w+|::|\S""", re.S
+)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DECORATIONS = {"__attribute__", "alignas", "decltype", "noexcept", "throw"}
 _QUALIFIERS = {"const", "volatile", "__restrict", "__restrict__", "struct", "enum"}

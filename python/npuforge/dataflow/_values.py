@@ -58,7 +58,9 @@ def address_of(array: Array) -> int:
 
 def as_float(value: Any, type_name: str) -> float:
     """A double holds every value of every parameter's type."""
-    number = value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    number = (
+        value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    )
     if not isinstance(number, int | float):
         raise InputError(f"its type is {type_name}, so give a number, not {type(value).__name__}")
     try:

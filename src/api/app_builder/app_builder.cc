@@ -208,7 +208,8 @@ std::string AppBuilder::drawing() const {
   return base::within(graph_->name(), [&] { return xdna::draw(*graph_, xdna::lay_out(*graph_)); });
 }
 
-std::vector<ArraySpec> default_outputs(const HostKernel& kernel, std::span<const ArraySpec> inputs) {
+std::vector<ArraySpec> default_outputs(const HostKernel& kernel,
+                                       std::span<const ArraySpec> inputs) {
   return base::within(kernel.name, [&] { return xdna::infer_outputs(kernel, inputs); });
 }
 

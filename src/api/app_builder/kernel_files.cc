@@ -32,7 +32,8 @@ class PrivateCopy {
     if (handle_) return;
     close(file_);
     if (!is_copied) base::fail("it cannot be copied: {}", base::describe_errno(cause));
-    const std::string_view reason = dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
+    const std::string_view reason =
+        dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
     base::reject("it cannot be loaded:{}", reason.substr(reason.find(':') + 1));
   }
   PrivateCopy(const PrivateCopy&) = delete;
@@ -60,8 +61,9 @@ class PrivateCopy {
 HostKernel declare(const exported::Kernel& kernel) {
   std::vector<detail::KernelArgument> arguments;
   for (const exported::Argument* argument = kernel.arguments; argument->type; ++argument)
-    arguments.push_back({argument->is_buffer,
-                         numeric::element_type_named(argument->type).value_or(ElementType::kUint8)});
+    arguments.push_back(
+        {argument->is_buffer,
+         numeric::element_type_named(argument->type).value_or(ElementType::kUint8)});
   std::vector<std::string> names;
   std::istringstream words(kernel.argument_names);
   for (std::string name; words >> name;) names.push_back(name);
@@ -124,7 +126,8 @@ std::vector<HostKernel> trusted_kernels_beside(const std::string& xclbin) {
   const fs::path application = fs::path(".") / xclbin;
   std::vector<HostKernel> kernels;
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(application.parent_path(), ignored)) {
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(application.parent_path(), ignored)) {
     const fs::path& path = entry.path();
     if (path.extension() != ".so" || !path.stem().has_extension() ||
         path.stem().stem() != application.stem() || !entry.is_regular_file(ignored))

@@ -90,7 +90,8 @@ void bind_kernels(nb::module_& module) {
 
   nb::class_<HostKernel>(module, "HostKernel")
       .def_static("of_function", python_kernel)
-      .def_static("library", [] { return list_of(library_kernels(), [](HostKernel k) { return k; }); })
+      .def_static("library",
+                  [] { return list_of(library_kernels(), [](HostKernel k) { return k; }); })
       .def_static("load", [](const Path& path) { return load_kernel(path); })
       .def_static("trust", [](const Path& path) { trust_kernel(path); })
       .def_static("trusted_beside", [](const Path& path) { return trusted_kernels_beside(path); })
@@ -144,7 +145,8 @@ void open_runner(AppRunner* runner, const Path& xclbin, DeviceChoice device, con
 }
 
 nb::tuple describe_parameter(const AppParameter& parameter) {
-  return nb::make_tuple(text(parameter.kernel), text(parameter.name), text(name_of(parameter.type)));
+  return nb::make_tuple(text(parameter.kernel), text(parameter.name),
+                        text(name_of(parameter.type)));
 }
 
 nb::dict describe_argument(const AppArgument& argument) { return describe(argument.tensor); }
@@ -197,7 +199,8 @@ nb::bytearray read_image(const Path& path, int rows, int columns, int channels) 
 void write_image(const Path& path, image::Format format, const nb::bytes& pixels, int rows,
                  int columns, int channels) {
   const Buffer buffer(pixels, Buffer::kRead);
-  const image::Image picture{rows, columns, channels, {buffer.bytes().begin(), buffer.bytes().end()}};
+  const image::Image picture{
+      rows, columns, channels, {buffer.bytes().begin(), buffer.bytes().end()}};
   base::write_file(path, {image::encode(picture, format)});
 }
 

@@ -12,7 +12,8 @@ namespace npuforge::xdna {
 ApplicationFiles compile(const Graph& graph) {
   const Layout layout = lay_out(graph);
   graph.check_complete();
-  // The library's kernels refuse a length that their buffers do not hold: better now than in a call.
+  // The library's kernels refuse a length that their buffers do not hold: better now than in a
+  // call.
   for (const int index : graph.order())
     if (const Node& node = graph.nodes()[index]; node.bound_as.starts_with("library:"))
       try_on_zeros(node);

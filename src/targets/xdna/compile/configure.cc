@@ -94,8 +94,9 @@ class Configurer {
     for (int index = 0; index < count; ++index) {
       ring[index].next = first + (index + 1) % count;
       const DescriptorWords words = pack(tile.kind(), ring[index]);
-      commands_.push_back({BlockWrite{{tile, resources.descriptors.at(first + index)},
-                                      {words.begin(), words.begin() + resources.descriptor_words}}});
+      commands_.push_back(
+          {BlockWrite{{tile, resources.descriptors.at(first + index)},
+                      {words.begin(), words.begin() + resources.descriptor_words}}});
     }
     write(tile, resources.channels(direction).at(channel) + kQueueOffset,
           field::first_descriptor(tile.kind()).put(first));
@@ -121,10 +122,13 @@ BoundCore core_of(const Node& node, int index, const Layout& layout) {
     const Window window = window_onto(fifo.tile, tile);
     BufferRing& ring = call.buffers.emplace_back();
     ring.bytes = static_cast<uint32_t>(fifo.bytes);
-    for (const uint32_t offset : fifo.offsets) ring.addresses.push_back(core_address(window, offset));
+    for (const uint32_t offset : fifo.offsets)
+      ring.addresses.push_back(core_address(window, offset));
     if (!fifo.is_read) return;
-    core.loop.emplace_back(AcquireStep{core_lock(window, is_input ? fifo.full_lock : fifo.free_lock)});
-    releases.emplace_back(ReleaseStep{core_lock(window, is_input ? fifo.free_lock : fifo.full_lock)});
+    core.loop.emplace_back(
+        AcquireStep{core_lock(window, is_input ? fifo.full_lock : fifo.free_lock)});
+    releases.emplace_back(
+        ReleaseStep{core_lock(window, is_input ? fifo.free_lock : fifo.full_lock)});
   };
   for (int port = 0; port < std::ssize(node.inputs); ++port)
     add_buffer(layout.input_fifos.at({index, port}), true);

@@ -33,11 +33,12 @@ Metadata::Kernel kernel_of(const Node& node, Tile tile) {
   for (int port = 0; port < std::ssize(node.outputs); ++port)
     kernel.ports.push_back(port_of(node.output_name(port), "out", node.outputs[port]));
   for (size_t index = 0; index < node.parameters.size(); ++index)
-    kernel.ports.push_back({.name = node.kernel.parameters[index].name,
-                            .direction = "in",
-                            .is_parameter = true,
-                            .c_type = std::string(numeric::c_name_of(node.parameters[index].type())),
-                            .value = node.parameters[index].value()});
+    kernel.ports.push_back(
+        {.name = node.kernel.parameters[index].name,
+         .direction = "in",
+         .is_parameter = true,
+         .c_type = std::string(numeric::c_name_of(node.parameters[index].type())),
+         .value = node.parameters[index].value()});
   return kernel;
 }
 
@@ -64,7 +65,8 @@ class Describer {
         const Metadata::End user{"user", "write"};
         const Metadata::End port{node.name, node.kernel.parameters[parameter].name};
         const numeric::Scalar value = node.parameters[parameter];
-        metadata_.connections.push_back({user, port, std::string(numeric::c_name_of(value.type()))});
+        metadata_.connections.push_back(
+            {user, port, std::string(numeric::c_name_of(value.type()))});
         metadata_.sequence.push_back({user, port, value.value()});
       }
     }

@@ -38,7 +38,8 @@ class Drawing {
   }
 
   std::string svg() {
-    const auto shared = std::ranges::count_if(layout_.links, [](auto& link) { return !link.route; });
+    const auto shared =
+        std::ranges::count_if(layout_.links, [](auto& link) { return !link.route; });
     size_t letters = graph_.name().size();
     for (const auto& lines : lines_)
       for (const TextLine& line : lines) letters = std::max(letters, line.text.size() + 2);
@@ -78,17 +79,21 @@ class Drawing {
     for (int port = 0; port < std::ssize(node.inputs); ++port) {
       const End end{index, port};
       lines.push_back(
-          {kInput, port_text(node.input_name(port), node.inputs[port], layout_.input_fifos.at(end)), end});
+          {kInput, port_text(node.input_name(port), node.inputs[port], layout_.input_fifos.at(end)),
+           end});
     }
     for (int port = 0; port < std::ssize(node.outputs); ++port) {
       const End end{index, port};
       lines.push_back(
-          {kOutput, port_text(node.output_name(port), node.outputs[port], layout_.output_fifos.at(end)), end});
+          {kOutput,
+           port_text(node.output_name(port), node.outputs[port], layout_.output_fifos.at(end)),
+           end});
     }
     for (size_t parameter = 0; parameter < node.parameters.size(); ++parameter) {
       const numeric::Scalar value = node.parameters[parameter];
-      lines.push_back({kParameter, fmt::format("{}: {} = {}", node.kernel.parameters[parameter].name,
-                                               name_of(value.type()), value.to_string())});
+      lines.push_back(
+          {kParameter, fmt::format("{}: {} = {}", node.kernel.parameters[parameter].name,
+                                   name_of(value.type()), value.to_string())});
     }
   }
 
@@ -98,10 +103,12 @@ class Drawing {
       const TextLine::Role role = direction == Direction::kMm2s ? kOutput : kInput;
       std::vector<TextLine>& lines = lines_[layout_.tile_of(end).row];
       if (end.is_host())
-        lines.push_back({role, role == kOutput ? graph_.source_name(end) : graph_.sink_name(end), end});
+        lines.push_back(
+            {role, role == kOutput ? graph_.source_name(end) : graph_.sink_name(end), end});
       for (TextLine& line : lines)
         if (line.role == role && line.port == end)
-          line.text += link.route ? fmt::format(", {} {}", name_of(direction), channel) : ", shared";
+          line.text +=
+              link.route ? fmt::format(", {} {}", name_of(direction), channel) : ", shared";
     };
     label(link.source, Direction::kMm2s, link.route ? link.route->source_channel : 0);
     for (size_t index = 0; index < link.sinks.size(); ++index)
@@ -116,7 +123,8 @@ class Drawing {
   int put_tile(int row, int top) {
     const int height = static_cast<int>(lines_[row].size()) * kLine + kPadding;
     body_ += fmt::format(
-        "<rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"6\" fill=\"{}\" stroke=\"#999\"/>\n",
+        "<rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"6\" fill=\"{}\" "
+        "stroke=\"#999\"/>\n",
         left_, top, right_ - left_, height,
         lines_[row].size() == 1 ? kIdleFill : kTileFills[static_cast<int>(Tile{0, row}.kind())]);
     int y = top + (kPadding + kLine) / 2;

@@ -37,7 +37,8 @@ std::vector<Placement> placements_of(const Graph& graph) {
   if (std::ssize(kernels) > kComputeRows) {
     names.resize(kComputeRows + 1);
     base::reject(
-        "it calls {} kernels, the first being {}, but a column has {} cores; make each kernel once, "
+        "it calls {} kernels, the first being {}, but a column has {} cores; make each kernel "
+        "once, "
         "outside the loop, or merge some",
         kernels.size(), fmt::join(names, ", "), kComputeRows);
   }
@@ -102,13 +103,14 @@ class Planner {
       const std::vector<std::string>& streams = direction == Direction::kMm2s ? sent : received;
       const int channels = layout_of(tile.kind()).channels(direction).count;
       if (std::ssize(streams) > channels)
-        base::reject("it cannot be routed: the {} {} has {} {} channels, but {} streams {} it ({}); {}",
-                     name_of(tile.kind()), to_string(tile), channels, name_of(direction),
-                     streams.size(), direction == Direction::kMm2s ? "start in" : "end in",
-                     fmt::join(streams.begin(), streams.begin() + channels + 1, ", "),
-                     tile.kind() == TileKind::kMemory
-                         ? "use fewer buffers there, and make each once, outside the loop"
-                         : "carry several arrays in one, and split or join it in the memory tile");
+        base::reject(
+            "it cannot be routed: the {} {} has {} {} channels, but {} streams {} it ({}); {}",
+            name_of(tile.kind()), to_string(tile), channels, name_of(direction), streams.size(),
+            direction == Direction::kMm2s ? "start in" : "end in",
+            fmt::join(streams.begin(), streams.begin() + channels + 1, ", "),
+            tile.kind() == TileKind::kMemory
+                ? "use fewer buffers there, and make each once, outside the loop"
+                : "carry several arrays in one, and split or join it in the memory tile");
     }
   }
 
@@ -174,9 +176,9 @@ class Planner {
       graph_.nodes()[index].is_kernel() ? make_kernel_fifos(index) : make_memory_fifos(index);
     for (const RoutedLink& link : layout_.links) {
       if (link.route) continue;
-      const Tile emptier = std::ranges::min(
-          {layout_.tile_of(link.source), layout_.tile_of(link.sinks[0])}, {},
-          [&](Tile tile) { return bytes_needed(tile); });
+      const Tile emptier =
+          std::ranges::min({layout_.tile_of(link.source), layout_.tile_of(link.sinks[0])}, {},
+                           [&](Tile tile) { return bytes_needed(tile); });
       layout_.output_fifos[link.source] = layout_.input_fifos[link.sinks[0]] = {
           add_fifo(emptier, graph_.nodes()[link.source.node].outputs[link.source.port])};
     }
@@ -217,7 +219,8 @@ class Planner {
       if (bytes_needed(tile) > resources.memory_bytes) fifo->offsets.resize(1);
     if (bytes_needed(tile) > resources.memory_bytes)
       base::reject(
-          "the buffers of {} need {} bytes, but the {} has {}; loop over smaller pieces of the arrays",
+          "the buffers of {} need {} bytes, but the {} has {}; loop over smaller pieces of the "
+          "arrays",
           nodes_in(tile), bytes_needed(tile), name_of(tile.kind()), resources.memory_bytes);
 
     int64_t offset = first_buffer(tile);

@@ -83,8 +83,9 @@ void check_name(std::string_view name, std::string_view of_what, std::string_vie
   };
   if (name.empty() || name.size() > kMaxNameBytes || !is_letter(name[0]) ||
       !std::ranges::all_of(name, is_allowed))
-    base::reject("'{}' cannot name {}; start with a letter, and use up to {} letters, digits or _{}",
-                 base::printable(name), of_what, kMaxNameBytes, also);
+    base::reject(
+        "'{}' cannot name {}; start with a letter, and use up to {} letters, digits or _{}",
+        base::printable(name), of_what, kMaxNameBytes, also);
 }
 
 void check_kernel(const HostKernel& kernel) {

@@ -24,7 +24,8 @@ int64_t largest_wrap(int64_t count, int64_t limit) {
 /// One descriptor for all of `walk`, if the shim has one.
 std::optional<Descriptor> descriptor_for(const Walk& walk) {
   const Descriptor& limits = descriptor_limits(TileKind::kShim);
-  Descriptor descriptor{.address = walk.offset, .length = walk.length(), .valid = 1, .burst = kBurst};
+  Descriptor descriptor{
+      .address = walk.offset, .length = walk.length(), .valid = 1, .burst = kBurst};
   if (descriptor.length > limits.length) return std::nullopt;
   std::vector<Loop> loops = walk.loops;
   for (size_t dimension = 0; !loops.empty(); ++dimension) {
@@ -97,8 +98,9 @@ std::vector<Channel> channels_of(const Graph& graph, const Layout& layout) {
       if (const End sink = link.sinks[index]; sink.is_host())
         add(Direction::kS2mm, link.route->sink_channels[index], graph.writes()[sink.port].pieces);
   }
-  std::ranges::sort(channels, {},
-                    [](const Channel& channel) { return std::tie(channel.direction, channel.number); });
+  std::ranges::sort(channels, {}, [](const Channel& channel) {
+    return std::tie(channel.direction, channel.number);
+  });
   return channels;
 }
 
@@ -161,7 +163,8 @@ CommandList sequence_of(const Graph& graph, const Layout& layout) {
         .words = pack(TileKind::kShim, task.descriptor)}});
     commands.push_back({Write{
         {{0, kShimRow}, kShimLayout.channels(channel.direction).at(channel.number) + kQueueOffset},
-        field::first_descriptor(TileKind::kShim).put(descriptor) | field::kRepeats.put(task.repeats) |
+        field::first_descriptor(TileKind::kShim).put(descriptor) |
+            field::kRepeats.put(task.repeats) |
             field::kIssueToken.put(channel.is_awaited(number))}});
   }
   for (const Channel& channel : channels)
