@@ -20,6 +20,11 @@ constexpr size_t kDoubleBuffered = 2;
 
 using Placement = std::map<int, Tile>;
 
+/// The first `count` of them.
+std::string listed(std::span<const std::string> names, size_t count) {
+  return fmt::format("{}", fmt::join(names.first(count), ", "));
+}
+
 std::vector<Placement> placements_of(const Graph& graph) {
   Placement fixed;
   std::vector<int> kernels;
@@ -35,12 +40,11 @@ std::vector<Placement> placements_of(const Graph& graph) {
       base::reject("{} and {} are both pinned to row {}", pinned[*node.row], node.name, *node.row);
   }
   if (std::ssize(kernels) > kComputeRows) {
-    names.resize(kComputeRows + 1);
     base::reject(
         "it calls {} kernels, the first being {}, but a column has {} cores; make each kernel "
         "once, "
         "outside the loop, or merge some",
-        kernels.size(), fmt::join(names, ", "), kComputeRows);
+        kernels.size(), listed(names, kComputeRows + 1), kComputeRows);
   }
 
   std::vector<Placement> placements;
@@ -106,8 +110,7 @@ class Planner {
         base::reject(
             "it cannot be routed: the {} {} has {} {} channels, but {} streams {} it ({}); {}",
             name_of(tile.kind()), to_string(tile), channels, name_of(direction), streams.size(),
-            direction == Direction::kMm2s ? "start in" : "end in",
-            fmt::join(streams.begin(), streams.begin() + channels + 1, ", "),
+            direction == Direction::kMm2s ? "start in" : "end in", listed(streams, channels + 1),
             tile.kind() == TileKind::kMemory
                 ? "use fewer buffers there, and make each once, outside the loop"
                 : "carry several arrays in one, and split or join it in the memory tile");
@@ -204,7 +207,7 @@ class Planner {
     std::vector<std::string> names;
     for (const auto& [index, place] : layout_.tiles)
       if (place == tile) names.push_back(graph_.nodes()[index].name);
-    return fmt::format("{}", fmt::join(names, ", "));
+    return listed(names, names.size());
   }
 
   void allocate(Tile tile) {
