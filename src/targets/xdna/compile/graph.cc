@@ -94,8 +94,7 @@ void Graph::check_input(const Node& node, int port, const Value& input) const {
   if (!input.source.is_host() && input.turn != node.turns)
     base::reject(
         "call {} of {} gets result {} of {}, but results flow in order and each is taken once; "
-        "call "
-        "both once in each turn of the loop",
+        "call both once in each turn of the loop",
         node.turns, node.name, input.turn, source());
   if (input.source.is_host() && buffers_[input.buffer].is_written)
     base::reject("{} reads {}, which is an output; pass the result on directly", sink(), source());

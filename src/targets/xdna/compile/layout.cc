@@ -42,8 +42,7 @@ std::vector<Placement> placements_of(const Graph& graph) {
   if (std::ssize(kernels) > kComputeRows) {
     base::reject(
         "it calls {} kernels, the first being {}, but a column has {} cores; make each kernel "
-        "once, "
-        "outside the loop, or merge some",
+        "once, outside the loop, or merge some",
         kernels.size(), listed(names, kComputeRows + 1), kComputeRows);
   }
 
