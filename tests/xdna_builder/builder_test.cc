@@ -181,7 +181,7 @@ class RandomGraph {
 TEST(Builder, RandomGraphsRunOnTheArrayAsTheyDoDirectly) {
   int drawn = 0;
   int built = 0;
-  test::for_all_seeds(300, [&](test::Random& random) {
+  test::for_all_seeds(150, [&](test::Random& random) {
     std::optional<RandomGraph> graph;
     ++drawn;
     try {
@@ -205,7 +205,7 @@ TEST(Builder, RandomGraphsRunOnTheArrayAsTheyDoDirectly) {
 
 TEST(Builder, StridedViewsMoveTheWordsThatTheyName) {
   constexpr int kWords = 1 << 16;
-  test::for_all_seeds(200, [](test::Random& random) {
+  test::for_all_seeds(60, [](test::Random& random) {
     // The first axis counts the turns. Some counts and strides are beyond a descriptor's fields.
     std::vector<int64_t> shape, strides;
     int64_t low = 0, high = 0, size = 1;

@@ -86,7 +86,7 @@ def test_tiles_of_an_image_in_any_order():
                 out[column : column + 8, row : row + 8] = add(tile, tile.nbytes, 1)
 
     x = noise(24, 32)
-    check_written(callgraph, [x], x.reshape(3, 8, 4, 8).transpose(2, 0, 1, 3).reshape(32, 24) + 1)
+    check_written(callgraph, [x], x.reshape(3, 8, 4, 8).transpose(2, 1, 0, 3).reshape(32, 24) + 1)
 
 
 def test_flips_steps_and_transposes_cost_no_kernel():

@@ -129,10 +129,10 @@ void threshold(const uint8_t* in_buffer, uint8_t* out_buffer, uint32_t nbytes, u
 """
 
 
-@pytest.mark.parametrize("threshold", [10, 64, 200])
-def test_a_plot_of_hardware_output_is_matched_best_at_its_threshold(xdna, threshold):
-    plot = Image.open(xdna / f"hardware/plot_red_threshold_{threshold}.png").convert("RGB")
-    red = np.asarray(plot, float)[10:402, 10:708, 0]
+def test_each_plot_of_hardware_output_is_matched_best_at_its_threshold(xdna):
+    thresholds = [10, 64, 200]
+    plots = [Image.open(xdna / f"hardware/plot_red_threshold_{t}.png") for t in thresholds]
+    reds = np.array([plot.convert("RGB") for plot in plots], np.int16)[:, 10:402, 10:708, 0]
     image = read_image(xdna / "hardware/input.jpg", (720, 1280, 4))
     app = AppRunner(RGB720pBuilder(Kernel(RED_THRESHOLD)).build())
 
@@ -140,7 +140,7 @@ def test_a_plot_of_hardware_output_is_matched_best_at_its_threshold(xdna, thresh
     for value in range(256):
         app.threshold_0.red.value = value
         ours = Image.fromarray(run(app, image)[0][..., 0]).resize((698, 393), Image.BILINEAR)
-        errors.append(np.abs(np.asarray(ours)[1:] - red).mean())
-    print(errors[threshold - 1 : threshold + 2])
-    assert np.argmin(errors) == threshold
-    assert errors[threshold] < 1.5
+        errors.append(np.abs(np.asarray(ours)[1:] - reds).mean(axis=(1, 2)))
+    print([np.round(errors, 2)[t - 1 : t + 2, plot] for plot, t in enumerate(thresholds)])
+    assert np.argmin(errors, axis=0).tolist() == thresholds
+    assert np.min(errors, axis=0).max() < 1.5  # The plots are scaled, so no match is exact.

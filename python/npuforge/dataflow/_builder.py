@@ -15,7 +15,7 @@ from npuforge._programs import FilePath
 from npuforge._tensors import Array, spell
 from npuforge.dataflow import _linking
 from npuforge.dataflow._kernel import Kernel, ParameterPort
-from npuforge.dataflow._trace import Trace, TracedArray
+from npuforge.dataflow._trace import Trace
 
 
 class _HostArray(np.ndarray[Any, np.dtype[Any]]):
@@ -45,11 +45,11 @@ class AppBuilder:
     Its array arguments are the application's host buffers; the others are constants of the build.
     """
 
-    def __init__(self, name: str | None = None) -> None:
-        self._name = name
-
     _name: str | None = None
     _arguments: tuple[Any, ...] | None = None
+
+    def __init__(self, name: str | None = None) -> None:
+        self._name = name
 
     @property
     def name(self) -> str:
@@ -82,9 +82,7 @@ class AppBuilder:
                 name = names[index] if index < len(names) else f"arg{index}"
                 operands[index] = trace.buffer(name, argument)
         returned = self.callgraph(*operands)
-        for result in returned if isinstance(returned, tuple | list) else [returned]:
-            if isinstance(result, TracedArray) and result.is_result:
-                trace.write_to_new_buffer(result)
+        trace.write_to_new_buffers(returned if isinstance(returned, tuple | list) else [returned])
         return trace
 
     def build(self, *arguments: Any, folder: FilePath = ".") -> Path:
@@ -133,7 +131,7 @@ class RGB720pBuilder(AppBuilder):
 
     def callgraph(self, x_in: Array, x_out: Array) -> None:
         for image in (x_in, x_out):
-            if (image.shape, image.dtype) != ((720, 1280, 4), np.uint8):
+            if image.shape != (720, 1280, 4) or image.dtype != np.uint8:
                 raise InputError(
                     f"{self.name} takes uint8[720,1280,4], not {spell(image.dtype, image.shape)}"
                 )

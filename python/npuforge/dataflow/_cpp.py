@@ -50,7 +50,7 @@ def _end_of_group(tokens: list[str], start: int) -> int:
     depth = 0
     for index in range(start, len(tokens)):
         depth += (tokens[index] in _CLOSERS) - (tokens[index] in _CLOSERS.values())
-        if depth == 0:
+        if depth <= 0:
             return index + 1
     return len(tokens)
 
@@ -121,7 +121,7 @@ def _run_compiler(source: str, folder: Path, *options: str) -> str:
     try:
         process = subprocess.run(
             [*command, *options],
-            input=f"#include <aie_api/aie.hpp>\nextern int {_START};\n{source}\n",
+            input=f"#include <npuforge_prelude.h>\nextern int {_START};\n{source}\n",
             cwd=folder,
             capture_output=True,
             encoding="utf-8",
@@ -136,7 +136,7 @@ def _run_compiler(source: str, folder: Path, *options: str) -> str:
     if process.returncode == 0:
         return process.stdout
     message = "\n".join(process.stderr.splitlines()[:_MESSAGE_LINES])
-    if "aie::" in message:
+    if re.search(r"error: .*\baie\b", message):
         raise InputError(
             "it uses AMD's vector API (aie::), which host kernels lack; "
             f"write plain loops, or give a Python function:\n{message}"

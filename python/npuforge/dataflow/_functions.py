@@ -59,7 +59,7 @@ class PythonFunction:
             value = decode(word, port.type())
             is_builtin = arguments[port.name].annotation in (bool, int, float)
             values[port.name] = value.item() if is_builtin else value
-        bound = inspect.BoundArguments(self._signature, values)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, values)
         result = self._function(*bound.args, **bound.kwargs)
         if result is not None and not any(result is array for array in arrays):
             raise InputError(

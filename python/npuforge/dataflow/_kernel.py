@@ -172,12 +172,7 @@ class Kernel:
         declared = [port.array for port in self._buffers[len(inputs) :]]
         if all(array is not None for array in declared):
             return [spec_of(np.asarray(array)) for array in declared]
-        try:
-            defaults = self._host.default_outputs(list(map(spec_of, inputs)))
-        except InputError as error:
-            if "declare the output" not in str(error):
-                raise
-            raise InputError(f"{error} with a behavioralfx, or by setting its `array`") from None
+        defaults = self._host.default_outputs(list(map(spec_of, inputs)))
         return [
             default if array is None else spec_of(np.asarray(array))
             for array, default in zip(declared, defaults, strict=True)
@@ -240,7 +235,7 @@ def load_ipython_extension(shell: Any) -> None:
     """After `%load_ext npuforge.dataflow`, a cell `%%kernel` defines a Kernel from its C++."""
 
     def define(_line: str, cell: str) -> None:
-        kernel = Kernel(cell)
+        kernel = Kernel(f"#include <aie_api/aie.hpp>\n#line 1\n{cell}")
         shell.user_ns[kernel.function] = kernel
 
     shell.register_magic_function(define, "cell", "kernel")

@@ -53,7 +53,9 @@ def _write(result: Any, bufref: Any = None) -> Any:
     if bufref is not None:
         bufref[...] = result
         return bufref
-    return result.trace.write_to_new_buffer(result) if isinstance(result, TracedArray) else result
+    if isinstance(result, TracedArray):
+        result.trace.unplaced.append(result)
+    return result
 
 
 def MTPassThrough(array: Any = None) -> Any:

@@ -19,6 +19,8 @@ class Trace:
         self.builder = _native.AppBuilder(name)
         self.objects: dict[str, bytes] = {}
         """The shared object of each C++ kernel, by its function."""
+        self.unplaced: list[TracedArray] = []
+        """Results that ITWrite got without a place for them."""
         self._names: set[str] = set()
         self._nodes: dict[object, _native.AppNode] = {}
 
@@ -50,10 +52,14 @@ class Trace:
         results = self._nodes[callee].call([array.handle for array in inputs], parameters)
         return [TracedArray(self, result, is_result=True) for result in results]
 
-    def write_to_new_buffer(self, result: "TracedArray") -> "TracedArray":
-        buffer = self.buffer(self.claim_numbered("result"), result.layout)
-        buffer[...] = result
-        return buffer
+    def write_to_new_buffers(self, returned: Sequence[object]) -> None:
+        """For the results among `returned`, in their order, and then for the other `unplaced`."""
+        results = [
+            array for array in returned if isinstance(array, TracedArray) and array.is_result
+        ]
+        results += [array for array in self.unplaced if not any(array is r for r in results)]
+        for result in results:
+            self.buffer(self.claim_numbered("result"), result.layout)[...] = result
 
 
 def trace_of(arrays: Sequence[object], callee: str) -> Trace | None:

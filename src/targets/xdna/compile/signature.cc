@@ -150,8 +150,10 @@ std::vector<ArraySpec> infer_outputs(const HostKernel& kernel, std::span<const A
   }
   for (size_t port = inputs.size(); port < kernel.buffers.size(); ++port) {
     if (kernel.buffers[port].type != kernel.buffers[0].type)
-      base::reject("the shape of {} is unknown, as its type is not that of {}; declare the output",
-                   kernel.buffers[port].name, kernel.buffers[0].name);
+      base::reject(
+          "the shape of {} is unknown, as its type is not that of {}; declare it (in "
+          "Python: set its `array`, or give a behavioralfx)",
+          kernel.buffers[port].name, kernel.buffers[0].name);
     outputs.push_back(inputs[0]);
   }
   return outputs;

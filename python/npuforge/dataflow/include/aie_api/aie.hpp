@@ -1,27 +1,8 @@
-// What a scalar kernel that was written for the AI Engine takes for granted. Every kernel is
-// compiled with it. AMD's vector API, which has the name of this file, is not here.
+// Kernels for the AI Engine include this even if they are scalar. AMD's vector API is not here.
 #pragma once
 
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
-#include "npuforge/kernel_export.h"
-
-using npuforge::bfloat16;
-using npuforge::float16;
-
-using int8 = int8_t;
-using int16 = int16_t;
-using int32 = int32_t;
-using uint8 = uint8_t;
-using uint16 = uint16_t;
-using uint32 = uint32_t;
-
-// Hints to AMD's compiler.
-#define restrict __restrict
-#define chess_prepare_for_pipelining
-#define chess_flatten_loop
-#define chess_loop_range(...)
-#define chess_unroll_loop(...)
+namespace aie {
+constexpr unsigned vector_decl_align = 32;
+}
