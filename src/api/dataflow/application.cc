@@ -1,6 +1,6 @@
 #include "api/dataflow/application.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -21,12 +21,14 @@ std::string beside(const std::string& xclbin, const char* extension) {
          extension;
 }
 
-/// `given`, else the file beside the xclbin if there is one, else nothing.
+/// `given`, else the file beside the xclbin if there is one, else nothing. An empty one, which is
+/// what `app binding NAME.xclbin > NAME.cores` finds, counts as none.
 std::string optional_file(const std::string& given, const std::string& xclbin,
                           const char* extension) {
   if (!given.empty()) return given;
   const std::string path = beside(xclbin, extension);
-  return access(path.c_str(), F_OK) == 0 ? path : "";
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_size > 0 ? path : "";
 }
 
 std::string text_of_file(const std::string& path) {

@@ -1,6 +1,9 @@
 #include "api/dataflow/devices.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "targets/xdna/driver/amdxdna_device.h"
 #include "targets/xdna/sim/host_core.h"
 #include "targets/xdna/sim/simulator.h"
 
@@ -8,9 +11,15 @@ namespace npuforge::api {
 namespace {
 
 /// Null if this machine has none, unless the user insists.
-std::unique_ptr<xdna::Device> open_board(const xdna::Overlay&, DeviceChoice choice) {
+std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceChoice choice) {
+  xdna::expect_core_programs(overlay);
+  runtime::SystemCalls& system = runtime::linux_system_calls();
+  const xdna::Survey survey = xdna::survey(system);
+  if (!survey.boards.empty()) return xdna::open_board(survey.boards.front(), overlay, system);
   if (choice == DeviceChoice::kAuto) return nullptr;
-  base::fail("no usable XDNA board; see `npuforge doctor`, or use the simulator");
+  const auto missing = std::ranges::find(survey.findings, false, &Finding::present);
+  base::fail("no usable {} board: {}; see `npuforge doctor`, or use the simulator", xdna::kChip,
+             missing == survey.findings.end() ? "this machine has another NPU" : missing->detail);
 }
 
 AppDevice open_simulator(const Application& application, std::span<const HostKernel> kernels) {
@@ -35,15 +44,10 @@ AppDevice open_simulator(const Application& application, std::span<const HostKer
 }  // namespace
 
 AppDevice open_app_device(const Application& application, const AppOptions& options) {
-  const bool has_host_kernels = !application.overlay.host_kernels.empty();
-  if (has_host_kernels && options.device == DeviceChoice::kBoard)
-    base::reject(
-        "its kernels are functions of this machine, and it holds no programs for the NPU's cores, "
-        "so it cannot run on a board; use the simulator");
-  const bool wants_simulator = has_host_kernels || !options.binding.empty();
+  const bool wants_simulator = !application.overlay.host_kernels.empty() || !options.binding.empty();
   if (options.device == DeviceChoice::kBoard ||
       (options.device == DeviceChoice::kAuto && !wants_simulator)) {
-    if (auto board = open_board(application.overlay, options.device))
+    if (auto board = find_board(application.overlay, options.device))
       return {std::move(board), true, "The cores execute the application's own programs."};
   }
   return open_simulator(application, options.kernels);
