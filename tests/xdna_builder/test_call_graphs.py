@@ -199,6 +199,7 @@ def in_place(x):
     [
         (three_inputs, "cannot be routed: the compute tile .* has 2 S2MM channels, but 3 streams"),
         (lambda x: MTConcat(x[:3]), "cannot be routed: the shim .* has 2 MM2S channels"),
+        (lambda x: [MTPassThrough(row) for row in x.reshape(8, -1)], "outside the loop"),
         (too_many_wires_south, "cannot be routed: no wire is left"),
         (lambda x: pinned(x, *[None] * 5), "5 kernels.*a column has 4 cores"),
         (lambda x: pinned(x, (0, 3), (0, 3)), "both pinned to row 3"),

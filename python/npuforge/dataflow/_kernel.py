@@ -49,7 +49,7 @@ class ParameterPort:
 
 
 def _compile(source: FilePath, top_function: str | None) -> _cpp.Compiled:
-    if isinstance(source, str) and ("{" in source or "\n" in source or not source):
+    if isinstance(source, str) and (not source or set(source) & set("{;\n")):
         with within("the kernel"):
             return _cpp.compile_source(source, "kernel.cc", Path.cwd(), top_function)
     with within(os.fsdecode(source)):

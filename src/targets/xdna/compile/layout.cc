@@ -77,7 +77,10 @@ class Planner {
   }
 
   Layout plan() {
-    for (int row = 0; row < kRows; ++row) check_channels({0, row});
+    // The shim is last: buffers that are made anew in each turn crowd it too, but they are the
+    // cause.
+    for (int row = kMemoryRow; row < kRows; ++row) check_channels({0, row});
+    check_channels({0, kShimRow});
     ++steps_;
     route();
     ++steps_;
