@@ -100,6 +100,18 @@ def test_flips_steps_and_transposes_cost_no_kernel():
     check_written(callgraph, [x], x.view(np.uint32).reshape(6, 10).T[::-2].copy())
 
 
+@pytest.mark.parametrize("step", [0, 1])
+def test_views_with_more_axes_and_turns_than_a_descriptor_has(step):
+    stage = MTPassThrough()
+
+    def callgraph(x, out):
+        for turn in range(300):
+            out[turn] = stage(x[turn * step, :2, :2, :8])
+
+    x = noise(300, 3, 3, 12)
+    check_written(callgraph, [x], x[np.arange(300) * step, :2, :2, :8])
+
+
 def test_a_result_fits_any_slice_of_its_size():
     gray, rgba = Rgba2Gray(), Gray2Rgba()
 

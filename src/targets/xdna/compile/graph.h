@@ -97,7 +97,7 @@ class Graph {
   /// Its name gets the first free number as a suffix, unless `is_named`.
   int add_node(Node node, bool is_named = false);
 
-  std::vector<Value> call(int node, std::span<const Value> inputs,
+  std::vector<Value> call(int index, std::span<const Value> inputs,
                           std::span<const double> parameters);
   void write(const Value& destination, const Value& value);
 

@@ -122,7 +122,7 @@ class Planner {
   void route() {
     Router router;
     // These have the least choice of channels.
-    std::ranges::stable_partition(layout_.links, [&](const Link& link) {
+    std::stable_partition(layout_.links.begin(), layout_.links.end(), [&](const Link& link) {
       return std::ranges::any_of(link.sinks, [&](End sink) {
         return layout_.tile_of(sink) == layout_.tile_of(link.source);
       });
@@ -181,9 +181,9 @@ class Planner {
       graph_.nodes()[index].is_kernel() ? make_kernel_fifos(index) : make_memory_fifos(index);
     for (const RoutedLink& link : layout_.links) {
       if (link.route) continue;
-      const Tile emptier =
-          std::ranges::min({layout_.tile_of(link.source), layout_.tile_of(link.sinks[0])}, {},
-                           [&](Tile tile) { return bytes_needed(tile); });
+      const Tile from = layout_.tile_of(link.source);
+      const Tile to = layout_.tile_of(link.sinks[0]);
+      const Tile emptier = bytes_needed(to) < bytes_needed(from) ? to : from;
       layout_.output_fifos[link.source] = layout_.input_fifos[link.sinks[0]] = {
           add_fifo(emptier, graph_.nodes()[link.source.node].outputs[link.source.port])};
     }
