@@ -63,7 +63,7 @@ def test_threads_take_turns(app):
 
 def test_host_kernels_are_refused_on_a_board(app):
     assert app.device == "sim"
-    with pytest.raises(Error, match="no programs for the NPU's cores"):
+    with pytest.raises(Error, match="cannot run on a board: its kernels are host functions"):
         AppRunner("app.xclbin", device="board")
 
 
