@@ -62,7 +62,6 @@ class StandInKernel : public runtime::SystemCalls {
   uint32_t create_object(uint64_t size);
   /// Null for an unknown handle.
   Object* find_object(uint32_t handle);
-  bool is_mapped(Object& object) const { return mappings_.contains(object.for_processor.data()); }
   bool is_aligned(Object& object) const { return aligned_.contains(object.for_processor.data()); }
   static uint64_t map_offset(uint32_t handle) { return uint64_t{handle} << 32; }
 

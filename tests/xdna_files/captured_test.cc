@@ -24,6 +24,13 @@ std::string shared_text(const std::string& relative) {
 
 Words words_of(const std::string& text) { return read_sequence_words(base::bytes_of(text)); }
 
+/// `opcodes` are in the order of the alternatives of Operation.
+Json count_by_opcode(const CommandList& commands, const std::vector<std::string>& opcodes) {
+  std::map<std::string, int> counts;
+  for (const Command& command : commands) ++counts[opcodes.at(command.operation.index())];
+  return counts;
+}
+
 using Captured = test::SharedDataTest;
 
 TEST_F(Captured, Bfloat16ConversionsMatchTheHardware) {
@@ -50,11 +57,8 @@ TEST_F(Captured, TransactionsHaveTheirCommands) {
     const Transaction transaction = decode_transaction(words_of(shared_text("transactions/" + name)));
     const auto [major, minor, generation, rows, columns, memory_rows] = transaction.header;
     EXPECT_EQ(Json({major, minor, generation, rows, columns, memory_rows}), expected["header"]);
-    // By alternative of Operation.
-    constexpr const char* kOpcodes[] = {"0x0", "0x3", "0x1", "0x4", "", "0x81", "0x80", ""};
-    std::map<std::string, int> counts;
-    for (const Command& command : transaction.commands) ++counts[kOpcodes[command.operation.index()]];
-    EXPECT_EQ(Json(counts), expected["by_opcode"]);
+    EXPECT_EQ(count_by_opcode(transaction.commands, {"0x0", "0x3", "0x1", "0x4", "", "0x81", "0x80"}),
+              expected["by_opcode"]);
     EXPECT_EQ(operations_of(decode_sequence(encode_transaction(transaction))),
               operations_of(transaction.commands));
   }
@@ -131,12 +135,9 @@ TEST_P(Prebuilt, ItsXclbinIsReadAndItsPdiWrittenBackAsItWas) {
   EXPECT_EQ(overlay.operations_per_cycle, facts["ops_per_cycle"]);
   EXPECT_EQ(overlay.pdi.size(), facts["pdi_bytes"]);
 
-  // Our writer has to find AMD's padding again by itself.
-  Configuration configuration = configuration_of_pdi(overlay.pdi.view());
-  const size_t padding = std::erase_if(configuration, [](const Command& command) {
-    return std::holds_alternative<Opaque>(command.operation);
-  });
-  EXPECT_EQ(padding, facts["cdo_commands"]["0x111"]);
+  const Configuration configuration = configuration_of_pdi(overlay.pdi.view());
+  EXPECT_EQ(count_by_opcode(configuration, {"0x103", "0x102", "0x105", "", "", "", "", "0x111"}),
+            facts["cdo_commands"]);
   EXPECT_TRUE(std::ranges::equal(write_pdi(write_cdo(configuration)), overlay.pdi.view()));
   for (const Command& command : configuration)
     EXPECT_THAT(to_string(command.operation), testing::Not(testing::HasSubstr("unknown")));

@@ -18,12 +18,6 @@ const Configuration kConfiguration{{Write{{{0, 2}, 0x1F000}, 2}},
                                    {BlockWrite{{{0, 3}, 0x400}, std::vector<uint32_t>(253, 9)}},
                                    {Poll{{{0, 0}, 0x1D220}, 0, 0x78003C}}};
 
-std::vector<Operation> without_padding(const Configuration& configuration) {
-  std::vector<Operation> operations = operations_of(configuration);
-  std::erase_if(operations, [](const Operation& one) { return std::holds_alternative<Opaque>(one); });
-  return operations;
-}
-
 Bytes cdo_of(std::vector<uint32_t> words) {
   words.insert(words.begin(), {4, 0x004F4443, 0x200, static_cast<uint32_t>(words.size()), 0});
   seal(std::span(words).first(5));
@@ -37,7 +31,7 @@ Overlay overlay_in(const Bytes& file, std::string_view name = {}) {
 }
 
 TEST(Cdo, ReadsWhatItWrites) {
-  EXPECT_EQ(without_padding(read_cdo(write_cdo(kConfiguration))), operations_of(kConfiguration));
+  EXPECT_EQ(operations_of(read_cdo(write_cdo(kConfiguration))), operations_of(kConfiguration));
   EXPECT_THAT([] { write_cdo({{WaitForToken{}}}); }, rejects("belongs in a sequence"));
 }
 
@@ -48,8 +42,8 @@ TEST(Cdo, HasTheMaskBeforeTheValue) {
 TEST(Cdo, ReadsWideWritesAndFillsUpToTheEnd) {
   const Bytes cdo = cdo_of({0x00030108, 0, 0x200400, 5, 0x0004010C, 0, 0x200800, 2, 7, 0x100, ~0U});
   const std::vector<Operation> expected{Write{{{0, 2}, 0x400}, 5},
-                                        BlockWrite{{{0, 2}, 0x800}, {7, 7}}};
-  EXPECT_EQ(without_padding(read_cdo(cdo)), expected);
+                                        BlockWrite{{{0, 2}, 0x800}, {7, 7}}, Opaque{"end", true, {0x100}}};
+  EXPECT_EQ(operations_of(read_cdo(cdo)), expected);
 }
 
 TEST(Cdo, ErrorsNameTheWord) {
@@ -78,7 +72,7 @@ TEST(Xclbin, ReadsWhatItWrites) {
   EXPECT_EQ(read.arguments, overlay.arguments);
   EXPECT_EQ(read.buffer_count(), kMaxBuffers);
   EXPECT_EQ(read.host_kernels, overlay.host_kernels);
-  EXPECT_EQ(without_padding(configuration_of_pdi(read.pdi.view())), operations_of(kConfiguration));
+  EXPECT_EQ(operations_of(configuration_of_pdi(read.pdi.view())), operations_of(kConfiguration));
   EXPECT_EQ(write_xclbin(xclbin_of(read)), file);
 }
 

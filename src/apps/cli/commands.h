@@ -85,6 +85,10 @@ void doctor(const Arguments& arguments);
 
 void app_run(const Arguments& arguments);
 void app_binding(const Arguments& arguments);
+void app_sequence(const Arguments& arguments);
+/// `inspect` and `disasm` hand over to these for a file of an XDNA application.
+void xdna_inspect(const Arguments& arguments);
+void xdna_disasm(const Arguments& arguments);
 
 void generate(const Arguments& arguments);
 void chat(const Arguments& arguments);

@@ -3,6 +3,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
+#include "npuforge/xdna_files.h"
 
 namespace npuforge::cli {
 namespace {
@@ -42,6 +43,7 @@ void print_diff(const StreamDiff& diff, const std::string& target, bool as_json)
 }  // namespace
 
 void disasm(const Arguments& arguments) {
+  if (is_xdna_file(arguments.model)) return xdna_disasm(arguments);
   const Program program = load_program(arguments);
   if (!arguments.other_model.empty()) {
     print_diff(compare_with_other(program, arguments), program.target(), arguments.json);

@@ -6,6 +6,7 @@
 #include "apps/cli/report.h"
 #include "npuforge/model.h"
 #include "npuforge/rknn.h"
+#include "npuforge/xdna_files.h"
 
 namespace npuforge::cli {
 namespace {
@@ -105,6 +106,8 @@ void inspect_rknn(const RknnInfo& info, bool as_json) {
 void inspect(const Arguments& arguments) {
   if (is_language_model(arguments.model)) {
     pack_inspect(arguments);
+  } else if (is_xdna_file(arguments.model)) {
+    xdna_inspect(arguments);
   } else if (RknnFile::is_rknn(arguments.model)) {
     inspect_rknn(RknnFile::load(arguments.model).info(), arguments.json);
   } else if (Program::is_compiled(arguments.model) || !arguments.target.empty()) {

@@ -8,6 +8,7 @@
 #include "npuforge/io.h"
 #include "npuforge/model.h"
 #include "npuforge/rknn.h"
+#include "npuforge/xdna_files.h"
 
 namespace npuforge::cli {
 namespace {
@@ -30,6 +31,8 @@ Program compile_model(const Arguments& arguments) {
 Program load_program(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::exists(arguments.model + "/model.q4nx", ignored))
     base::reject("{}: this is a language-model pack; use generate, chat or serve", arguments.model);
+  if (is_xdna_file(arguments.model) && !arguments.model.ends_with(".json"))
+    base::reject("{}: this belongs to an XDNA application; use app run", arguments.model);
   const bool is_rknn = RknnFile::is_rknn(arguments.model);
   if (arguments.cores != 1 && !is_rknn) {
     throw Error(Error::Kind::kBadInput,

@@ -32,10 +32,10 @@ class CommandLine {
     add_bench();
     add_model_command("inspect", "Show what a model, a program or a pack holds", inspect)
         .footer(examples(
-            {"inspect model.tflite", "inspect model.rknn --json", "inspect packs/SmolLM2"}));
+            {"inspect model.tflite", "inspect model.rknn --json", "inspect packs/SmolLM2", "inspect app.xclbin"}));
     add_model_command("disasm", "Show a program's steps and NPU commands by field name", disasm)
         .footer(
-            examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn"}))
+            examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn", "disasm app.seq"}))
         ->add_option("--diff", arguments_.other_model,
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
@@ -153,8 +153,22 @@ class CommandLine {
       if (app.get_subcommands().empty()) throw CLI::RequiredError("run, binding or sequence");
     });
     declare_app_run(app);
+    declare_app_sequence(app);
     app.footer(examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png",
                          "app sequence app.seq --set test_0.size=2.5"}));
+  }
+
+  void declare_app_sequence(CLI::App& app) {
+    CLI::App& parser = *app.add_subcommand(
+        "sequence", "Print a sequence with its parameters set, one hexadecimal word a line");
+    set_command(parser, app_sequence);
+    parser.add_option("SEQUENCE", arguments_.model, "A .seq, a transaction binary, or NAME.xclbin")
+        ->required();
+    add_parameter_options(parser);
+    parser.add_option("-o,--output", arguments_.output, "Write it there instead; a .bin is binary");
+    parser.footer(examples({"app sequence app.seq --set test_0.size=2.5",
+                            "app sequence edge.seq --set threshold_0.thresholdValue:uint8=200",
+                            "app sequence insts.bin --set tile_0_2.at_400:bfloat16=3.14 -o new.bin"}));
   }
 
   /// The options that `app run` and `app sequence` share.
