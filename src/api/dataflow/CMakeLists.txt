@@ -4,4 +4,4 @@ npuforge_library(dataflow
     file_disassembly.cc file_inspection.cc file_kinds.cc
   EXPORTS dataflow.h host_kernel.h short_floats.h xdna_files.h
   DEPENDS npuforge::run
-  USES npuforge::xdna_sim npuforge::xdna_vendor)
+  USES npuforge::xdna_driver npuforge::xdna_sim npuforge::xdna_vendor)
