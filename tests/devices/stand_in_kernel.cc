@@ -109,8 +109,8 @@ void StandInKernel::unmap(uint8_t* address, size_t size) {
 }
 
 uint32_t StandInKernel::create_object(uint64_t size) {
-  const std::vector<uint8_t> pages(base::round_up(size, 4096));
-  objects_[++last_number_] = {pages, pages};
+  const size_t bytes = base::round_up(size, 4096);
+  objects_[++last_number_] = {std::vector<uint8_t>(bytes), std::vector<uint8_t>(bytes)};
   return last_number_;
 }
 

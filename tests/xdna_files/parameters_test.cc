@@ -125,6 +125,10 @@ TEST(Metadata, ErrorsNameTheKey) {
       {R"({"kernels": {"k": {"type": "CT", "ports": []}}})", "kernels.k: \"ports\" must be"},
       {R"({"kernels": {"k": {"type": "CT", "ports": {"a": {"ctype": "rtp", "value": []}}}}})",
        "kernels.k: ports.a.value must be a number"},
+      {R"({"kernels": {"k": {"type": "ct", "ports": {"a": {"ctype": "rtp"}}}}})",
+       "kernels.k: it has parameters, so its \"type\" must be \"CT\""},
+      {R"({"kernels": {"k": {"type": "CT", "ports": {"a": {"ctype": "RTP"}}}}})",
+       "kernels.k: ports.a.ctype must be exactly"},
       {"\xFF\xFE{", "save it as UTF-8"},
       {std::string(1000, '['), "levels deep"}};
   for (const auto& entry : cases)
