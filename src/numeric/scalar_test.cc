@@ -22,14 +22,12 @@ TEST(Scalar, IsTheBitsOfItsType) {
     ElementType type;
     double value;
     uint32_t word;
-  } cases[] = {{kFloat32, 2.5, 0x40200000},  {kFloat32, -0.0, 0x80000000},
-               {kBfloat16, 2.5, 0x4020},     {kBfloat16, 3.140625, 0x4049},
-               {kBfloat16, -2, 0xC000},      {kFloat16, 2.5, 0x4100},
-               {kFloat16, 65504, 0x7BFF},    {kFloat16, -INFINITY, 0xFC00},
-               {kInt8, -128, 0xFFFFFF80},    {kUint8, 255, 0xFF},
-               {kInt16, -16384, 0xFFFFC000}, {kUint16, 65535, 0xFFFF},
-               {kInt32, -0x1p31, 0x80000000}, {kUint32, 0x1p32 - 1, 0xFFFFFFFF},
-               {kBool, 1, 1}};
+  } cases[] = {
+      {kFloat32, 2.5, 0x40200000},   {kFloat32, -0.0, 0x80000000},      {kBfloat16, 2.5, 0x4020},
+      {kBfloat16, 3.140625, 0x4049}, {kBfloat16, -2, 0xC000},           {kFloat16, 2.5, 0x4100},
+      {kFloat16, 65504, 0x7BFF},     {kFloat16, -INFINITY, 0xFC00},     {kInt8, -128, 0xFFFFFF80},
+      {kUint8, 255, 0xFF},           {kInt16, -16384, 0xFFFFC000},      {kUint16, 65535, 0xFFFF},
+      {kInt32, -0x1p31, 0x80000000}, {kUint32, 0x1p32 - 1, 0xFFFFFFFF}, {kBool, 1, 1}};
   for (const auto& [type, value, word] : cases) {
     EXPECT_EQ(Scalar::of(type, value).word(), word) << name_of(type) << " " << value;
     EXPECT_EQ(Scalar::from_word(type, word).value(), value) << name_of(type);
@@ -80,7 +78,8 @@ TEST(Scalar, ParsesNumbersAsPeopleTypeThem) {
 
 TEST(Scalar, ItsTextParsesToTheSameValue) {
   test::for_all_seeds(500, [](test::Random& random) {
-    const auto word = static_cast<uint32_t>(random.between(0, 0xFFFF)) << 16 | random.between(0, 0xFFFF);
+    const auto word =
+        static_cast<uint32_t>(random.between(0, 0xFFFF)) << 16 | random.between(0, 0xFFFF);
     for (const ElementType type : kScalarTypes) {
       const Scalar scalar = Scalar::from_word(type, word);
       if (std::isnan(scalar.value())) continue;

@@ -45,8 +45,9 @@ Overlay loopback_for_transactions() {
   using enum EntryArgument::Role;
   Overlay overlay = loopback();
   overlay.functional = 0;
-  overlay.arguments = {
-      {"opcode", kOpcode, 0, 8}, {"instr", kSequenceAddress, 8, 8}, {"ninstr", kSequenceWords, 16, 4}};
+  overlay.arguments = {{"opcode", kOpcode, 0, 8},
+                       {"instr", kSequenceAddress, 8, 8},
+                       {"ninstr", kSequenceWords, 16, 4}};
   for (uint32_t i = 0; i < 5; ++i) overlay.arguments.push_back({"bo", kBuffer, 0x14 + 8 * i, 8});
   return overlay;
 }
@@ -150,7 +151,8 @@ TEST(Driver, RefusesWhatTheEntryPointCannotTake) {
     return [=, &kernel] { call(*open_board(kBoard, overlay, kernel), sequence, Bytes(4)); };
   };
   const Words seq = encode_seq(copy_of(4));
-  EXPECT_THAT(call_on(loopback_for_transactions(), seq), rejects("takes a transaction, not a .seq"));
+  EXPECT_THAT(call_on(loopback_for_transactions(), seq),
+              rejects("takes a transaction, not a .seq"));
   EXPECT_THAT(call_on(loopback(), encode_transaction({})), rejects("takes a .seq, not a"));
   Overlay overlay = loopback();
   overlay.arguments.back().offset = 72;

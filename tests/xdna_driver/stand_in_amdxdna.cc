@@ -75,11 +75,13 @@ int StandInAmdxdna::driver_ioctl(uint32_t request, uint8_t* argument) {
     case 0xC0386446:
       return execute(argument);
     case 0xC0106447:
-      if (u32(argument, 0) != 8 || u32(argument, 4) != 16) return refuse("GET_INFO of the firmware");
+      if (u32(argument, 0) != 8 || u32(argument, 4) != 16)
+        return refuse("GET_INFO of the firmware");
       base::store(pointer_at(argument, 8), std::array<uint32_t, 4>{1, 5, 2, 380});
       return 0;
     case 0xC00864C0:
-      if (!has_timeline_ || u64(argument, 0) != kTimeline) return refuse("SYNCOBJ_DESTROY needs one");
+      if (!has_timeline_ || u64(argument, 0) != kTimeline)
+        return refuse("SYNCOBJ_DESTROY needs one");
       has_timeline_ = false;
       return 0;
     case 0xC02864CA:
@@ -122,7 +124,8 @@ int StandInAmdxdna::describe_buffer(uint8_t* argument) {
   const uint32_t handle = u32(argument, 16);
   if (!is_zero(argument, 16) || u32(argument, 20) != 0 || !buffers_.contains(handle))
     return refuse("GET_BO_INFO needs a handle, and zeros");
-  const bool has_address = has_type(handle, kHeap) || has_type(handle, kInHeap) || translates_addresses;
+  const bool has_address =
+      has_type(handle, kHeap) || has_type(handle, kInHeap) || translates_addresses;
   base::store(argument + 24, has_type(handle, kInHeap) ? kNone : map_offset(handle));
   base::store(argument + 32, kNone);
   base::store(argument + 40, has_address ? address_of(handle) : kNone);
@@ -149,7 +152,8 @@ int StandInAmdxdna::sync_buffer(const uint8_t* argument) {
 
 int StandInAmdxdna::create_context(uint8_t* argument) {
   const uint32_t tiles = u32(argument, 36);
-  if (!is_zero(argument, 16) || !is_zero(pointer_at(argument, 16), 24) || !is_zero(argument + 24, 8))
+  if (!is_zero(argument, 16) || !is_zero(pointer_at(argument, 16), 24) ||
+      !is_zero(argument + 24, 8))
     return refuse("CREATE_HWCTX needs readable hints, and zeros");
   if (heap_ == 0 || !is_aligned(*find_object(heap_))) return refuse("a context needs the heap");
   if (u32(argument, 32) != 2048 || tiles == 0 || tiles % 4 != 0 || context_)
@@ -216,11 +220,12 @@ void StandInAmdxdna::run(uint32_t command, const std::vector<uint32_t>& handles)
   if (u32(packet, 4) != 1 || (has_opcode && u64(packet, 8) != 3)) refuse("a unit and its opcode");
   uint32_t state = 4;
   try {
-    const auto sequence =
-        base::values_of<uint32_t>(memory_at(u64(arguments, 0)).first(u32(arguments, 8) * size_t{4}));
+    const auto sequence = base::values_of<uint32_t>(
+        memory_at(u64(arguments, 0)).first(u32(arguments, 8) * size_t{4}));
     std::deque<View> views;
     std::vector<DeviceBuffer*> buffers;
-    for (const uint8_t* at = arguments + (has_opcode ? 12 : 16); at < end && u64(at, 0) != 0; at += 8)
+    for (const uint8_t* at = arguments + (has_opcode ? 12 : 16); at < end && u64(at, 0) != 0;
+         at += 8)
       buffers.push_back(&views.emplace_back(memory_at(u64(at, 0))));
     context_->array->call(sequence, buffers);
   } catch (const Error&) {

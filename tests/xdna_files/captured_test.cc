@@ -54,11 +54,13 @@ TEST_F(Captured, TransactionsHaveTheirCommands) {
   ASSERT_EQ(files.size(), 6U);
   for (const auto& [name, expected] : files.get_ref<const Json::object_t&>()) {
     SCOPED_TRACE(name);
-    const Transaction transaction = decode_transaction(words_of(shared_text("transactions/" + name)));
+    const Transaction transaction =
+        decode_transaction(words_of(shared_text("transactions/" + name)));
     const auto [major, minor, generation, rows, columns, memory_rows] = transaction.header;
     EXPECT_EQ(Json({major, minor, generation, rows, columns, memory_rows}), expected["header"]);
-    EXPECT_EQ(count_by_opcode(transaction.commands, {"0x0", "0x3", "0x1", "0x4", "", "0x81", "0x80"}),
-              expected["by_opcode"]);
+    EXPECT_EQ(
+        count_by_opcode(transaction.commands, {"0x0", "0x3", "0x1", "0x4", "", "0x81", "0x80"}),
+        expected["by_opcode"]);
     EXPECT_EQ(operations_of(decode_sequence(encode_transaction(transaction))),
               operations_of(transaction.commands));
   }

@@ -15,7 +15,8 @@ inline std::vector<Operation> operations_of(const CommandList& commands) {
   return operations;
 }
 
-/// Gives `read` damaged copies of `file`. It may accept one or refuse it as bad input, nothing else.
+/// Gives `read` damaged copies of `file`. It may accept one or refuse it as bad input, nothing
+/// else.
 inline void expect_to_survive_damage(const std::vector<uint8_t>& file,
                                      const std::function<void(const std::vector<uint8_t>&)>& read) {
   int refusals = 0;

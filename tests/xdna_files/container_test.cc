@@ -41,15 +41,19 @@ TEST(Cdo, HasTheMaskBeforeTheValue) {
 
 TEST(Cdo, ReadsWideWritesAndFillsUpToTheEnd) {
   const Bytes cdo = cdo_of({0x00030108, 0, 0x200400, 5, 0x0004010C, 0, 0x200800, 2, 7, 0x100, ~0U});
-  const std::vector<Operation> expected{Write{{{0, 2}, 0x400}, 5},
-                                        BlockWrite{{{0, 2}, 0x800}, {7, 7}}, Opaque{"end", true, {0x100}}};
+  const std::vector<Operation> expected{
+      Write{{{0, 2}, 0x400}, 5}, BlockWrite{{{0, 2}, 0x800}, {7, 7}}, Opaque{"end", true, {0x100}}};
   EXPECT_EQ(operations_of(read_cdo(cdo)), expected);
 }
 
 TEST(Cdo, ErrorsNameTheWord) {
   EXPECT_THAT([] { read_cdo(cdo_of({0x111, 0x00020103, 0})); }, rejects("word 6: truncated"));
   EXPECT_THAT([] { read_cdo(cdo_of({0x00010103, 0})); }, rejects("word 5: command 0x103 needs 2"));
-  EXPECT_THAT([] { read_cdo(cdo_of({0x0004010C, 0, 0, ~0U, 0})); }, rejects("the fills write over"));
+  EXPECT_THAT(
+      [] {
+        read_cdo(cdo_of({0x0004010C, 0, 0, ~0U, 0}));
+      },
+      rejects("the fills write over"));
 }
 
 TEST(Pdi, EveryHeaderHasAChecksum) {
@@ -60,7 +64,8 @@ TEST(Pdi, EveryHeaderHasAChecksum) {
   for (const auto& [offset, name] : headers) {
     Bytes pdi = write_pdi(write_cdo(kConfiguration));
     pdi[offset] ^= 1;
-    EXPECT_THAT([&] { configuration_of_pdi(pdi); }, rejects(std::string("bad checksum in ") + name));
+    EXPECT_THAT([&] { configuration_of_pdi(pdi); },
+                rejects(std::string("bad checksum in ") + name));
   }
 }
 
@@ -96,20 +101,24 @@ TEST(Xclbin, ErrorsNameThePartThatIsDamaged) {
     };
   };
   const auto replacing = [&](std::string_view before, std::string_view after) {
-    return read_after([=](Bytes& file) {
-      std::ranges::copy(after, &file.at(base::text_of(file).find(before)));
-    });
+    return read_after(
+        [=](Bytes& file) { std::ranges::copy(after, &file.at(base::text_of(file).find(before))); });
   };
   EXPECT_THAT(read_after([](Bytes& file) { file.clear(); }), rejects("not an xclbin"));
-  EXPECT_THAT(read_after([](Bytes& file) { file.pop_back(); }), rejects("truncated: the header says"));
-  EXPECT_THAT(read_after([](Bytes& file) { file[0x1C1] = 0xFF; }), rejects("the table of sections"));
-  EXPECT_THAT(read_after([](Bytes& file) { file[0x1EF] = 0xFF; }), rejects("section 0 (MEM_TOPOLOGY)"));
-  EXPECT_THAT(read_after([](Bytes& file) { file[0x1C0] = 6; }), rejects("no section AIE_PARTITION"));
+  EXPECT_THAT(read_after([](Bytes& file) { file.pop_back(); }),
+              rejects("truncated: the header says"));
+  EXPECT_THAT(read_after([](Bytes& file) { file[0x1C1] = 0xFF; }),
+              rejects("the table of sections"));
+  EXPECT_THAT(read_after([](Bytes& file) { file[0x1EF] = 0xFF; }),
+              rejects("section 0 (MEM_TOPOLOGY)"));
+  EXPECT_THAT(read_after([](Bytes& file) { file[0x1C0] = 6; }),
+              rejects("no section AIE_PARTITION"));
   EXPECT_THAT(replacing("xclbin2", "version https://git-lfs"), rejects("git lfs pull"));
   EXPECT_THAT(replacing("</kernel>", "</kernal>"), rejects("EMBEDDED_METADATA: damaged at byte"));
   EXPECT_THAT(replacing("0x201", "0x2Z1"), rejects("dpu_kernel_id of the XML's <extended-data>"));
   EXPECT_THAT(replacing("0x201", "0x202"), rejects("no entry point in the XML has a PDI"));
-  EXPECT_THAT([] { overlay_in(small_xclbin(), "edge"); }, rejects("no entry point 'edge', only blur"));
+  EXPECT_THAT([] { overlay_in(small_xclbin(), "edge"); },
+              rejects("no entry point 'edge', only blur"));
 }
 
 TEST(Xclbin, SurvivesDamage) {

@@ -48,7 +48,8 @@ TEST(Descriptor, NamesAMemberThatDoesNotFit) {
 TEST(StreamSwitch, PortsFillTheirRegisters) {
   for (const TileKind kind : kKinds) {
     for (const Side side : {Side::kMaster, Side::kSlave}) {
-      const int count = (side == Side::kMaster ? layout_of(kind).masters : layout_of(kind).slaves).count;
+      const int count =
+          (side == Side::kMaster ? layout_of(kind).masters : layout_of(kind).slaves).count;
       for (int index = 0; index < count; ++index)
         EXPECT_EQ(port_index(kind, side, port_at(kind, side, index).value()), index);
       EXPECT_EQ(port_at(kind, side, count), std::nullopt);
@@ -71,8 +72,7 @@ TEST(Disassembly, NamesRegistersAndFields) {
        "write  (0,0) s2mm[0].queue = 0x80030001  first_bd=1 repeats=4 token=1"},
       {Write{{{0, 1}, 0xB002C}, 0x80000001},
        "write  (0,1) master[north0] = 0x80000001  enable=1 slave=dma1"},
-      {Write{{{0, 2}, 0x1F010}, 0x102},
-       "write  (0,2) lock[1] = 0x102  value=2 unknown_bits=0x100"},
+      {Write{{{0, 2}, 0x1F010}, 0x102}, "write  (0,2) lock[1] = 0x102  value=2 unknown_bits=0x100"},
       {MaskedWrite{{{1, 5}, 0x32000}, 1, 1}, "write  (1,5) core.control = 0x1 under 0x1  enable=1"},
       {Write{{{0, 2}, 0x70000}, 7}, "write  (0,2) unknown[0x70000] = 0x7"},
       {BlockWrite{{{0, 2}, 0x1D020}, {0x400280, 0, 0, 0, 0, 0x02001FE0}},

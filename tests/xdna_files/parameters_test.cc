@@ -34,7 +34,7 @@ PatchableSequence sequence_with(const std::string& c_type, std::optional<double>
 
 TEST(Parameters, AreEncodedByTheirDeclaredType) {
   const std::tuple<const char*, double, uint32_t> cases[] = {
-      {"float", 2.5, 0x40200000}, {"bfloat16", 2.5, 0x4020},   {"float16", 2.5, 0x4100},
+      {"float", 2.5, 0x40200000}, {"bfloat16", 2.5, 0x4020},     {"float16", 2.5, 0x4100},
       {"int8_t", -1, 0xFFFFFFFF}, {"uint32_t", 4e9, 4000000000}, {"bool", 1, 1}};
   for (const auto& [c_type, value, word] : cases) {
     EXPECT_EQ(sequence_with(c_type, value).words(), seq_of(word, -2)) << c_type;
@@ -103,10 +103,16 @@ TEST(Parameters, WithoutASideFileTheyAreNamedByPlace) {
   EXPECT_EQ(sequence.find("k.gain").value.word(), 6U);
   sequence.set("k.gain", 2.5);
   EXPECT_EQ(sequence.words(), encode_transaction({{}, writes_of(-7, 0x40200000)}));
-  EXPECT_THAT([&] { sequence.declare({kTile, 0x40C}, "k", "c", ElementType::kInt8); },
-              rejects("k.c is declared at (0,2) data[0x40c]"));
-  EXPECT_THAT([&] { sequence.declare({kTile, 0x404}, "k", "gain", ElementType::kInt8); },
-              rejects("the name or the address of another"));
+  EXPECT_THAT(
+      [&] {
+        sequence.declare({kTile, 0x40C}, "k", "c", ElementType::kInt8);
+      },
+      rejects("k.c is declared at (0,2) data[0x40c]"));
+  EXPECT_THAT(
+      [&] {
+        sequence.declare({kTile, 0x404}, "k", "gain", ElementType::kInt8);
+      },
+      rejects("the name or the address of another"));
 }
 
 TEST(Metadata, ReadsWhatItWrites) {

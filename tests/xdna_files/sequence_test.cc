@@ -15,16 +15,16 @@ constexpr size_t kSeqHeaderWords = 17;
 
 const CommandList kSeqCommands{
     {Write{{{0, 2}, 0x2C00}, 3}},
-    {WriteHostDescriptor{.descriptor = 1, .argument = 2, .words = {64, 0x100, 0, 0, 0, 0, 0, 1 << 25}}},
+    {WriteHostDescriptor{
+        .descriptor = 1, .argument = 2, .words = {64, 0x100, 0, 0, 0, 0, 0, 1 << 25}}},
     {WaitForToken{}}};
 
-const CommandList kTransactionCommands{
-    {Write{{{1, 2}, 0x400}, 7}},
-    {BlockWrite{{{0, 0}, 0x1D000}, {1, 2, 3}}},
-    {MaskedWrite{{{0, 0}, 0x1D200}, 0xF00, 0x1F00}},
-    {Poll{{{2, 1}, 0xC0000}, 1, 0x3F}},
-    {PatchAddress{{{0, 0}, 0x1D004}, 2, 0x1'00000004}},
-    {WaitForToken{{3, 0}, Direction::kMm2s, 1}}};
+const CommandList kTransactionCommands{{Write{{{1, 2}, 0x400}, 7}},
+                                       {BlockWrite{{{0, 0}, 0x1D000}, {1, 2, 3}}},
+                                       {MaskedWrite{{{0, 0}, 0x1D200}, 0xF00, 0x1F00}},
+                                       {Poll{{{2, 1}, 0xC0000}, 1, 0x3F}},
+                                       {PatchAddress{{{0, 0}, 0x1D004}, 2, 0x1'00000004}},
+                                       {WaitForToken{{3, 0}, Direction::kMm2s, 1}}};
 
 Words read(std::string_view text) { return read_sequence_words(base::bytes_of(text)); }
 
@@ -56,8 +56,9 @@ TEST(Seq, IsReadHoweverItWasSaved) {
 }
 
 TEST(Seq, IsToldFromOtherFiles) {
-  for (const std::string_view file : {std::string_view(), std::string_view("11\n12\n"),
-                                      std::string_view("\x1C\0\0\0TFL3", 8), std::string_view("{}")})
+  for (const std::string_view file :
+       {std::string_view(), std::string_view("11\n12\n"), std::string_view("\x1C\0\0\0TFL3", 8),
+        std::string_view("{}")})
     EXPECT_FALSE(is_sequence(base::bytes_of(file))) << file;
 }
 
@@ -85,6 +86,40 @@ TEST(Transaction, DecodesWhatItEncodesInBothVersions) {
     EXPECT_EQ(words[value_word_of(words, transaction.commands[0])], 7U);
     EXPECT_EQ(read(format_sequence_words(words)), words);
   }
+}
+
+TEST(Transaction, EncodesTheVectorsOfMlirAie) {
+  const DescriptorWords descriptor = pack(TileKind::kMemory, {.address = 2,
+                                                              .length = 1,
+                                                              .step = {6, 8, 10, 1},
+                                                              .wrap = {6, 8},
+                                                              .iteration_step = 13,
+                                                              .iteration_wrap = 14,
+                                                              .iteration_current = 11,
+                                                              .acquire_enable = 1,
+                                                              .acquire_id = 1,
+                                                              .acquire_value = 2,
+                                                              .release_id = 3,
+                                                              .release_value = 4,
+                                                              .valid = 1,
+                                                              .use_next = 1,
+                                                              .next = 5});
+  const CommandList commands{{BlockWrite{{{3, 1}, kMemoryLayout.descriptors.at(6)},
+                                         {descriptor.begin(), descriptor.end()}}},
+                             {Write{{{3, 4}, 0xDEF}, 0x42}},
+                             {WaitForToken{{3, 4}, Direction::kMm2s, 5, 1, 2}}};
+  const std::string block = " 1 580002 C0005 100007 9 0 59A000C 84038201 ";
+  const std::string wait = " 80 10 30401 5010200";
+  EXPECT_EQ(encode_transaction({{0, 1}, commands}),
+            read("6030100 104 3 68  1 0 61A00C0 30" + block + "0 0 6400DEF 0 42 18" + wait));
+  EXPECT_EQ(encode_transaction({{1, 0}, commands}),
+            read("6030001 104 3 58  1 61A00C0 2C" + block + "0 6400DEF 42" + wait));
+}
+
+TEST(Transaction, IgnoresThePaddingOfACompactPatch) {
+  const std::vector<Operation> expected{PatchAddress{{{0, 0}, 0x1D004}, 2, 0x40}};
+  EXPECT_EQ(operations_of(decode_sequence(read("6030001 104 1 28  81 18 1D004 CCCCCC02 40 0"))),
+            expected);
 }
 
 TEST(Transaction, SpellsAHostDescriptorAsABlockAndAPatch) {
@@ -116,8 +151,9 @@ TEST(Sequences, SurviveDamage) {
   };
   const std::string text = format_sequence_words(encode_seq(kSeqCommands));
   expect_to_survive_damage({text.begin(), text.end()}, read_and_print);
-  for (const Words& words : {encode_seq(kSeqCommands), encode_transaction({{}, kTransactionCommands}),
-                             encode_transaction({{1, 0}, kTransactionCommands})})
+  for (const Words& words :
+       {encode_seq(kSeqCommands), encode_transaction({{}, kTransactionCommands}),
+        encode_transaction({{1, 0}, kTransactionCommands})})
     expect_to_survive_damage(base::values_of<uint8_t>(base::bytes_of(words)), read_and_print);
 }
 

@@ -24,7 +24,8 @@ std::string list(const CommandList& commands, const Remarks& remarks = {}) {
       text += character;
       if (character == '\n') text += "        ";
     }
-    if (const auto* write = std::get_if<Write>(&operation); write && remarks.contains(write->address))
+    if (const auto* write = std::get_if<Write>(&operation);
+        write && remarks.contains(write->address))
       text += "  # " + remarks.at(write->address);
     text += '\n';
   }
@@ -70,7 +71,8 @@ std::string disassemble_xdna_file(const std::string& path) {
   });
   const std::string sequence = kind == FileKind::kXclbin ? api::side_file(path, ".seq") : "";
   if (!sequence.empty())
-    text += fmt::format("# the sequence in {}\n{}", base::printable(sequence), list_sequence(sequence));
+    text +=
+        fmt::format("# the sequence in {}\n{}", base::printable(sequence), list_sequence(sequence));
   return text;
 }
 

@@ -56,7 +56,10 @@ Info::Configuration describe(const Configuration& configuration, size_t bytes) {
 }
 
 Info::EntryPoint describe(const Overlay& overlay) {
-  Info::EntryPoint entry{overlay.name, overlay.columns, {}, !overlay.host_kernels.empty(),
+  Info::EntryPoint entry{overlay.name,
+                         overlay.columns,
+                         {},
+                         !overlay.host_kernels.empty(),
                          describe(configuration_of_pdi(overlay.pdi.view()), overlay.pdi.size())};
   for (const EntryArgument& argument : overlay.arguments) entry.arguments.push_back(argument.name);
   return entry;
@@ -94,7 +97,8 @@ Info describe(const Xclbin& xclbin) {
   Info info{.format = "xclbin", .uuid = to_string(xclbin.uuid)};
   for (const auto& [kind, name, bytes, offset] : xclbin.sections)
     info.sections.push_back({name_of(kind), name, offset, bytes.size()});
-  for (const Overlay& overlay : read_overlays(xclbin)) info.entry_points.push_back(describe(overlay));
+  for (const Overlay& overlay : read_overlays(xclbin))
+    info.entry_points.push_back(describe(overlay));
   return info;
 }
 
@@ -119,7 +123,8 @@ Info describe_file(FileKind kind, const base::SharedBytes& file) {
   if (kind == FileKind::kXclbin) return describe(read_xclbin(file));
   if (kind == FileKind::kSideJson) return describe(read_metadata(base::text_of(file.view())));
   if (kind == FileKind::kPdi)
-    return {.format = "pdi", .configuration = describe(configuration_of_pdi(file.view()), file.size())};
+    return {.format = "pdi",
+            .configuration = describe(configuration_of_pdi(file.view()), file.size())};
   if (kind == FileKind::kCdo)
     return {.format = "cdo", .configuration = describe(read_cdo(file.view()), file.size())};
   const Words words = read_sequence_words(file.view());

@@ -14,13 +14,11 @@ namespace {
 
 using api::FileKind;
 
-constexpr std::pair<std::string_view, FileKind> kEndings[] = {{".xclbin", FileKind::kXclbin},
-                                                              {".pdi", FileKind::kPdi},
-                                                              {".cdo", FileKind::kCdo},
-                                                              {".seq", FileKind::kSequence},
-                                                              {"insts.bin", FileKind::kSequence},
-                                                              {"insts.txt", FileKind::kSequence},
-                                                              {".json", FileKind::kSideJson}};
+constexpr std::pair<std::string_view, FileKind> kEndings[] = {
+    {".xclbin", FileKind::kXclbin},     {".pdi", FileKind::kPdi},
+    {".cdo", FileKind::kCdo},           {".seq", FileKind::kSequence},
+    {"insts.bin", FileKind::kSequence}, {"insts.txt", FileKind::kSequence},
+    {".json", FileKind::kSideJson}};
 
 std::optional<FileKind> find_kind(const std::string& path, base::ByteView contents) {
   if (xdna::is_xclbin(contents)) return FileKind::kXclbin;

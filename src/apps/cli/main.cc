@@ -31,11 +31,11 @@ class CommandLine {
     add_convert();
     add_bench();
     add_model_command("inspect", "Show what a model, a program or a pack holds", inspect)
-        .footer(examples(
-            {"inspect model.tflite", "inspect model.rknn --json", "inspect packs/SmolLM2", "inspect app.xclbin"}));
+        .footer(examples({"inspect model.tflite", "inspect model.rknn --json",
+                          "inspect packs/SmolLM2", "inspect app.xclbin"}));
     add_model_command("disasm", "Show a program's steps and NPU commands by field name", disasm)
-        .footer(
-            examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn", "disasm app.seq"}))
+        .footer(examples({"disasm model.tflite --target a311d",
+                          "disasm model.rknn --diff other.rknn", "disasm app.seq"}))
         ->add_option("--diff", arguments_.other_model,
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
@@ -166,9 +166,10 @@ class CommandLine {
         ->required();
     add_parameter_options(parser);
     parser.add_option("-o,--output", arguments_.output, "Write it there instead; a .bin is binary");
-    parser.footer(examples({"app sequence app.seq --set test_0.size=2.5",
-                            "app sequence edge.seq --set threshold_0.thresholdValue:uint8=200",
-                            "app sequence insts.bin --set tile_0_2.at_400:bfloat16=3.14 -o new.bin"}));
+    parser.footer(
+        examples({"app sequence app.seq --set test_0.size=2.5",
+                  "app sequence edge.seq --set threshold_0.thresholdValue:uint8=200",
+                  "app sequence insts.bin --set tile_0_2.at_400:bfloat16=3.14 -o new.bin"}));
   }
 
   /// The options that `app run` and `app sequence` share.
@@ -204,11 +205,13 @@ class CommandLine {
     run.add_option("--device", arguments_.device,
                    "auto takes a board if it can run the application, else the simulator")
         ->check(CLI::IsMember({"auto", "sim", "board"}));
-    run.footer(examples(
-        {"app run edge_detect_720p.xclbin photo.jpg -o edges.png --set threshold_0.thresholdValue=20",
-         "app run own.xclbin in.npy --binding own.cores --output-dir results --json"}));
+    run.footer(
+        examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png --set "
+                  "threshold_0.thresholdValue=20",
+                  "app run own.xclbin in.npy --binding own.cores --output-dir results --json"}));
 
-    CLI::App& binding = *app.add_subcommand("binding", "Print the binding of cores to host kernels");
+    CLI::App& binding =
+        *app.add_subcommand("binding", "Print the binding of cores to host kernels");
     set_command(binding, app_binding);
     binding.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
     binding.footer(examples({"app binding edge_detect_720p.xclbin"}));

@@ -59,7 +59,8 @@ Json json_of(const Info& info) {
   if (!info.uuid.empty()) json["uuid"] = info.uuid;
   if (!info.application.empty()) json["application"] = info.application;
   for (const auto& [kind, name, offset, bytes] : info.sections)
-    json["sections"].push_back({{"kind", kind}, {"name", name}, {"offset", offset}, {"bytes", bytes}});
+    json["sections"].push_back(
+        {{"kind", kind}, {"name", name}, {"offset", offset}, {"bytes", bytes}});
   for (const Info::EntryPoint& entry : info.entry_points) {
     json["entry_points"].push_back({{"name", entry.name},
                                     {"columns", entry.columns},
@@ -94,7 +95,8 @@ std::string text_of(const std::map<std::string, int>& commands) {
 }
 
 void print(const Info::Configuration& configuration) {
-  fmt::print("configuration of {} bytes: {}\n", configuration.bytes, text_of(configuration.commands));
+  fmt::print("configuration of {} bytes: {}\n", configuration.bytes,
+             text_of(configuration.commands));
   for (const auto& [column, row, bytes] : configuration.cores) {
     fmt::print("  core ({},{}): {}\n", column, row,
                bytes == 0 ? "no program" : fmt::format("{} bytes of program", bytes));
@@ -141,8 +143,8 @@ void print(const Info& info) {
   if (info.sequence) print(*info.sequence);
   for (size_t i = 0; i < info.arguments.size(); ++i) {
     const AppArgument& argument = info.arguments[i];
-    fmt::print("{}{}{}\n", describe("buffer", i, argument.tensor), argument.is_input ? ", read" : "",
-               argument.is_output ? ", written" : "");
+    fmt::print("{}{}{}\n", describe("buffer", i, argument.tensor),
+               argument.is_input ? ", read" : "", argument.is_output ? ", written" : "");
   }
   for (const auto& [name, function] : info.kernels)
     fmt::print("kernel {}: {}\n", printable(name), printable(function));
@@ -178,8 +180,8 @@ void app_sequence(const Arguments& arguments) {
       patch_sequence(arguments.model, {app.metadata, app.types, app.settings});
   const std::string text = sequence.text();
   if (!output.empty()) {
-    base::write_file(output,
-                     {output.ends_with(".bin") ? base::bytes_of(sequence.words) : base::bytes_of(text)});
+    base::write_file(
+        output, {output.ends_with(".bin") ? base::bytes_of(sequence.words) : base::bytes_of(text)});
   }
   if (arguments.json) {
     print_json({{"words", sequence.words}, {"parameters", json_of(sequence.parameters)}});

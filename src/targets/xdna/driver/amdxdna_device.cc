@@ -82,8 +82,9 @@ class Context {
                                       .flags = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT};
     const int error = node_.try_call(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT, &request);
     if (error == ETIME) {
-      base::fail("{}: the sequence did not end within {} s; the simulator can say who waits for what",
-                 node_.path(), kTimeout.count());
+      base::fail(
+          "{}: the sequence did not end within {} s; the simulator can say who waits for what",
+          node_.path(), kTimeout.count());
     }
     if (error != 0)
       base::fail("{}: waiting for the NPU failed: {}", node_.path(), base::describe_errno(error));

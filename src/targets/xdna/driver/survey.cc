@@ -67,9 +67,10 @@ class Surveyor {
   runtime::SystemCalls& system_;
   std::vector<Board> boards_;
   Finding npu_{"xdna", "npu", false, "this machine has no AMD NPU, or its BIOS disables it"};
-  Finding driver_{"xdna", "driver", false,
-                  "no /dev/accel/accel* belongs to amdxdna; a laptop needs Linux 6.14 or later with "
-                  "CONFIG_DRM_ACCEL_AMDXDNA, and the firmware in /lib/firmware/amdnpu"};
+  Finding driver_{
+      "xdna", "driver", false,
+      "no /dev/accel/accel* belongs to amdxdna; a laptop needs Linux 6.14 or later with "
+      "CONFIG_DRM_ACCEL_AMDXDNA, and the firmware in /lib/firmware/amdnpu"};
   Finding permission_{"xdna", "permission", false, "there is no device node to open"};
 };
 

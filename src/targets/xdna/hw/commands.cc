@@ -94,8 +94,9 @@ std::string describe(const PatchAddress& patch) {
 }
 
 std::string describe(const WaitForToken& wait) {
-  std::string text = fmt::format("wait   {} {}[{}] for a token", to_string(wait.tile),
-                                 wait.direction == Direction::kS2mm ? "s2mm" : "mm2s", wait.channel);
+  std::string text =
+      fmt::format("wait   {} {}[{}] for a token", to_string(wait.tile),
+                  wait.direction == Direction::kS2mm ? "s2mm" : "mm2s", wait.channel);
   if (wait.columns != 1 || wait.rows != 1)
     text += fmt::format("  columns={} rows={}", wait.columns, wait.rows);
   return text;

@@ -11,8 +11,8 @@
 
 namespace npuforge::xdna {
 
-/// Values are what they mean, not what is stored. A default one packs to zeros. A member that a kind
-/// of tile lacks keeps its default.
+/// Values are what they mean, not what is stored. A default one packs to zeros. A member that a
+/// kind of tile lacks keeps its default.
 ///
 /// Word k of the transfer lies at address + iteration_current * iteration_step + the sum of
 /// digit[j] * step[j], the digits being those of k in the mixed radix of `wrap`.

@@ -180,7 +180,8 @@ std::string describe_value(const Address& address, uint32_t value, uint32_t mask
     unknown &= ~field.mask();
     if ((field.mask() & mask) == 0) continue;
     const auto meaning = static_cast<int>(field.get(value));
-    const bool is_port = location.region == Region::kMaster && field.name == field::kMasterSlave.name;
+    const bool is_port =
+        location.region == Region::kMaster && field.name == field::kMasterSlave.name;
     text += fmt::format(" {}={}", field.name,
                         is_port ? port_name(kind, Side::kSlave, meaning) : std::to_string(meaning));
   }
