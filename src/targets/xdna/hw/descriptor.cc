@@ -119,7 +119,7 @@ DescriptorWords pack(TileKind kind, const Descriptor& descriptor) {
     if (members[i] == kDefaults[i]) continue;
     const Placement* placement = any_placement_of(i);
     const std::string_view name = placement ? placement->field.name : "wrap3";
-    if (highest[i] == kDefaults[i])
+    if (placement == nullptr || highest[i] == kDefaults[i])
       base::reject("a {}'s descriptor has no {}", name_of(kind), name);
     if (members[i] < placement->field.lowest() || members[i] > highest[i]) {
       base::reject("{} is {}, but a {}'s descriptor holds {} to {}", name, members[i],
