@@ -4,8 +4,8 @@
 //   xdna_bench ours FOLDER              builds our detector there
 //   xdna_bench prebuilt XCLBIN          takes AMD's edge_detect_720p
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <random>
 
 #include "npuforge/app_builder.h"
@@ -85,10 +85,12 @@ Frame direct_prebuilt() {
   };
 }
 
+/// Processor time. A frame is about as long as a time slice, so on a busy machine the wall clock
+/// would charge the longer of the two for other processes' work.
 double elapsed_ms(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<double>(std::clock() - start) * 1000 / CLOCKS_PER_SEC;
 }
 
 int measure(const std::string& xclbin, const Frame& direct) {

@@ -9,7 +9,7 @@ npuforge_library(cli
   USES
     npuforge::base npuforge::compare npuforge::convert npuforge::pack fmt::fmt
     nlohmann_json::nlohmann_json
-    npuforge::dataflow npuforge::image npuforge::npy)
+    npuforge::app_builder npuforge::dataflow npuforge::image npuforge::npy)
 target_compile_definitions(npuforge_cli PUBLIC NPUFORGE_VERSION="${PROJECT_VERSION}")
 
 add_executable(npuforge main.cc)

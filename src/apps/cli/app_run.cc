@@ -9,6 +9,7 @@
 #include "apps/cli/report.h"
 #include "base/error.h"
 #include "npuforge/io.h"
+#include "npuforge/kernel_files.h"
 
 namespace npuforge::cli {
 namespace {
@@ -18,6 +19,9 @@ constexpr size_t kShownValues = 8;
 AppRunner open_runner(const Arguments& arguments, DeviceChoice device) {
   const AppArguments& app = arguments.app;
   AppOptions options{device, app.sequence, app.metadata, app.binding};
+  for (const std::string& path : app.kernels) options.kernels.push_back(load_kernel(path));
+  for (HostKernel& kernel : trusted_kernels_beside(arguments.model))
+    options.kernels.push_back(std::move(kernel));
   return AppRunner(arguments.model, options);
 }
 

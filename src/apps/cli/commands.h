@@ -37,6 +37,7 @@ struct AppArguments {
   std::string metadata;
   std::string sequence;
   std::string binding;
+  std::vector<std::string> kernels;
   std::vector<std::string> outputs;
 };
 

@@ -123,12 +123,12 @@ class HostCore final : public Core {
 
   Call resolve(const CoreBus& bus, std::span<const HostKernel> own, const CallStep& step,
                size_t loop) {
-    const std::string name = base::printable(step.kernel);
+    const std::string name = base::printable(step.kernel.substr(step.kernel.find(':') + 1));
     const HostKernel* kernel = find_kernel(step.kernel, own);
     if (!kernel || !kernel->instantiate)
       base::reject(
-          "it calls the kernel '{}', which is not in the library; give that kernel to the runner, "
-          "in C++ or Python",
+          "it calls the kernel '{}', which is not in the library; give it to the runner as one of "
+          "its `kernels`, or its .so file to --kernel",
           name);
     if (step.buffers.size() != kernel->buffers.size() ||
         step.arguments.size() != kernel->parameters.size())
