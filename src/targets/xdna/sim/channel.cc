@@ -1,8 +1,24 @@
 #include "targets/xdna/sim/channel.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace npuforge::xdna {
+namespace {
+
+/// The host's buffers are too large for the near caches. Asking now for as much as was just moved
+/// lets the next line arrive while the cores compute. GCC drops a call to a function that only
+/// prefetches, so it has to be inlined first.
+[[gnu::always_inline]] inline void prefetch(const Channel::Piece& next, int64_t words) {
+  constexpr int64_t kLineBytes = 64, kMostBytes = 16 << 10;
+  if (next.step != 1) return;
+  const int64_t bytes = std::min(std::min(words, next.words) * kWordBytes, kMostBytes);
+  for (int64_t byte = 0; byte < bytes; byte += kLineBytes)
+    __builtin_prefetch(next.first + byte, 0, 2);
+}
+
+}  // namespace
 
 Channel::Channel(const ChannelId& id, Partition& partition, HostMemory& host)
     : id_(id), partition_(partition), tile_(partition.at(id.tile)), host_(host) {}
@@ -53,7 +69,8 @@ void Channel::advance(int64_t words) {
   if (id_.tile.row == kShimRow && chain_length_ <= kShimLayout.descriptors.count)
     host_.words_moved += words;
   walk_.advance(words);
-  if (walk_.remaining() == 0) finish_descriptor();
+  if (walk_.remaining() == 0) return finish_descriptor();
+  if (id_.tile.row == kShimRow) prefetch(piece(), words);
 }
 
 bool Channel::may_release(const Lock& lock) const {

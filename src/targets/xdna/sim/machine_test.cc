@@ -331,6 +331,29 @@ TEST(Deadlocks, AnArrayThatNeverRestsIsStopped) {
               fails("keeps running"));
 }
 
+TEST(Simulator, SurvivesAFlippedBitAnywhere) {
+  int refused = 0, finished = 0;
+  test::for_all_seeds(1000, [&](test::Random& random) {
+    Script scripts[] = {random.chance(0.5) ? through_core() : staging(4), exchange(8, 8)};
+    CommandList& commands = scripts[random.chance(0.3)].commands;
+    Operation& operation = commands[random.between(0, static_cast<int>(commands.size()) - 1)].operation;
+    const uint32_t bit = 1U << random.between(0, 31);
+    if (auto* write = std::get_if<Write>(&operation))
+      (random.chance(0.5) ? write->value : write->address.offset) ^= bit;
+    if (auto* block = std::get_if<BlockWrite>(&operation))
+      block->words[random.between(0, static_cast<int>(block->words.size()) - 1)] ^= bit;
+    if (auto* host = std::get_if<WriteHostDescriptor>(&operation))
+      host->words[random.between(0, 7)] ^= bit;
+    try {
+      running(scripts[0], scripts[1], core_with(kAdd))();
+      ++finished;
+    } catch (const Error&) {
+      ++refused;
+    }
+  });
+  EXPECT_GT(std::min(refused, finished), 100);
+}
+
 TEST(Simulator, RunsBothEncodingsAndStartsAnewAfterAFailure) {
   const auto device = make_simulator(through_core().commands, 1, host_cores(read_binding(core_with(kAdd))));
   const auto in = device->allocate(16), out = device->allocate(32);
