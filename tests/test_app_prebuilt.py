@@ -38,7 +38,9 @@ def binaries():
 def edges(binaries, npuforge):
     """A copy of edge_detect_720p as edges.xclbin, and a frame for it as in.npy."""
     for ending in ("xclbin", "seq", "json"):
-        shutil.copyfile(binaries / f"edge_detect_720p.{ending}", npuforge.folder / f"edges.{ending}")
+        shutil.copyfile(
+            binaries / f"edge_detect_720p.{ending}", npuforge.folder / f"edges.{ending}"
+        )
     npuforge.write("in.npy", noise("720p"))
     return (*RUN, "edges.xclbin", "in.npy")
 
@@ -134,7 +136,9 @@ def test_a_binding_file_beside_the_application_replaces_ours(npuforge, edges):
     process = npuforge.start(*edges)
     assert process.returncode == 1
     assert "deadlock" in process.stderr
-    assert "core (0,3) waits for lock 0 of (0,3) to reach 1 (it holds 0, and nothing" in process.stderr
+    assert (
+        "core (0,3) waits for lock 0 of (0,3) to reach 1 (it holds 0, and nothing" in process.stderr
+    )
 
 
 def test_a_missing_side_file_is_named(npuforge, edges):

@@ -90,7 +90,16 @@ def test_a_binding_names_the_words_of_a_patched_sequence(add):
     (add.folder / "Add.json").unlink()
     assert "Add.json, which is missing" in add.refusal(*RUN, "in.npy")
 
-    command = (*RUN, "in.npy", "--sequence", "five.seq", "--binding", "named.cores", "-o", "out.bin")
+    command = (
+        *RUN,
+        "in.npy",
+        "--sequence",
+        "five.seq",
+        "--binding",
+        "named.cores",
+        "-o",
+        "out.bin",
+    )
     for settings, expected in [((), PICTURE + 5), (("--set=adder.step=-2",), PICTURE - 2)]:
         add.text(*command, *settings)
         assert (add.folder / "out.bin").read_bytes() == expected.tobytes()
@@ -123,7 +132,9 @@ def test_a_deadlock_is_a_failure_that_writes_nothing(add):
     add.write("stuck.cores", re.sub(r" *release .*\n", "", binding).encode())
     process = add.start(*RUN, "in.png", "--binding", "stuck.cores", "-o", "out.png")
     assert process.returncode == 1
-    assert re.search(r"deadlock.*waits for lock \d+ of \(0,2\).*nothing releases it", process.stderr)
+    assert re.search(
+        r"deadlock.*waits for lock \d+ of \(0,2\).*nothing releases it", process.stderr
+    )
     assert not (add.folder / "out.png").exists()
 
 

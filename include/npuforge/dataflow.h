@@ -88,8 +88,8 @@ class AppRunner {
   const std::string& metadata() const;
   /// The text of a file for `AppOptions::binding`; empty if the cores are not bound.
   std::string binding() const;
-  /// Whether a core reads parameters before it waits for data, as edge_detect's do. A new value then
-  /// applies only from the second call after it is set, and the first call of all sees zeros.
+  /// Whether a core reads parameters before it waits for data, as edge_detect's do. A new value
+  /// then applies only from the second call after it is set, and the first call of all sees zeros.
   bool parameters_lag() const;
 
   std::vector<AppParameter> parameters() const;

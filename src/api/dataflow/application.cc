@@ -67,8 +67,9 @@ PatchableSequence with_bound_names(const PatchableSequence& plain, const CoreBin
       const Address address{tile, bound.address - core_address(Window::kOwn, 0)};
       const auto found = std::ranges::find(plain.parameters(), address, &Parameter::address);
       if (found == plain.parameters().end())
-        base::reject("the core binding puts parameter {} at {:#x}, which is not written exactly once",
-                     base::printable(name), bound.address);
+        base::reject(
+            "the core binding puts parameter {} at {:#x}, which is not written exactly once",
+            base::printable(name), bound.address);
       words[found->words.front()] = static_cast<uint32_t>(kernel.ports.size());
       kernel.ports.push_back({.name = bound.name,
                               .is_parameter = true,
@@ -106,9 +107,10 @@ std::vector<AppArgument> arguments_of(const std::vector<HostTraffic>& traffic,
     argument.is_output = used.is_written;
     if (declared.empty()) {
       if (used.bytes > INT32_MAX)
-        base::reject("it reaches {} bytes into buffer {}, but the limit is 2 GiB", used.bytes, index);
-      argument.tensor = {fmt::format("buffer{}", index), ElementType::kUint8,
-                         {static_cast<int32_t>(used.bytes)}};
+        base::reject("it reaches {} bytes into buffer {}, but the limit is 2 GiB", used.bytes,
+                     index);
+      argument.tensor = {
+          fmt::format("buffer{}", index), ElementType::kUint8, {static_cast<int32_t>(used.bytes)}};
       continue;
     }
     const BoundArgument& bound = declared[index];
@@ -116,9 +118,10 @@ std::vector<AppArgument> arguments_of(const std::vector<HostTraffic>& traffic,
     argument.is_declared = true;
     (bound.is_output ? argument.is_output : argument.is_input) = true;
     if (used.bytes > argument.tensor.bytes())
-      base::reject("a descriptor reaches {} bytes into buffer {}, but '{}' is {}, which is {} bytes",
-                   used.bytes, index, argument.tensor.name, argument.tensor.type_and_shape(),
-                   argument.tensor.bytes());
+      base::reject(
+          "a descriptor reaches {} bytes into buffer {}, but '{}' is {}, which is {} bytes",
+          used.bytes, index, argument.tensor.name, argument.tensor.type_and_shape(),
+          argument.tensor.bytes());
   }
   return arguments;
 }
@@ -169,9 +172,9 @@ Application load_application(const std::string& xclbin, const AppOptions& option
       base::reject("the values of its parameters are in {}, which is missing",
                    beside(xclbin, ".json"));
     }
-    return Application{std::move(overlay), std::move(configuration), json,
-                       std::move(binding), binding_path,             std::move(sequence),
-                       std::move(arguments)};
+    return Application{
+        std::move(overlay),  std::move(configuration), json, std::move(binding), binding_path,
+        std::move(sequence), std::move(arguments)};
   });
 }
 

@@ -44,7 +44,8 @@ AppDevice open_simulator(const Application& application, std::span<const HostKer
 }  // namespace
 
 AppDevice open_app_device(const Application& application, const AppOptions& options) {
-  const bool wants_simulator = !application.overlay.host_kernels.empty() || !options.binding.empty();
+  const bool wants_simulator =
+      !application.overlay.host_kernels.empty() || !options.binding.empty();
   if (options.device == DeviceChoice::kBoard ||
       (options.device == DeviceChoice::kAuto && !wants_simulator)) {
     if (auto board = find_board(application.overlay, options.device))

@@ -26,7 +26,7 @@ AppRunner open_runner(const Arguments& arguments, DeviceChoice device) {
 }
 
 /// The places among a call's buffers of its inputs, or of its outputs.
-std::vector<size_t> places_of(const AppRunner& app, bool AppArgument::* role) {
+std::vector<size_t> places_of(const AppRunner& app, bool AppArgument::*role) {
   std::vector<size_t> places;
   for (size_t place = 0; place < app.arguments().size(); ++place)
     if (app.arguments()[place].*role) places.push_back(place);
@@ -69,7 +69,8 @@ std::vector<std::pair<size_t, AppOutput>> plan_files(const Arguments& arguments,
   std::vector<std::pair<size_t, AppOutput>> files;
   for (size_t index = 0; index < places.size(); ++index) {
     const auto add = [&](const std::string& path) {
-      files.emplace_back(places[index], AppOutput(path, app.arguments()[places[index]].tensor, like));
+      files.emplace_back(places[index],
+                         AppOutput(path, app.arguments()[places[index]].tensor, like));
     };
     if (!names.empty()) add(names[index]);
     if (!arguments.output_folder.empty())
@@ -86,7 +87,8 @@ double call(AppRunner& app, const std::vector<AppBuffer>& buffers, int calls) {
     const auto start = std::chrono::steady_clock::now();
     app.call(buffers);
     times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+            .count());
   }
   for (const AppBuffer& buffer : buffers) buffer.sync_from_npu();
   std::ranges::sort(times);
@@ -99,8 +101,9 @@ Json summarize(const TensorInfo& tensor, std::span<const uint8_t> bytes) {
   Json summary = to_json(tensor);
   double lowest = HUGE_VAL, highest = -HUGE_VAL, sum = 0;
   for (size_t first = 0; first < tensor.elements(); first += kPiece) {
-    const TensorInfo piece{.type = tensor.type,
-                           .shape = {static_cast<int>(std::min(kPiece, tensor.elements() - first))}};
+    const TensorInfo piece{
+        .type = tensor.type,
+        .shape = {static_cast<int>(std::min(kPiece, tensor.elements() - first))}};
     const std::vector<double> values =
         real_values(piece, bytes.subspan(first * size_of(tensor.type), piece.bytes()));
     if (first == 0)
@@ -136,7 +139,8 @@ void print_result(const Json& result, const AppRunner& app) {
              calls == 1 ? "1 call" : fmt::format("{} calls", calls),
              result["median_ms"].get<double>(), app.notice());
   if (app.parameters_lag())
-    fmt::print("It reads parameters a call ahead, so only calls after the first use their values.\n");
+    fmt::print(
+        "It reads parameters a call ahead, so only calls after the first use their values.\n");
   for (const Json& parameter : result["parameters"]) {
     const double value = parameter["value"];
     const auto word = parameter["word"].get<uint32_t>();
@@ -172,14 +176,10 @@ void app_run(const Arguments& arguments) {
   const double median_ms = call(app, buffers, calls);
   for (const auto& [place, file] : files) file.write(buffers[place].bytes());
 
-  Json result{{"application", app.name()},
-              {"target", "phoenix"},
-              {"device", app.device()},
-              {"core_programs_executed", app.device() != "sim"},
-              {"notice", app.notice()},
-              {"calls", calls},
-              {"median_ms", median_ms},
-              {"parameters", parameters_of(app)},
+  Json result{{"application", app.name()}, {"target", "phoenix"},
+              {"device", app.device()},    {"core_programs_executed", app.device() != "sim"},
+              {"notice", app.notice()},    {"calls", calls},
+              {"median_ms", median_ms},    {"parameters", parameters_of(app)},
               {"outputs", Json::array()}};
   for (const size_t place : places_of(app, &AppArgument::is_output))
     result["outputs"].push_back(summarize(app.arguments()[place].tensor, buffers[place].bytes()));

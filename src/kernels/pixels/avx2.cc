@@ -9,8 +9,12 @@ namespace {
 constexpr size_t kLanes = 32;
 const PixelKernels& kPlain = kPlainPixelKernels;
 
-__m256i load(const uint8_t* from) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)); }
-void store(uint8_t* to, __m256i value) { _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), value); }
+__m256i load(const uint8_t* from) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+}
+void store(uint8_t* to, __m256i value) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), value);
+}
 __m256i repeat(uint32_t word) { return _mm256_set1_epi32(static_cast<int>(word)); }
 __m256i repeat_pair(int low, int high) {
   return repeat(static_cast<uint16_t>(low) | static_cast<uint32_t>(high) << 16);
@@ -105,8 +109,8 @@ void threshold(const uint8_t* in, uint8_t* out, size_t bytes, const Threshold& r
 }
 
 void gray_to_rgba(const uint8_t* in, uint8_t* out, size_t pixels) {
-  const __m256i spread = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
-                                            repeat(in_all_channels(1)));
+  const __m256i spread =
+      _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), repeat(in_all_channels(1)));
   const size_t done = fill(out, 4 * pixels, [=](size_t i) {
     const __m256i grays = _mm256_broadcastq_epi64(_mm_loadu_si64(in + i / 4));
     return _mm256_shuffle_epi8(grays, spread) | repeat(0xFF000000);
@@ -120,7 +124,8 @@ void rgba_to_gray(const uint8_t* in, uint8_t* out, size_t pixels) {
         _mm256_madd_epi16(rgba & repeat(0x00FF00FF), repeat_pair(kLumaWeights[0], kLumaWeights[2]));
     const __m256i green =
         _mm256_madd_epi16(_mm256_srli_epi16(rgba, 8), repeat_pair(kLumaWeights[1], 0));
-    return _mm256_srli_epi32(_mm256_add_epi32(_mm256_add_epi32(red_blue, green), repeat(16384)), 15);
+    return _mm256_srli_epi32(_mm256_add_epi32(_mm256_add_epi32(red_blue, green), repeat(16384)),
+                             15);
   });
   kPlain.rgba_to_gray(in + 4 * done, out + done, pixels - done);
 }
@@ -174,12 +179,14 @@ void weighted_sum(const uint8_t* a, const uint8_t* b, uint8_t* out, size_t bytes
   kPlain.weighted_sum(a + done, b + done, out + done, bytes - done, sum);
 }
 
-void filter_line(const uint8_t* const* lines, uint8_t* out, size_t pixels, const Filter3x3& filter) {
+void filter_line(const uint8_t* const* lines, uint8_t* out, size_t pixels,
+                 const Filter3x3& filter) {
   if (pixels < kLanes + 2) return kPlain.filter(lines, out, pixels, filter);
   const uint8_t *top = lines[0], *middle = lines[1], *bottom = lines[2];
   __m256i pairs[5];
   for (size_t pair = 0; pair < 5; ++pair)
-    pairs[pair] = repeat_pair(filter.weights[2 * pair], pair < 4 ? filter.weights[2 * pair + 1] : 0);
+    pairs[pair] =
+        repeat_pair(filter.weights[2 * pair], pair < 4 ? filter.weights[2 * pair + 1] : 0);
   const __m256i bias = repeat(filter.bias), shift = repeat(filter.shift);
   fill_inside(out, pixels, [&](size_t x) {
     Sums sums(bias);

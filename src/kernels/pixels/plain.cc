@@ -42,7 +42,8 @@ void gray_to_rgba(const uint8_t* in, uint8_t* out, size_t pixels) {
 void rgba_to_gray(const uint8_t* in, uint8_t* out, size_t pixels) {
   for (size_t x = 0; x < pixels; ++x, in += 4)
     out[x] = static_cast<uint8_t>(
-        (kLumaWeights[0] * in[0] + kLumaWeights[1] * in[1] + kLumaWeights[2] * in[2] + 16384) >> 15);
+        (kLumaWeights[0] * in[0] + kLumaWeights[1] * in[1] + kLumaWeights[2] * in[2] + 16384) >>
+        15);
 }
 
 void rgba_to_hue(const uint8_t* in, uint8_t* out, size_t pixels) {
@@ -72,7 +73,8 @@ void weighted_sum(const uint8_t* a, const uint8_t* b, uint8_t* out, size_t bytes
     out[i] = clamp_to_byte(((a[i] * alpha + b[i] * beta + before) >> WeightedSum::kShift) + after);
 }
 
-void filter_line(const uint8_t* const* lines, uint8_t* out, size_t pixels, const Filter3x3& filter) {
+void filter_line(const uint8_t* const* lines, uint8_t* out, size_t pixels,
+                 const Filter3x3& filter) {
   for (size_t x = 0; x < pixels; ++x) out[x] = filter_at(lines, pixels, x, filter);
 }
 
@@ -109,7 +111,8 @@ uint8_t median_at(const uint8_t* in, size_t pixels, size_t x) {
 uint8_t filter_at(const uint8_t* const* lines, size_t pixels, size_t x, const Filter3x3& filter) {
   const size_t columns[] = {x - (x > 0), x, x + (x + 1 < pixels)};
   int32_t sum = filter.bias;
-  for (size_t tap = 0; tap < 9; ++tap) sum += filter.weights[tap] * lines[tap / 3][columns[tap % 3]];
+  for (size_t tap = 0; tap < 9; ++tap)
+    sum += filter.weights[tap] * lines[tap / 3][columns[tap % 3]];
   return clamp_to_byte(sum >> filter.shift);
 }
 

@@ -30,7 +30,8 @@ struct Line {
   int16_t half(size_t index) const { return static_cast<int16_t>(words()[index]); }
   Channels channels(size_t first, size_t given = 4) const {
     Channels all = 0;
-    for (size_t index = 0; index < given; ++index) all |= Channels{byte(first + index)} << 8 * index;
+    for (size_t index = 0; index < given; ++index)
+      all |= Channels{byte(first + index)} << 8 * index;
     return all;
   }
 };
@@ -74,7 +75,8 @@ void check_room(const KernelCall& call, const Form& form, size_t count, const ch
   }
 }
 
-HostKernel line_kernel(std::string name, const Form& form, Ports parameters, LineFunction function) {
+HostKernel line_kernel(std::string name, const Form& form, Ports parameters,
+                       LineFunction function) {
   parameters.insert(parameters.begin(), {kLength, kUint32});
   const auto run = [form, function](const KernelCall& call) {
     if (call.words[0] % form.length_per_element != 0)
@@ -120,7 +122,13 @@ void in_range(const Line& line) {
 }
 
 /// OpenCV's types of threshold.
-enum ThresholdType : uint8_t { kToMaximum, kToMaximumInverted, kTruncate, kToZero, kToZeroInverted };
+enum ThresholdType : uint8_t {
+  kToMaximum,
+  kToMaximumInverted,
+  kTruncate,
+  kToZero,
+  kToZeroInverted
+};
 
 void threshold(const Line& line, Channels limit, Channels maximum, uint8_t type) {
   constexpr Threshold::Arm kZero{}, kSame{.keep = in_all_channels(0xFF)};
@@ -134,7 +142,8 @@ void threshold(const Line& line, Channels limit, Channels maximum, uint8_t type)
 
 /// The threshold inside AMD's prebuilt applications has its arms the other way round.
 uint8_t with_arms_swapped(uint8_t type) {
-  constexpr uint8_t kSwapped[] = {kToMaximumInverted, kToMaximum, kTruncate, kToZeroInverted, kToZero};
+  constexpr uint8_t kSwapped[] = {kToMaximumInverted, kToMaximum, kTruncate, kToZeroInverted,
+                                  kToZero};
   return type < std::size(kSwapped) ? kSwapped[type] : type;
 }
 
@@ -178,13 +187,15 @@ kernels::Filter3x3 filter_of(std::span<const uint32_t> words, Arithmetic arithme
   const bool scalar = arithmetic == Arithmetic::kScalar;
   kernels::Filter3x3 filter{.bias = scalar ? 2048 : 0, .shift = scalar ? 12 : 4};
   for (size_t tap = 0; tap < filter.weights.size(); ++tap)
-    filter.weights[tap] = static_cast<int16_t>(static_cast<int16_t>(words[tap]) >> (scalar ? 0 : 8));
+    filter.weights[tap] =
+        static_cast<int16_t>(static_cast<int16_t>(words[tap]) >> (scalar ? 0 : 8));
   return filter;
 }
 
 void filter_three_lines(const Line& line) {
   const uint8_t* const lines[] = {line.in(0), line.in(1), line.in(2)};
-  pixel_kernels().filter(lines, line.out(), line.count, filter_of(line.words(), Arithmetic::kVector));
+  pixel_kernels().filter(lines, line.out(), line.count,
+                         filter_of(line.words(), Arithmetic::kVector));
 }
 
 /// Takes a frame line by line, and so answers one line late.
@@ -199,7 +210,8 @@ class FrameFilter {
     // Above the first line, the second one is mirrored.
     const uint8_t* const lines[] = {line(row_ < 2 ? row_ : row_ - 2), line(row_ - (row_ > 0)),
                                     line(row_)};
-    pixel_kernels().filter(lines, call.buffers[1].data(), width_, filter_of(call.words, arithmetic_));
+    pixel_kernels().filter(lines, call.buffers[1].data(), width_,
+                           filter_of(call.words, arithmetic_));
     row_ = (row_ + 1) % height_;
   }
 
@@ -224,12 +236,13 @@ std::vector<HostKernel> make_library() {
   using kernels::PixelKernels;
   const Ports sum = ports_of(kUint8, {"gamma"}, ports_of(kInt16, {"alpha", "beta"}));
   const Ports gray = ports_of(kUint8, {"thresh_val", "max_val", "threshold_type"});
-  const Ports rgba = ports_of(
-      kUint8, {"thresholdValue1", "thresholdValue2", "thresholdValue3", "thresholdValue4",
-               "maxValue1", "maxValue2", "maxValue3", "maxValue4", "threshold_type"});
+  const Ports rgba =
+      ports_of(kUint8, {"thresholdValue1", "thresholdValue2", "thresholdValue3", "thresholdValue4",
+                        "maxValue1", "maxValue2", "maxValue3", "maxValue4", "threshold_type"});
 
   std::vector<HostKernel> all;
-  const auto add = [&](const char* name, const Form& form, LineFunction function, Ports ports = {}) {
+  const auto add = [&](const char* name, const Form& form, LineFunction function,
+                       Ports ports = {}) {
     all.push_back(line_kernel(name, form, std::move(ports), function));
   };
   add("plusone", kUnary, flip_and_add<0, in_all_channels(1)>);
@@ -241,7 +254,8 @@ std::vector<HostKernel> make_library() {
   for (const char* name : {"bitwiseOr", "bitwiseor_scalar"})
     add(name, kBinary, binary<&PixelKernels::bitwise_or>);
   add("in_range", kUnary, in_range, ports_of(kUint8, {"range_low", "range_high"}));
-  add("rgba_rtp_thresh", kUnary, threshold_rgb, ports_of(kUint8, {"r_thresh", "g_thresh", "b_thresh"}));
+  add("rgba_rtp_thresh", kUnary, threshold_rgb,
+      ports_of(kUint8, {"r_thresh", "g_thresh", "b_thresh"}));
   add("threshold_grayscale", kUnary, threshold_gray<false>, gray);
   add("thresholdRgba", kUnary, threshold_rgba<false>, rgba);
   for (const char* name : {"gray2rgba", "gray2rgba_scalar"})
@@ -250,7 +264,8 @@ std::vector<HostKernel> make_library() {
   add("rgba2gray_scalar", kFromRgbaPixels, plain<kernels::rgba_to_precise_gray>);
   add("rgba2hue", kFromRgbaBytes, unary<&PixelKernels::rgba_to_hue>);
   add("rgba2hue_scalar", kFromRgbaPixels, plain<kernels::rgba_to_precise_hue>);
-  for (const char* name : {"median", "median_scalar"}) add(name, kUnary, unary<&PixelKernels::median>);
+  for (const char* name : {"median", "median_scalar"})
+    add(name, kUnary, unary<&PixelKernels::median>);
   add("addWeighted", kBinary, weighted_sum<Arithmetic::kVector>, sum);
   add("addweighted_scalar", kBinary, weighted_sum<Arithmetic::kScalar>, sum);
   for (const Arithmetic arithmetic : {Arithmetic::kVector, Arithmetic::kScalar}) {

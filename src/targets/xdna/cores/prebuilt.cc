@@ -1,5 +1,5 @@
-// Each application is a set of FIFOs, whose buffers lie one after another in a tile's memory, and of
-// stages between them. So the two resolutions differ only in the width of a line.
+// Each application is a set of FIFOs, whose buffers lie one after another in a tile's memory, and
+// of stages between them. So the two resolutions differ only in the width of a line.
 #include "targets/xdna/cores/prebuilt.h"
 
 #include <fmt/core.h>
@@ -66,7 +66,9 @@ class CoreWriter {
     return load;
   }
 
-  void add(const Steps& steps) { core().loop.insert(core().loop.end(), steps.begin(), steps.end()); }
+  void add(const Steps& steps) {
+    core().loop.insert(core().loop.end(), steps.begin(), steps.end());
+  }
 
   /// Takes a buffer of each FIFO, loads, calls, and hands the buffers on.
   void stage(const std::string& kernel, const std::vector<Fifo>& inputs, const Fifo& output,
@@ -120,10 +122,11 @@ CoreBinding color_threshold(Frame frame, int cores, uint32_t block_bytes) {
     CoreWriter core(binding, kFirstComputeRow + index);
     const Fifo out = core.fifo(2, block_bytes, 2);
     const Fifo in = core.fifo(2, block_bytes, 0);
-    core.stage("prebuilt_threshold_rgba", {in}, out,
-               {block_bytes, "red", "green", "blue", "alpha", kWhite, kWhite, kWhite, kWhite, "type"},
-               {core.word("red"), core.word("green"), core.word("blue"), core.word("alpha"),
-                core.word("type")});
+    core.stage(
+        "prebuilt_threshold_rgba", {in}, out,
+        {block_bytes, "red", "green", "blue", "alpha", kWhite, kWhite, kWhite, kWhite, "type"},
+        {core.word("red"), core.word("green"), core.word("blue"), core.word("alpha"),
+         core.word("type")});
   }
   return binding;
 }
@@ -230,11 +233,12 @@ Steps sum_parameters(CoreWriter& core, const std::string& kernel) {
           core.word(kernel, "gamma", kUint8)};
 }
 
-void denoise_threshold(CoreWriter& core, const std::string& kernel, const Fifo& in, const Fifo& out) {
+void denoise_threshold(CoreWriter& core, const std::string& kernel, const Fifo& in,
+                       const Fifo& out) {
   core.stage("prebuilt_threshold", {in}, out,
              {in.ring.bytes, "thresholdValue", "maxValue", "thresholdMode"},
-             {core.word(kernel, "thresholdValue", kUint8), core.word(kernel, "thresholdMode", kUint8),
-              core.word(kernel, "maxValue", kUint8)});
+             {core.word(kernel, "thresholdValue", kUint8),
+              core.word(kernel, "thresholdMode", kUint8), core.word(kernel, "maxValue", kUint8)});
 }
 
 CoreBinding denoise_task_parallel(Frame frame) {

@@ -40,7 +40,8 @@ void Channel::push(uint32_t word) {
     base::fail("{} is given a task while one runs and {} fill its queue; wait for a token first",
                to_string(id_), kQueueDepth);
   tasks_.push_back({static_cast<int>(field::first_descriptor(id_.tile.kind()).get(word)),
-                    static_cast<int>(field::kRepeats.get(word)), field::kIssueToken.get(word) != 0});
+                    static_cast<int>(field::kRepeats.get(word)),
+                    field::kIssueToken.get(word) != 0});
   if (state_ != State::kIdle) return;
   chain_length_ = 0;
   load(tasks_.front().first);

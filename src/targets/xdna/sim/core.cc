@@ -13,7 +13,8 @@ base::ByteSpan CoreBus::memory(uint32_t address, uint32_t bytes) const {
   if (!owner)
     base::reject("it has no memory at {:#x}; its own is at {:#x}", address,
                  core_address(Window::kOwn, 0));
-  const base::ByteSpan rest = partition_->at(*owner).memory.subspan(address - kCoreWindows.at(*window));
+  const base::ByteSpan rest =
+      partition_->at(*owner).memory.subspan(address - kCoreWindows.at(*window));
   if (bytes > rest.size())
     base::reject("{} bytes at {:#x} pass the end of the memory of {}", bytes, address,
                  to_string(*owner));

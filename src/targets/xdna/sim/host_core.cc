@@ -109,7 +109,9 @@ class HostCore final : public Core {
       } else if (const auto* release = std::get_if<ReleaseStep>(&step)) {
         program_.push_back({Code::kRelease, {&bus.lock(release->lock), release->value}});
       } else if (const auto* load = std::get_if<LoadStep>(&step)) {
-        program_.push_back({Code::kLoad, {}, word_of(load->variable),
+        program_.push_back({Code::kLoad,
+                            {},
+                            word_of(load->variable),
                             aligned(bus, load->address, kWordBytes, kWordBytes).data()});
       } else if (const auto* call = std::get_if<CallStep>(&step)) {
         program_.push_back({Code::kCall, {}, calls_.size()});
@@ -147,7 +149,8 @@ class HostCore final : public Core {
         spans.push_back(aligned(bus, address, ring.bytes, size_of(kernel->buffers[index].type)));
     }
     for (const CallArgument& argument : step.arguments)
-      call.sources.push_back(std::visit([this](const auto& value) { return word_of(value); }, argument));
+      call.sources.push_back(
+          std::visit([this](const auto& value) { return word_of(value); }, argument));
     call.buffers.resize(call.rings.size());
     call.arguments.resize(call.sources.size());
     return call;
@@ -189,7 +192,8 @@ CoreFactory host_cores(const CoreBinding& binding, std::span<const HostKernel> o
              const CoreBus& bus) -> std::unique_ptr<Core> {
     const Tile tile = bus.tile();
     for (const BoundCore& core : cores)
-      if (Tile{core.column, core.row} == tile) return std::make_unique<HostCore>(bus, core, kernels);
+      if (Tile{core.column, core.row} == tile)
+        return std::make_unique<HostCore>(bus, core, kernels);
     base::reject("it is enabled, but the core binding has no `core {} {}`", tile.column, tile.row);
   };
 }

@@ -43,7 +43,8 @@ void add_task(TileState& shim, Direction direction, uint32_t task, std::vector<H
 std::vector<HostTraffic> host_traffic(const CommandList& commands, int columns) {
   Partition partition(columns);
   std::vector<HostTraffic> all;
-  const Partition::RegisterWatcher watcher = [&](Tile tile, const Location& location, uint32_t value) {
+  const Partition::RegisterWatcher watcher = [&](Tile tile, const Location& location,
+                                                 uint32_t value) {
     if (tile.row == kShimRow && location.region == Region::kChannelQueue)
       add_task(partition.at(tile), location.direction, value, all);
   };

@@ -14,8 +14,8 @@ struct HostTraffic {
   bool is_written = false;
 };
 
-/// By argument, up to the last that is used. It follows the shims' tasks without moving anything, so
-/// buffers can be checked before a board or the simulator gets them.
+/// By argument, up to the last that is used. It follows the shims' tasks without moving anything,
+/// so buffers can be checked before a board or the simulator gets them.
 std::vector<HostTraffic> host_traffic(const CommandList& commands, int columns);
 
 }  // namespace npuforge::xdna

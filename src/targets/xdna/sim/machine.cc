@@ -24,7 +24,8 @@ void at_word(std::string_view list, const Command& command, Body body) {
   try {
     body();
   } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("word {} of the {}: {}", command.word, list, error.what()));
+    throw Error(error.kind(),
+                fmt::format("word {} of the {}: {}", command.word, list, error.what()));
   }
 }
 
@@ -100,8 +101,9 @@ void Machine::control_core(Tile tile, uint32_t value) {
     actors_.cores.erase(tile);
   } else if (field::kCoreEnable.get(value) != 0) {
     if (!actors_.cores.contains(tile))
-      actors_.cores.emplace(tile, base::within("core " + to_string(tile),
-                                               [&] { return make_core_({partition_, tile}); }));
+      actors_.cores.emplace(tile, base::within("core " + to_string(tile), [&] {
+                              return make_core_({partition_, tile});
+                            }));
     running_.push_back(actors_.cores.at(tile).get());
   }
 }

@@ -114,7 +114,8 @@ Script through_core() {
 }
 
 std::string core_with(const std::string& call, const std::string& last = "release 51 1") {
-  return "core 0 2\nacquire 49 -1\nacquire 50 -1\nload n 0x71000\n" + call + "\nrelease 48 1\n" + last;
+  return "core 0 2\nacquire 49 -1\nacquire 50 -1\nload n 0x71000\n" + call + "\nrelease 48 1\n" +
+         last;
 }
 
 const std::string kAdd = "call plusn 0x70400:16 0x70800:16 16 n";
@@ -265,7 +266,8 @@ TEST(Switches, RoutePacketsByTheirIds) {
   for (const int id : {1, 2}) {
     const int slave = port_index(TileKind::kMemory, Side::kSlave, {kSouth, 0}).value();
     const int channel = 2 * id;
-    script.write(kMemory, kMemoryLayout.slots.at(slave) + 4 * id, id << 24 | 31 << 16 | 1 << 8 | id);
+    script.write(kMemory, kMemoryLayout.slots.at(slave) + 4 * id,
+                 id << 24 | 31 << 16 | 1 << 8 | id);
     const uint32_t drops_header = id == 1 ? 1 << 7 : 0;
     script.port(kMemory, Side::kMaster, {kDma, channel},
                 kEnabled | kPackets | drops_header | 1 << 3 | id);
@@ -289,8 +291,9 @@ TEST(Switches, RoutePacketsByTheirIds) {
 }
 
 TEST(Switches, RefuseAPathThatTheyLack) {
-  EXPECT_THAT(running(Script().reach_host().connect(kMemory, {kSouth, 0}, {kNorth, 1}), exchange(8, 8)),
-              rejects("no path from (0,1) slave[south0] to (0,1) master[north1]"));
+  EXPECT_THAT(
+      running(Script().reach_host().connect(kMemory, {kSouth, 0}, {kNorth, 1}), exchange(8, 8)),
+      rejects("no path from (0,1) slave[south0] to (0,1) master[north1]"));
 }
 
 TEST(Cores, TakeTheirParametersFromTileMemoryAndKeepIt) {
@@ -302,7 +305,9 @@ TEST(Cores, TakeTheirParametersFromTileMemoryAndKeepIt) {
 }
 
 TEST(Cores, ThatDoNotFitTheirBindingAreRefused) {
-  const auto bound = [](const std::string& text) { return running(through_core(), exchange(8, 8), text); };
+  const auto bound = [](const std::string& text) {
+    return running(through_core(), exchange(8, 8), text);
+  };
   EXPECT_THAT(bound(""), rejects("has no `core 0 2`"));
   EXPECT_THAT(bound(core_with("call blur")), rejects("'blur', which is not in the library"));
   EXPECT_THAT(bound(core_with("call plusn 0x70400:16 n")), rejects("but that takes 2 and 2"));
@@ -336,7 +341,8 @@ TEST(Simulator, SurvivesAFlippedBitAnywhere) {
   test::for_all_seeds(1000, [&](test::Random& random) {
     Script scripts[] = {random.chance(0.5) ? through_core() : staging(4), exchange(8, 8)};
     CommandList& commands = scripts[random.chance(0.3)].commands;
-    Operation& operation = commands[random.between(0, static_cast<int>(commands.size()) - 1)].operation;
+    Operation& operation =
+        commands[random.between(0, static_cast<int>(commands.size()) - 1)].operation;
     const uint32_t bit = 1U << random.between(0, 31);
     if (auto* write = std::get_if<Write>(&operation))
       (random.chance(0.5) ? write->value : write->address.offset) ^= bit;
@@ -355,7 +361,8 @@ TEST(Simulator, SurvivesAFlippedBitAnywhere) {
 }
 
 TEST(Simulator, RunsBothEncodingsAndStartsAnewAfterAFailure) {
-  const auto device = make_simulator(through_core().commands, 1, host_cores(read_binding(core_with(kAdd))));
+  const auto device =
+      make_simulator(through_core().commands, 1, host_cores(read_binding(core_with(kAdd))));
   const auto in = device->allocate(16), out = device->allocate(32);
   const std::vector<DeviceBuffer*> buffers{in.get(), out.get()};
   Script adding = Script().write(kCompute, 0x1000, 7);
@@ -363,11 +370,13 @@ TEST(Simulator, RunsBothEncodingsAndStartsAnewAfterAFailure) {
 
   device->call(encode_transaction({{}, adding.commands}), buffers);
   EXPECT_EQ(out->bytes()[15], 7);
-  EXPECT_THAT([&] { device->call(encode_seq(exchange(4, 8).commands), buffers); }, fails("deadlock"));
+  EXPECT_THAT([&] { device->call(encode_seq(exchange(4, 8).commands), buffers); },
+              fails("deadlock"));
   device->call(encode_seq(exchange(4, 4).commands), buffers);
   EXPECT_EQ(out->bytes()[15], 0);
 
-  const Words strix = encode_transaction({{.generation = TransactionHeader::kStrix}, adding.commands});
+  const Words strix =
+      encode_transaction({{.generation = TransactionHeader::kStrix}, adding.commands});
   EXPECT_THAT([&] { device->call(strix, buffers); }, rejects("another generation"));
 }
 

@@ -15,7 +15,8 @@ int checked_columns(int columns) {
 
 int64_t host_address(int argument, uint64_t offset_words) {
   if (argument < 0 || argument >= HostAddress::kArguments)
-    base::reject("it names buffer {}, but a call has at most {}", argument, HostAddress::kArguments);
+    base::reject("it names buffer {}, but a call has at most {}", argument,
+                 HostAddress::kArguments);
   if (offset_words >> HostAddress::kOffsetBits != 0)
     base::reject("its offset of {} words lies outside any buffer", offset_words);
   return ((argument + int64_t{1}) << HostAddress::kOffsetBits) + static_cast<int64_t>(offset_words);

@@ -12,7 +12,8 @@ bool has_padding(const Dimension& dimension) {
 }
 
 /// The highest offset among the first `words` positions of the `rank` innermost dimensions; -1 if
-/// all are padding. It lies in the last whole slice of the outermost one, or in the part after that.
+/// all are padding. It lies in the last whole slice of the outermost one, or in the part after
+/// that.
 int64_t highest_offset(const Pattern& pattern, int rank, int64_t words) {
   if (words == 0) return -1;
   if (rank == 0) return 0;
@@ -64,7 +65,9 @@ Walk::Run Walk::run() const {
   }
   const Dimension& inner = pattern_.dimensions[0];
   const int64_t here = position_[0];
-  const int64_t edge = here < inner.first ? inner.first : here < inner.end ? inner.end : inner.count;
+  const int64_t edge = here < inner.first ? inner.first
+                       : here < inner.end ? inner.end
+                                          : inner.count;
   run.words = std::min(run.words, edge - here);
   return run;
 }

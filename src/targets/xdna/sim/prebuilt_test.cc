@@ -23,8 +23,8 @@ class Prebuilt : public test::SharedDataTest, public testing::WithParamInterface
     const char* riallto = std::getenv("RIALLTO_DIR");  // NOLINT(concurrency-mt-unsafe)
     if (riallto == nullptr) GTEST_SKIP() << "RIALLTO_DIR names no copy of AMDResearch/Riallto";
     const std::string name = GetParam();
-    overlay = read_overlay(read_xclbin(
-        base::map_file(std::string(riallto) + "/npu/lib/applications/binaries/" + name + ".xclbin")));
+    overlay = read_overlay(read_xclbin(base::map_file(
+        std::string(riallto) + "/npu/lib/applications/binaries/" + name + ".xclbin")));
     expected = Json::parse(
         base::text_of(base::map_file(test::shared_path("xdna/expected/" + name + ".json")).view()));
   }
@@ -80,7 +80,8 @@ Json trace_of(const Json& steps) {
   Json trace;
   for (const Json& step : steps) {
     trace.push_back(step[0] == "call" ? Json::array() : step);
-    for (size_t index = 0; step[0] == "call" && index < std::min<size_t>(step[3].size(), 4); ++index)
+    for (size_t index = 0; step[0] == "call" && index < std::min<size_t>(step[3].size(), 4);
+         ++index)
       trace.back().push_back(std::stoul(step[3][index].get<std::string>(), nullptr, 16));
   }
   return trace;

@@ -79,7 +79,8 @@ class Tracer {
     const Bank& slots = layout_of(state.tile.kind()).slots;
     for (uint32_t offset = slots.at(slave); offset < slots.at(slave + 1); offset += kWordBytes) {
       const uint32_t slot = state.register_at(offset);
-      if (kSlotEnable.get(slot) != 0 && ((*packet_id_ ^ kSlotId.get(slot)) & kSlotMask.get(slot)) == 0)
+      if (kSlotEnable.get(slot) != 0 &&
+          ((*packet_id_ ^ kSlotId.get(slot)) & kSlotMask.get(slot)) == 0)
         return slot;
     }
     return std::nullopt;
@@ -127,7 +128,8 @@ std::string to_string(const ChannelId& channel) {
 
 Route trace_route(const Partition& partition, const ChannelId& source,
                   std::optional<int> packet_id) {
-  return base::within(to_string(source), [&] { return Tracer(partition, packet_id).trace(source); });
+  return base::within(to_string(source),
+                      [&] { return Tracer(partition, packet_id).trace(source); });
 }
 
 }  // namespace npuforge::xdna

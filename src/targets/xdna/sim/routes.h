@@ -31,8 +31,8 @@ struct Route {
   std::string dead_end;
 };
 
-/// `packet_id` is that of the header, if the words follow one. An Error for a setting that no switch
-/// can carry out, and for a port that is not modelled.
+/// `packet_id` is that of the header, if the words follow one. An Error for a setting that no
+/// switch can carry out, and for a port that is not modelled.
 Route trace_route(const Partition& partition, const ChannelId& source,
                   std::optional<int> packet_id = {});
 

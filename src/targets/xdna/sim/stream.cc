@@ -18,8 +18,8 @@ void copy(const Channel::Piece& from, const Channel::Piece& to, int64_t words) {
 
 /// The chip counts columns from its own edge, where this counts from the partition's.
 uint32_t header_word(const Channel::Header& header, Tile source) {
-  const auto word = static_cast<uint32_t>(header.id | header.type << 12 | source.row << 16 |
-                                          source.column << 21);
+  const auto word =
+      static_cast<uint32_t>(header.id | header.type << 12 | source.row << 16 | source.column << 21);
   return std::popcount(word) % 2 == 0 ? word | 1U << 31 : word;
 }
 
@@ -29,7 +29,8 @@ bool is_moving(const Receiver* receiver) {
 
 }  // namespace
 
-Stream::Stream(const ChannelId& source, Partition& partition, HostMemory& host, Receivers& receivers)
+Stream::Stream(const ChannelId& source, Partition& partition, HostMemory& host,
+               Receivers& receivers)
     : channel_(source, partition, host), partition_(partition), receivers_(receivers) {}
 
 int64_t Stream::send() {
