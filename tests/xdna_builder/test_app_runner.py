@@ -119,7 +119,7 @@ def test_amds_applications_give_the_words_of_riallto_and_the_frames_of_the_model
     assert app.sequence == [int(word, 16) for word in expected["words_after_set"].split()]
 
 
-def test_the_example_paints_an_edge():
+def test_the_example_paints_an_edge_and_the_command_line_runs_what_it_built(command):
     picture = np.zeros((720, 1280, 3), np.uint8)
     picture[:, 640:] = 40
     Image.fromarray(picture).save("step.png")
@@ -128,3 +128,12 @@ def test_the_example_paints_an_edge():
     subprocess.run(example, check=True, env=environment)
     picture[:, 639, 1] = 100  # The Laplacian is 40 there, and the gain 2.5.
     assert_identical(np.asarray(Image.open("highlight/painted.png")), picture)
+
+    words = ["app", "run", "highlight/Highlight.xclbin", "step.png", "--set", "paint_0.gain=0.5"]
+    picture[:, 639, 1] = 20
+    command.text(*words, "-o", "found.png")
+    shutil.rmtree("cache")
+    assert "--kernel" in command.refusal(*words)
+    command.text(*words, "-o", "named.png", "--kernel", "highlight/Highlight.paint.so")
+    for name in ("found.png", "named.png"):
+        assert_identical(np.asarray(Image.open(name)), picture)
