@@ -9,6 +9,7 @@
 #include "apps/cli/report.h"
 #include "base/error.h"
 #include "npuforge/io.h"
+#include "npuforge/kernel_files.h"
 
 namespace npuforge::cli {
 namespace {
@@ -18,11 +19,14 @@ constexpr size_t kShownValues = 8;
 AppRunner open_runner(const Arguments& arguments, DeviceChoice device) {
   const AppArguments& app = arguments.app;
   AppOptions options{device, app.sequence, app.metadata, app.binding};
+  for (const std::string& path : app.kernels) options.kernels.push_back(load_kernel(path));
+  for (HostKernel& kernel : trusted_kernels_beside(arguments.model))
+    options.kernels.push_back(std::move(kernel));
   return AppRunner(arguments.model, options);
 }
 
 /// The places among a call's buffers of its inputs, or of its outputs.
-std::vector<size_t> places_of(const AppRunner& app, bool AppArgument::* role) {
+std::vector<size_t> places_of(const AppRunner& app, bool AppArgument::*role) {
   std::vector<size_t> places;
   for (size_t place = 0; place < app.arguments().size(); ++place)
     if (app.arguments()[place].*role) places.push_back(place);
@@ -65,7 +69,8 @@ std::vector<std::pair<size_t, AppOutput>> plan_files(const Arguments& arguments,
   std::vector<std::pair<size_t, AppOutput>> files;
   for (size_t index = 0; index < places.size(); ++index) {
     const auto add = [&](const std::string& path) {
-      files.emplace_back(places[index], AppOutput(path, app.arguments()[places[index]].tensor, like));
+      files.emplace_back(places[index],
+                         AppOutput(path, app.arguments()[places[index]].tensor, like));
     };
     if (!names.empty()) add(names[index]);
     if (!arguments.output_folder.empty())
@@ -82,7 +87,8 @@ double call(AppRunner& app, const std::vector<AppBuffer>& buffers, int calls) {
     const auto start = std::chrono::steady_clock::now();
     app.call(buffers);
     times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+            .count());
   }
   for (const AppBuffer& buffer : buffers) buffer.sync_from_npu();
   std::ranges::sort(times);
@@ -95,8 +101,9 @@ Json summarize(const TensorInfo& tensor, std::span<const uint8_t> bytes) {
   Json summary = to_json(tensor);
   double lowest = HUGE_VAL, highest = -HUGE_VAL, sum = 0;
   for (size_t first = 0; first < tensor.elements(); first += kPiece) {
-    const TensorInfo piece{.type = tensor.type,
-                           .shape = {static_cast<int>(std::min(kPiece, tensor.elements() - first))}};
+    const TensorInfo piece{
+        .type = tensor.type,
+        .shape = {static_cast<int>(std::min(kPiece, tensor.elements() - first))}};
     const std::vector<double> values =
         real_values(piece, bytes.subspan(first * size_of(tensor.type), piece.bytes()));
     if (first == 0)
@@ -132,7 +139,8 @@ void print_result(const Json& result, const AppRunner& app) {
              calls == 1 ? "1 call" : fmt::format("{} calls", calls),
              result["median_ms"].get<double>(), app.notice());
   if (app.parameters_lag())
-    fmt::print("It reads parameters a call ahead, so only calls after the first use their values.\n");
+    fmt::print(
+        "It reads parameters a call ahead, so only calls after the first use their values.\n");
   for (const Json& parameter : result["parameters"]) {
     const double value = parameter["value"];
     const auto word = parameter["word"].get<uint32_t>();
@@ -168,14 +176,10 @@ void app_run(const Arguments& arguments) {
   const double median_ms = call(app, buffers, calls);
   for (const auto& [place, file] : files) file.write(buffers[place].bytes());
 
-  Json result{{"application", app.name()},
-              {"target", "phoenix"},
-              {"device", app.device()},
-              {"core_programs_executed", app.device() != "sim"},
-              {"notice", app.notice()},
-              {"calls", calls},
-              {"median_ms", median_ms},
-              {"parameters", parameters_of(app)},
+  Json result{{"application", app.name()}, {"target", "phoenix"},
+              {"device", app.device()},    {"core_programs_executed", app.device() != "sim"},
+              {"notice", app.notice()},    {"calls", calls},
+              {"median_ms", median_ms},    {"parameters", parameters_of(app)},
               {"outputs", Json::array()}};
   for (const size_t place : places_of(app, &AppArgument::is_output))
     result["outputs"].push_back(summarize(app.arguments()[place].tensor, buffers[place].bytes()));
