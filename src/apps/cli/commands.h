@@ -30,6 +30,17 @@ struct LanguageArguments {
   bool ignore_end = false;
 };
 
+/// The options that only XDNA applications have.
+struct AppArguments {
+  std::vector<std::string> settings;  ///< kernel.name=value
+  std::vector<std::string> types;     ///< kernel.name=type
+  std::string metadata;
+  std::string sequence;
+  std::string binding;
+  std::vector<std::string> kernels;
+  std::vector<std::string> outputs;
+};
+
 /// The command line, parsed. A subcommand has only the options that it declares.
 struct Arguments {
   std::string model;
@@ -58,6 +69,7 @@ struct Arguments {
 
   int runs = 0;  ///< 0: as many as fit in about a second
 
+  AppArguments app;
   LanguageArguments language;
   PackArguments pack;
   server::Settings server;
@@ -71,6 +83,13 @@ void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);
 void doctor(const Arguments& arguments);
+
+void app_run(const Arguments& arguments);
+void app_binding(const Arguments& arguments);
+void app_sequence(const Arguments& arguments);
+/// `inspect` and `disasm` hand over to these for a file of an XDNA application.
+void xdna_inspect(const Arguments& arguments);
+void xdna_disasm(const Arguments& arguments);
 
 void generate(const Arguments& arguments);
 void chat(const Arguments& arguments);

@@ -31,15 +31,17 @@ class CommandLine {
     add_convert();
     add_bench();
     add_model_command("inspect", "Show what a model, a program or a pack holds", inspect)
-        .footer(examples(
-            {"inspect model.tflite", "inspect model.rknn --json", "inspect packs/SmolLM2"}));
+        .footer(examples({"inspect model.tflite", "inspect model.rknn --json",
+                          "inspect packs/SmolLM2", "inspect app.xclbin"}));
     add_model_command("disasm", "Show a program's steps and NPU commands by field name", disasm)
-        .footer(
-            examples({"disasm model.tflite --target a311d", "disasm model.rknn --diff other.rknn"}))
+        .footer(examples({"disasm model.tflite --target a311d",
+                          "disasm model.rknn --diff other.rknn", "disasm app.seq"}))
         ->add_option("--diff", arguments_.other_model,
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
         .footer(examples({"doctor", "doctor --json"}));
+    add_on_demand("app", "Run an AMD XDNA application, or patch its sequence",
+                  &CommandLine::declare_app);
     add_on_demand("pack", "Describe, make or test a language-model pack",
                   &CommandLine::declare_pack);
     add_on_demand("generate", "Print a language model's reply to a prompt",
@@ -143,6 +145,83 @@ class CommandLine {
                      void (CommandLine::*declare)(CLI::App&)) {
     CLI::App* parser = app_.add_subcommand(name, summary);
     parser->preparse_callback([=, this](size_t) { (this->*declare)(*parser); });
+  }
+
+  void declare_app(CLI::App& app) {
+    app.require_subcommand(0, 1);
+    app.callback([&app] {
+      if (app.get_subcommands().empty()) throw CLI::RequiredError("run, binding or sequence");
+    });
+    declare_app_run(app);
+    declare_app_sequence(app);
+    app.footer(examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png",
+                         "app sequence app.seq --set test_0.size=2.5"}));
+  }
+
+  void declare_app_sequence(CLI::App& app) {
+    CLI::App& parser = *app.add_subcommand(
+        "sequence", "Print a sequence with its parameters set, one hexadecimal word a line");
+    set_command(parser, app_sequence);
+    parser.add_option("SEQUENCE", arguments_.model, "A .seq, a transaction binary, or NAME.xclbin")
+        ->required();
+    add_parameter_options(parser);
+    parser.add_option("-o,--output", arguments_.output, "Write it there instead; a .bin is binary");
+    parser.footer(
+        examples({"app sequence app.seq --set test_0.size=2.5",
+                  "app sequence edge.seq --set threshold_0.thresholdValue:uint8=200",
+                  "app sequence insts.bin --set tile_0_2.at_400:bfloat16=3.14 -o new.bin"}));
+  }
+
+  /// The options that `app run` and `app sequence` share.
+  void add_parameter_options(CLI::App& parser) {
+    AppArguments& app = arguments_.app;
+    parser.add_option("--set", app.settings, "Set a run-time parameter; may be repeated")
+        ->type_name("KERNEL.NAME=VALUE")
+        ->allow_extra_args(false);
+    parser.add_option("--type", app.types, "Override a parameter's declared type; may be repeated")
+        ->type_name("KERNEL.NAME=TYPE")
+        ->allow_extra_args(false);
+    parser.add_option("--metadata", app.metadata, "The side JSON (default: NAME.json)");
+  }
+
+  void add_kernel_option(CLI::App& parser) {
+    parser.add_option("--kernel", arguments_.app.kernels, "Run the code of this NAME.FUNCTION.so")
+        ->allow_extra_args(false);
+  }
+
+  void declare_app_run(CLI::App& app) {
+    CLI::App& run = *app.add_subcommand("run", "Run an application on the simulator or a laptop");
+    set_command(run, app_run);
+    run.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
+    run.add_option("INPUT", arguments_.inputs,
+                   "For each input: a PNG, JPEG or BMP, a .npy array, or a raw .bin");
+    run.add_option("-o,--output", arguments_.app.outputs,
+                   "Once for each output: a .png, .jpg, .bmp, .npy or .bin to write")
+        ->allow_extra_args(false);
+    run.add_option("--output-dir", arguments_.output_folder, "Write out0.npy, out1.npy, ... there");
+    add_parameter_options(run);
+    run.add_option("--sequence", arguments_.app.sequence,
+                   "A .seq or a transaction binary (default: NAME.seq)");
+    run.add_option("--binding", arguments_.app.binding,
+                   "Binds the cores to host kernels (default: the xclbin's, NAME.cores, or ours)");
+    add_kernel_option(run);
+    run.add_option("--calls", arguments_.runs,
+                   "How often (default: 1, or 2 if parameters apply one call late)")
+        ->check(CLI::Range(1, 1000000));
+    run.add_option("--device", arguments_.device,
+                   "auto takes a board if it can run the application, else the simulator")
+        ->check(CLI::IsMember({"auto", "sim", "board"}));
+    run.footer(
+        examples({"app run edge_detect_720p.xclbin photo.jpg -o edges.png --set "
+                  "threshold_0.thresholdValue=20",
+                  "app run own.xclbin in.npy --binding own.cores --output-dir results --json"}));
+
+    CLI::App& binding =
+        *app.add_subcommand("binding", "Print the binding of cores to host kernels");
+    set_command(binding, app_binding);
+    binding.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
+    add_kernel_option(binding);
+    binding.footer(examples({"app binding edge_detect_720p.xclbin"}));
   }
 
   void declare_pack(CLI::App& pack) {
