@@ -19,6 +19,38 @@ function(npuforge_expose_folder target name)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/layers/${name}>")
 endfunction()
 
+# Parsing the standard headers again for each source would be a third of the build. clang-tidy runs
+# without them, so a source still has to include what it uses.
+set(_npuforge_common_headers
+  <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <set>
+  <span> <string> <variant> <vector> <fmt/core.h>)
+
+function(_npuforge_precompile name)
+  set(source "${PROJECT_BINARY_DIR}/empty.cc")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "")
+  add_library(${name} OBJECT "${source}")
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_precompile_headers(${name} PRIVATE ${_npuforge_common_headers} ${ARGN})
+endfunction()
+
+_npuforge_precompile(library_headers)
+if(NPUFORGE_TESTS)
+  find_package(GTest REQUIRED GLOBAL)
+  _npuforge_precompile(test_headers <random> <gmock/gmock.h>)
+  target_link_libraries(test_headers PRIVATE GTest::gmock)
+  # Tests spend their time in the product; optimising their own code only slows the build. They take
+  # -fPIC because a precompiled header serves only code of its own kind.
+  set(_npuforge_test_options -O1 -fPIC)
+  target_compile_options(test_headers PRIVATE ${_npuforge_test_options})
+endif()
+
+# Compiles some sources of the current folder with more options, which precompiled headers lack.
+function(npuforge_source_options)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;OPTIONS")
+  set_source_files_properties(${arg_SOURCES} PROPERTIES
+    COMPILE_OPTIONS "${arg_OPTIONS}" SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # Makes the library npuforge_<name> of the current folder.
 #   DEPENDS  libraries whose headers appear in this one's headers
 #   USES     libraries that only its sources need
@@ -31,6 +63,7 @@ function(npuforge_library name)
   add_library(npuforge::${name} ALIAS ${target})
   target_link_libraries(${target} PUBLIC ${arg_DEPENDS} PRIVATE ${arg_USES})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_precompile_headers(${target} REUSE_FROM library_headers)
 
   npuforge_expose_folder(${target} ${name})
   foreach(header IN LISTS arg_EXPORTS)
@@ -50,8 +83,8 @@ function(npuforge_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${arg_USES} npuforge::test_support)
-  # Tests spend their time in the product; optimising their own code only slows the build.
-  target_compile_options(${name}_test PRIVATE -O1)
+  target_compile_options(${name}_test PRIVATE ${_npuforge_test_options})
+  target_precompile_headers(${name}_test REUSE_FROM test_headers)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   gtest_discover_tests(${name}_test TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,18 @@ def includes_by_source(build: Path) -> dict[Path, list[Path]]:
     return {read[0].resolve(): read for read in files if read}
 
 
+def write_plain_commands(build: Path, folder: Path) -> list[dict[str, str]]:
+    """The commands for our own sources, without the precompiled headers that only GCC can read."""
+    entries = [
+        entry | {"command": re.sub(r" -Winvalid-pch -include \S+", "", entry["command"])}
+        for entry in json.loads((build / "compile_commands.json").read_text())
+        if not Path(entry["file"]).is_relative_to(build.resolve())
+    ]
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
+    return entries
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder that is up to date")
@@ -47,6 +60,9 @@ def main() -> int:
     version = output_of(CLANG_TIDY, "--version").splitlines()[0].encode()
     checks = version + content_hash(ROOT / ".clang-tidy")
 
+    commands = arguments.build / "tidy"
+    entries = write_plain_commands(arguments.build, commands)
+
     def passes(entry: dict[str, str]) -> bool:
         source = Path(entry["file"]).resolve()
         key = hashlib.sha256(checks + entry["command"].replace(str(ROOT), "").encode())
@@ -58,7 +74,7 @@ def main() -> int:
         # On GoogleTest's macros the path-sensitive analyser takes longer than all other checks.
         is_test = source.is_relative_to(ROOT / "tests") or source.name.endswith("_test.cc")
         fewer = ["--checks=-clang-analyzer-*"] if is_test else []
-        command = [CLANG_TIDY, "--quiet", *fewer, "-p", arguments.build, source]
+        command = [CLANG_TIDY, "--quiet", *fewer, "-p", commands, source]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
@@ -66,7 +82,6 @@ def main() -> int:
         verdict.touch()
         return True
 
-    entries = json.loads((arguments.build / "compile_commands.json").read_text())
     chosen = [entry for entry in entries if arguments.only in entry["file"]]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = list(pool.map(passes, chosen)).count(False)

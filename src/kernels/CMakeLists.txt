@@ -2,10 +2,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2_sources
     micro/avx2.cc micro/avx2_bytes.cc micro/avx2_matrix.cc micro/avx2_requantize.cc
     micro/avx2_stencil.cc)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS -mavx2)
+  npuforge_source_options(SOURCES ${avx2_sources} OPTIONS -mavx2)
   set(avx2_float_sources micro/avx2_double_rescale.cc micro/avx2_float.cc micro/avx2_tiles.cc)
-  set_source_files_properties(${avx2_float_sources}
-    PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
+  npuforge_source_options(SOURCES ${avx2_float_sources} OPTIONS -mavx2 -mfma -mf16c)
 endif()
 
 npuforge_library(kernels

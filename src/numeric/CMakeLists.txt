@@ -6,4 +6,4 @@ npuforge_library(numeric
   DEPENDS npuforge::base
   TESTS numeric_test.cc scalar_test.cc)
 # The conversion loops are worth vectorising.
-set_source_files_properties(values.cc PROPERTIES COMPILE_OPTIONS -O3)
+npuforge_source_options(SOURCES values.cc OPTIONS -O3)

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED GLOBAL)
-
 npuforge_library(test_support
   SOURCES allocation_counter.cc random.cc testing.cc
   DEPENDS npuforge::base GTest::gmock_main)

@@ -1,7 +1,7 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(x86_sources avx2.cc avx512.cc)
-  set_source_files_properties(avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
-  set_source_files_properties(avx512.cc PROPERTIES COMPILE_OPTIONS "-mavx512bw;-mavx512vnni")
+  npuforge_source_options(SOURCES avx2.cc OPTIONS -mavx2 -mfma -mf16c)
+  npuforge_source_options(SOURCES avx512.cc OPTIONS -mavx512bw -mavx512vnni)
 endif()
 
 npuforge_library(language_kernels

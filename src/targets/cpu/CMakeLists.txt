@@ -3,4 +3,4 @@ npuforge_library(cpu
   DEPENDS npuforge::runtime
   USES npuforge::reference)
 # Their loops are worth vectorising.
-set_source_files_properties(float_shortcuts.cc integer_shortcuts.cc PROPERTIES COMPILE_OPTIONS -O3)
+npuforge_source_options(SOURCES float_shortcuts.cc integer_shortcuts.cc OPTIONS -O3)

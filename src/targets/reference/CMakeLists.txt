@@ -6,5 +6,5 @@ npuforge_library(reference
   DEPENDS npuforge::runtime
   TESTS strided_walk_test.cc)
 # Their loops over a chunk of values are worth vectorising.
-set_source_files_properties(float_functions.cc images.cc integer_functions.cc
-  PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+npuforge_source_options(SOURCES float_functions.cc images.cc integer_functions.cc
+  OPTIONS -O3 -fno-math-errno -fno-trapping-math)
