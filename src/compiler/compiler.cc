@@ -6,6 +6,7 @@
 #include "compiler/flatten.h"
 #include "compiler/host_memory.h"
 #include "compiler/placement.h"
+#include "compiler/step_fusion.h"
 
 namespace npuforge::compiler {
 namespace {
@@ -43,7 +44,12 @@ Program compile_flat(const ir::Graph& graph, std::string target, Backend* backen
                   .operators = place(graph, backend)};
   add_steps(graph, backend, options, program);
   place_variables(graph, program);
-  plan_host_memory(program, options.keep_tensors);
+  std::vector<Nest> nests;
+  if (options.evaluator && !options.keep_tensors && runtime::find_jumps(program).empty()) {
+    fuse_steps(program, options.evaluator);
+    nests = nest_tensors(program);
+  }
+  plan_host_memory(program, options.keep_tensors, nests);
   runtime::verify(program);
   return program;
 }

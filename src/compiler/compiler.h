@@ -3,6 +3,7 @@
 #include <string>
 
 #include "compiler/backend.h"
+#include "ir/evaluator.h"
 
 namespace npuforge::compiler {
 
@@ -12,6 +13,9 @@ struct Options {
   bool keep_tensors = false;
   /// Of all loops of one run together, so that an endless one stops.
   int32_t max_loop_iterations = 1'000'000;
+  /// With one, and without `keep_tensors`, the host's steps are joined where that changes no result,
+  /// and tensors are laid over each other where that saves a copy.
+  ir::Evaluator evaluator;
 };
 
 /// Turns a verified Graph into a verified Program. `backend` is null for a target without an NPU.

@@ -51,12 +51,20 @@ MemoryPlan side_by_side(std::span<const Lifetime> lifetimes) {
 
 }  // namespace
 
-void plan_host_memory(Program& program, bool keep_tensors) {
+void plan_host_memory(Program& program, bool keep_tensors, std::span<const Nest> nests) {
   std::vector<Lifetime> lifetimes = host_lifetimes(program);
   for (size_t id = 0; id < lifetimes.size(); ++id) {
     // Weights that went to the NPU are in its buffers, in its own form.
     if (!lifetimes[id].is_used()) program.tensors[id].constant = {};
     if (program.tensors[id].is_constant() || program.locations[id]) lifetimes[id] = {};
+  }
+  std::vector<ir::TensorId> nested;
+  for (ir::TensorId id = 0; id < nests.size(); ++id) {
+    if (nests[id].owner == id || !lifetimes[id].is_used()) continue;
+    lifetimes[nests[id].owner].use_at(lifetimes[id].first);
+    lifetimes[nests[id].owner].use_at(lifetimes[id].last);
+    lifetimes[id] = {};
+    nested.push_back(id);
   }
   const MemoryPlan plan = keep_tensors ? side_by_side(lifetimes) : plan_memory(lifetimes);
   if (plan.size == 0) return;
@@ -65,6 +73,8 @@ void plan_host_memory(Program& program, bool keep_tensors) {
   for (size_t id = 0; id < lifetimes.size(); ++id) {
     if (lifetimes[id].is_used()) program.locations[id] = {arena, plan.offsets[id]};
   }
+  for (const ir::TensorId id : nested)
+    program.locations[id] = {arena, plan.offsets[nests[id].owner] + nests[id].offset};
 }
 
 }  // namespace npuforge::compiler

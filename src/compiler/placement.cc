@@ -39,7 +39,7 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
     const ir::Node node(graph.tensors, op);
     runtime::SourceOperator& placed = placement.emplace_back(
         runtime::SourceOperator{.name = op.name,
-                                .type = std::string(ir::name_of(op.operation)),
+                                .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
                                 .multiply_adds = ir::multiply_adds(node)});
     if (backend && !node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
       placed.reason = backend->refusal(node).value_or("");

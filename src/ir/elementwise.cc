@@ -46,6 +46,15 @@ constexpr auto kFunctions = std::to_array<FunctionTraits>({
     {kClamp, "CLAMP", 1, kBoth, kSameType, 2},
     {kMultiply, "MUL", 2, kBoth, kAnyType, 1},
     {kSelect, "SELECT", 3, kBoth},
+    {kSqrt, "SQRT", 1, kFloats},
+    {kRound, "ROUND", 1, kFloats},
+    {kHardSwish, "HARD_SWISH", 1, kFloats},
+    {kGelu, "GELU", 1, kFloats},
+    {kGeluByTanh, "GELU_BY_TANH", 1, kFloats},
+    {kLeakyRelu, "LEAKY_RELU", 2, kFloats},
+    {kSquaredDifference, "SQUARED_DIFFERENCE", 2, kFloats},
+    {kFloorDivide, "FLOOR_DIV", 2, kBoth},
+    {kFloorModulo, "FLOOR_MOD", 2, kBoth},
 });
 
 }  // namespace

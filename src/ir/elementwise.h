@@ -20,6 +20,15 @@ enum class Function : uint8_t {
   kClamp,     ///< parameters: the lowest and the highest result
   kMultiply,  ///< optional parameter, for int32: a right shift that rounds. Without one it wraps
   kSelect,    ///< operands: a bool, the value if it is true, the value if not
+  kSqrt,
+  kRound,  ///< ties to even
+  kHardSwish,
+  kGelu,
+  kGeluByTanh,
+  kLeakyRelu,  ///< operands: the value, and its factor if it is negative
+  kSquaredDifference,
+  kFloorDivide,
+  kFloorModulo,
 };
 
 struct FunctionTraits {
@@ -57,6 +66,13 @@ struct Elementwise {
 /// between 513, which gives an int32 with 7 more bits.
 struct Lookup {
   static constexpr std::string_view kName = "TABLE";
+  void attributes(auto& /*visit*/) {}
+};
+
+/// Any function of an 8-bit or int16 value. Inputs: values, and a table of the output's type with
+/// an entry for each value of theirs, in the order of its bits read as an unsigned number.
+struct Map {
+  static constexpr std::string_view kName = "MAP";
   void attributes(auto& /*visit*/) {}
 };
 

@@ -136,14 +136,17 @@ struct Identity {
   void attributes(auto& /*visit*/) {}
 };
 
+/// `size` elements along each axis, `step` apart. No steps are steps of 1.
 struct Slice {
   static constexpr std::string_view kName = "SLICE";
   std::vector<int32_t> start;
   std::vector<int32_t> size;
+  std::vector<int32_t> step;
 
   void attributes(auto& visit) {
     visit("start", start);
     visit("size", size);
+    visit("step", step);
   }
 };
 

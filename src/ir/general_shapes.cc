@@ -97,6 +97,12 @@ Shape infer(const Node& node, const Lookup& /*lookup*/) {
   return node.input().shape;
 }
 
+Shape infer(const Node& node, const Map& /*map*/) {
+  expect_inputs(node, 2, 2);
+  expect_elements(node.input(1), size_of(node.input().type) == 1 ? 1 << 8 : 1 << 16);
+  return node.input().shape;
+}
+
 Shape infer(const Node& node, const Rescale& /*rescale*/) {
   expect_inputs(node, 5, 5);
   const Shape& shape = node.input().shape;
@@ -176,10 +182,13 @@ Shape infer(const Node& node, const Resize& resize) {
 Shape infer(const Node& node, const Slice& slice) {
   expect_inputs(node, 1, 1);
   const Shape& shape = node.input().shape;
-  bool valid = slice.start.size() == shape.size() && slice.size.size() == shape.size();
+  bool valid = slice.start.size() == shape.size() && slice.size.size() == shape.size() &&
+               (slice.step.empty() || slice.step.size() == shape.size());
   for (size_t axis = 0; valid && axis < shape.size(); ++axis) {
-    valid = slice.start[axis] >= 0 && slice.size[axis] >= 1 &&
-            slice.size[axis] <= shape[axis] - slice.start[axis];
+    const int64_t first = slice.start[axis];
+    const int64_t last =
+        first + (int64_t{slice.size[axis]} - 1) * (slice.step.empty() ? 1 : slice.step[axis]);
+    valid = slice.size[axis] >= 1 && std::min(first, last) >= 0 && std::max(first, last) < shape[axis];
   }
   if (!valid) {
     base::reject("the shape {} has no part of size {} at {}", to_string(shape),
@@ -218,6 +227,38 @@ Shape infer(const Node& node, const Scatter& /*scatter*/) {
   expect_inputs(node, 3, 3);
   expect_shape(node.input(2), picked_shape(node));
   return node.input().shape;
+}
+
+Shape infer(const Node& node, const Interpolate& interpolate) {
+  expect_inputs(node, 1, 1);
+  const Shape& image = shape_of_rank(node.input(), 4);
+  const auto [rows, columns] = interpolate.size;
+  if (std::min(rows, columns) < 1 || std::max({rows, columns, image[1], image[2]}) > kMaxReach)
+    base::reject("{} cannot be resized to {} by {}", to_string(image), rows, columns);
+  return {image[0], rows, columns, image[3]};
+}
+
+Shape infer(const Node& node, const DetectBoxes& detect) {
+  constexpr int32_t kMaxSlots = 1 << 16;  // thinning out takes the square of this
+  expect_inputs(node, 3, 3, 4);
+  const Shape& offsets = shape_of_rank(node.input(), 3);
+  const int32_t anchors = offsets[1];
+  expect_shape(node.input(), {1, anchors, std::max(offsets[2], 4)});
+  const int32_t columns = shape_of_rank(node.input(1), 3)[2];
+  expect_shape(node.input(1), {1, anchors, columns});
+  expect_shape(node.input(2), {anchors, 4});
+  if (detect.classes < 1 || (detect.classes != columns && detect.classes != columns - 1))
+    base::reject("{} scores for each anchor do not match {} classes", columns, detect.classes);
+  if (std::min(detect.max_boxes, detect.classes_per_box) < 1 || detect.boxes_per_class < 0 ||
+      detect.slots() > kMaxSlots) {
+    base::reject("{} boxes of {} classes each are not 1 to {} results", detect.max_boxes,
+                 detect.classes_per_box, kMaxSlots);
+  }
+  const auto slots = static_cast<int32_t>(detect.slots());
+  expect_shape(node.output(1), {1, slots});
+  expect_shape(node.output(2), {1, slots});
+  expect_shape(node.output(3), {1});
+  return {1, slots, 4};
 }
 
 }  // namespace npuforge::ir

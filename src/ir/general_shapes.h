@@ -1,4 +1,4 @@
-// Shape inference for elementwise.h and general_operations.h. Private to this folder.
+// Shape inference for the operations outside operations.h. Private to this folder.
 #pragma once
 
 #include "ir/graph.h"
@@ -13,6 +13,7 @@ Shape pooled_shape(const Shape& image, std::array<int32_t, 2> size, const Slidin
 
 Shape infer(const Node& node, const Elementwise& operation);
 Shape infer(const Node& node, const Lookup& lookup);
+Shape infer(const Node& node, const Map& map);
 Shape infer(const Node& node, const Rescale& rescale);
 Shape infer(const Node& node, const Convolution& convolution);
 Shape infer(const Node& node, const MatrixProduct& product);
@@ -25,5 +26,7 @@ Shape infer(const Node& node, const Reverse& reverse);
 Shape infer(const Node& node, const Tile& tile);
 Shape infer(const Node& node, const Gather& gather);
 Shape infer(const Node& node, const Scatter& scatter);
+Shape infer(const Node& node, const Interpolate& interpolate);
+Shape infer(const Node& node, const DetectBoxes& detect);
 
 }  // namespace npuforge::ir

@@ -78,6 +78,42 @@ void check(const Node& node, const Lookup& /*lookup*/) {
   expect_type(node.output(), node.input().type == kInt8 ? kInt8 : kInt32);
 }
 
+void check(const Node& node, const Map& /*map*/) {
+  expect_one_of(node.input(), {kUint8, kInt8, kInt16});
+  expect_type(node.input(1), node.output().type);
+}
+
+void check(const Node& node, const Combine& combine) {
+  expect_one_of(node.output(), {kUint8, kInt8, kInt16});
+  expect_inputs_like(node, 0, 2, node.output());
+  if (combine.rule > Combine::Rule::kLeakyProduct) base::reject("its rule is unknown");
+}
+
+void check(const Node& node, const Requantize& /*requantize*/) {
+  expect_one_of(node.input(), {kUint8, kInt8, kInt16, kInt32, kInt48});
+  expect_one_of(node.output(), {kUint8, kInt8, kInt16, kInt32});
+}
+
+void check(const Node& node, const Interpolate& interpolate) {
+  using enum Interpolate::Method;
+  if (interpolate.method > kBilinearFixed) base::reject("its method is unknown");
+  if (interpolate.method == kBilinear) expect_one_of(node.input(), {kFloat32, kUint8});
+  if (interpolate.method == kBilinearFixed) expect_one_of(node.input(), {kInt8, kInt16});
+  expect_type(node.output(), node.input().type);
+}
+
+void check(const Node& node, const L2Normalize& /*normalize*/) {
+  expect_one_of(node.input(), {kFloat32, kUint8, kInt8});
+  expect_type(node.output(), node.input().type);
+}
+
+void check(const Node& node, const DetectBoxes& /*detect*/) {
+  expect_type(node.input(0), kFloat32);
+  expect_one_of(node.input(1), {kFloat32, kUint8, kInt8});
+  expect_type(node.input(2), kFloat32);
+  for (size_t i = 0; i < node.op().outputs.size(); ++i) expect_type(node.output(i), kFloat32);
+}
+
 void check(const Node& node, const Rescale& rescale) {
   expect_one_of(node.input(), {kInt8, kInt16, kInt32, kInt48});
   expect_one_of(node.output(), {kInt8, kInt16, kInt32});

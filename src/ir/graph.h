@@ -26,6 +26,8 @@ struct Operator {
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::vector<Region> regions;  ///< of an If or a While
+  /// What the user's model calls the operator that this is, or is a part of. It may be empty.
+  std::string source_type;
 };
 
 /// A tensor that may be written any number of times, and keeps its value from run to run.

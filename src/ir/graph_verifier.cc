@@ -101,7 +101,7 @@ void verify_condition(std::span<const Tensor> tensors, Ids ids) {
 }
 
 void verify_regions(const Node& node) {
-  const auto& [name, operation, inputs, outputs, regions] = node.op();
+  const auto& [name, operation, inputs, outputs, regions, source_type] = node.op();
   const std::span<const Tensor> tensors = node.tensors();
   if (regions.size() != 2) base::reject("it has {} regions, not 2", regions.size());
   if (node.as<If>()) {

@@ -16,6 +16,7 @@
 #include "ir/elementwise.h"
 #include "ir/general_operations.h"
 #include "ir/tensor.h"
+#include "ir/vision_operations.h"
 #include "kernels/blocked_layout.h"
 #include "numeric/rescale.h"
 
@@ -86,6 +87,42 @@ struct Add {
   }
 };
 
+/// Two quantised inputs of 8 or 16 bits, broadcast, each less its zero point.
+struct Combine {
+  static constexpr std::string_view kName = "COMBINE";
+  /// Stored by number: only append.
+  enum class Rule : uint8_t {
+    // These three first raise and rescale each input, as Add does.
+    kSum,
+    kDifference,
+    kSquaredDifference,
+    kProduct,  ///< it has no input rescales
+    /// The product where the first input is negative. Elsewhere it is that input, with the one
+    /// input rescale in place of the epilogue's.
+    kLeakyProduct,
+  };
+  Rule rule = Rule::kSum;
+  int32_t headroom_bits = 0;
+  std::vector<numeric::Rescale> input_rescales;
+  Epilogue epilogue;
+
+  void attributes(auto& visit) {
+    visit("rule", rule);
+    visit("headroom_bits", headroom_bits);
+    visit("input_rescales", input_rescales);
+    epilogue.attributes(visit);
+  }
+};
+
+/// An epilogue by itself, between integers of any width: after a Convolution's sums, for example.
+/// The input loses its zero point, if it has one. Channels are the last dimension.
+struct Requantize {
+  static constexpr std::string_view kName = "REQUANTIZE";
+  Epilogue epilogue;
+
+  void attributes(auto& visit) { epilogue.attributes(visit); }
+};
+
 /// Averages the stored values inside the image; padding does not count.
 struct AveragePool2d {
   static constexpr std::string_view kName = "AVERAGE_POOL_2D";
@@ -134,7 +171,8 @@ struct Reshape {
   void attributes(auto& visit) { visit("shape", shape); }
 };
 
-/// Over the last dimension. 8-bit results are steps of 1/256 from the type's lowest value.
+/// Over the last dimension. 8-bit results are steps of 1/256 from the type's lowest value, and
+/// int16 results steps of 1/32768 from zero.
 struct Softmax {
   static constexpr std::string_view kName = "SOFTMAX";
   float beta = 1;
@@ -253,7 +291,7 @@ using Operation =
                  Softmax, Quantize, Dequantize, Cast, Transpose, Concatenate, ArgMax, Normalize,
                  Custom, ToBlocks, FromBlocks, Elementwise, Lookup, Rescale, Convolution,
                  MatrixProduct, Pool2d, Fourier, Reduce, Resize, Identity, Slice, Reverse, Tile,
-                 Gather, Scatter, If, While, Label, Jump>;
+                 Gather, Scatter, If, While, Label, Jump, Combine, Requantize, Map, Interpolate, L2Normalize, DetectBoxes>;
 
 std::string_view name_of(const Operation& operation);
 

@@ -47,6 +47,8 @@ Shape infer(const Node& node, const Add& /*add*/) {
   return broadcast_shape(node, 2);
 }
 
+Shape infer(const Node& node, const Combine& /*combine*/) { return infer(node, Add{}); }
+
 Shape infer(const Node& node, const AveragePool2d& pool) {
   expect_inputs(node, 1, 1);
   const Shape& image = node.input().shape;

@@ -60,27 +60,37 @@ void verify_rescales(std::span<const numeric::Rescale> rescales, size_t count) {
 void verify_epilogue(const Node& node, const Epilogue& epilogue) {
   size_t rescales = 1;
   if (node.as<AveragePool2d>() || node.input().type == ElementType::kFloat32) rescales = 0;
+  if (node.as<Requantize>() && epilogue.rescales.size() > 1 && !node.output().shape.empty())
+    rescales = node.output().shape.back();
   if (const auto layer = WeightedLayer::of(node); layer && epilogue.rescales.size() > 1) {
     rescales = layer->output_channels;
   }
   verify_rescales(epilogue.rescales, rescales);
 
   const ElementType type = node.output().type;
-  if (epilogue.min > epilogue.max || epilogue.min < numeric::lowest_8_bit(type) ||
-      epilogue.max > numeric::highest_8_bit(type)) {
+  const numeric::IntegerRange range = numeric::range_of(type);
+  if (epilogue.min > epilogue.max || !range.contains(epilogue.min) || !range.contains(epilogue.max)) {
     base::reject("the clamp from {} to {} does not fit {}", epilogue.min, epilogue.max,
                  name_of(type));
   }
 }
 
+void verify_headroom(int32_t bits) {
+  if (bits < 0 || bits > 22) base::reject("{} bits of headroom are out of range", bits);
+}
+
 void verify_attributes(const Node& node) {
-  if (!numeric::is_8_bit(node.output().type)) return;
+  if (!numeric::is_8_bit(node.output().type) && !node.is_one_of<Combine, Requantize>()) return;
   if (const Epilogue* epilogue = epilogue_of(node.op().operation)) verify_epilogue(node, *epilogue);
   if (const auto* add = node.as<Add>()) {
     verify_rescales(add->input_rescales, 2);
-    if (add->headroom_bits < 0 || add->headroom_bits > 22) {
-      base::reject("{} bits of headroom are out of range", add->headroom_bits);
-    }
+    verify_headroom(add->headroom_bits);
+  }
+  if (const auto* combine = node.as<Combine>()) {
+    using enum Combine::Rule;
+    verify_rescales(combine->input_rescales,
+                    combine->rule == kProduct ? 0 : combine->rule == kLeakyProduct ? 1 : 2);
+    verify_headroom(combine->headroom_bits);
   }
   if (const auto* softmax = node.as<Softmax>()) {
     // Below this, one input step vanishes in the 26 fraction bits of the exponential's argument.
@@ -138,6 +148,10 @@ void verify_types(const Node& node) {
     expect_types(node, node.op().inputs, ElementType::kFloat32);
     expect_types(node, node.op().outputs, ElementType::kFloat32);
     return;
+  }
+  if (node.as<Softmax>() && input.type == ElementType::kInt16) {
+    if (!input.quantization.per_tensor()) base::reject("'{}' needs one scale", input.name);
+    return expect_type(output, input.type);
   }
   if (!node.as<Quantize>() || input.type != ElementType::kFloat32) expect_activation(input);
   if (node.as<Dequantize>()) {

@@ -1,7 +1,7 @@
 npuforge_library(numeric
   SOURCES
-    bfloat16_rounding.cc convert.cc element_type.cc float16.cc float8.cc rescale.cc scalar.cc
-    values.cc
+    bfloat16_rounding.cc convert.cc element_type.cc fixed_point.cc float16.cc float8.cc rescale.cc
+    scalar.cc values.cc
   EXPORTS element_type.h
   DEPENDS npuforge::base
   TESTS numeric_test.cc scalar_test.cc)

@@ -13,6 +13,7 @@
 #include "formats/tosa/reader.h"
 #include "formats/tosa_import/importer.h"
 #include "runtime/npuf.h"
+#include "targets/reference/evaluation.h"
 #include "targets/rockchip/hw/job.h"
 #include "targets/rockchip/vendor/container.h"
 #include "targets/vivante/compile/backend.h"
@@ -29,7 +30,7 @@ ir::Graph import_tosa(const base::SharedBytes& file) {
 }
 
 ir::Graph import_model(const base::SharedBytes& file) {
-  if (tflite::is_tflite(file.view())) return tflite::import_model(file);
+  if (tflite::is_tflite(file.view())) return tflite::import_model(file, reference::evaluate_constants);
   if (tosa::is_tosa(file.view())) return import_tosa(file);
   if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()))
     base::reject("this program is compiled already; give the model that it came from");
@@ -78,9 +79,11 @@ std::vector<OperatorInfo> Model::operators() const {
 Program Model::compile(const CompileOptions& options) const {
   api::expect_target(options.target);
   const std::unique_ptr<compiler::Backend> backend = make_backend(options.target);
+  compiler::Options settings{options.keep_tensors, options.max_loop_iterations};
+  // The reference runs each operator as it is, so that it can check what joins them.
+  if (options.target != "reference") settings.evaluator = reference::evaluate_constants;
   return Program(std::make_shared<runtime::Program>(base::within(path_, [&] {
-    return compiler::compile(*graph_, options.target, backend.get(),
-                             {options.keep_tensors, options.max_loop_iterations});
+    return compiler::compile(*graph_, options.target, backend.get(), settings);
   })));
 }
 

@@ -10,6 +10,7 @@
 #include "formats/tosa/reader.h"
 #include "formats/tosa/writer.h"
 #include "formats/tosa_import/importer.h"
+#include "targets/reference/evaluation.h"
 
 namespace npuforge {
 namespace {
@@ -41,7 +42,7 @@ Conversion convert_to_tosa(const std::string& model_path, const std::string& out
   const std::vector<uint8_t> bytes = base::within(model_path, [&] {
     tosa::Module module;
     if (tflite::is_tflite(file.view())) {
-      module = convert::export_graph(tflite::import_model(file));
+      module = convert::export_graph(tflite::import_model(file, reference::evaluate_constants));
       conversion.source_format = "TFLite";
     } else if (tosa::is_tosa(file.view())) {
       module = tosa::read_module(file);

@@ -47,7 +47,7 @@ class Exporter {
       block_.outputs.push_back(names_.fresh(graph_.tensors[id].name));
     for (size_t index = 0; index < graph_.operators.size(); ++index) {
       const ir::Operator& op = graph_.operators[index];
-      base::within(ir::describe_operator(index, ir::name_of(op.operation), op.name),
+      base::within(ir::describe_operator(index, op.source_type, op.name),
                    [&] { lower(ir::Node(graph_.tensors, op)); });
     }
     for (size_t index = 0; index < graph_.outputs.size(); ++index) make_output(index);
@@ -145,7 +145,7 @@ class Exporter {
 
   Value lower(const ir::Node& node, const ir::Add& add) {
     const std::array inputs{input(node, 0), input(node, 1)};
-    if (node.input().type == kFloat32) return math_.binary(Op::kAdd, inputs[0], inputs[1]);
+    if (!numeric::is_8_bit(node.input().type)) return math_.binary(Op::kAdd, inputs[0], inputs[1]);
     return requantize(math_, add_at_common_scale(math_, node, add, inputs), add.epilogue,
                       node.output());
   }
@@ -174,6 +174,7 @@ class Exporter {
   }
 
   Value lower(const ir::Node& node, const ir::Pad& pad) {
+    if (node.op().inputs.size() > 1) return lower(node, std::monostate());
     if (pad.before.empty()) return input(node);
     std::vector<int32_t> amounts;
     for (size_t axis = 0; axis < pad.before.size(); ++axis)
@@ -187,6 +188,7 @@ class Exporter {
   Value lower(const ir::Node& node, const ir::Reshape& /*reshape*/) { return input(node); }
 
   Value lower(const ir::Node& node, const ir::Softmax& softmax) {
+    if (node.input().type == kInt16) return lower(node, std::monostate());
     const Value logits = node.input().shape.empty() ? math_.reshape(input(node), {1}) : input(node);
     if (node.input().type == kFloat32) return softmax_of_floats(math_, logits, softmax.beta);
     return softmax_of_bytes(math_, logits, double{softmax.beta} * node.input().scale());

@@ -39,7 +39,7 @@ Options options_of(const abi::FullyConnectedParameters& stored) {
 }
 
 Options options_of(const abi::AddParameters& stored) {
-  return tflite::AddOptions{tflite::Activation{stored.activation}};
+  return tflite::ArithmeticOptions{tflite::Activation{stored.activation}};
 }
 
 Options options_of(const abi::ReduceParameters& stored) {

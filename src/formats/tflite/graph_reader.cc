@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_names.h"
 #include "formats/tflite/operator_readers.h"
-#include "ir/shape_inference.h"
 #include "ir/verifier.h"
 
 namespace npuforge::tflite {
@@ -45,7 +43,7 @@ ir::TensorId GraphReader::tensor(int32_t index) {
   });
   const auto id = static_cast<ir::TensorId>(graph_.tensors.size());
   graph_.tensors.push_back(std::move(tensor));
-  indices_.push_back(index);
+  indices_[id] = index;
   return ids_[index] = id;
 }
 
@@ -55,37 +53,18 @@ std::vector<ir::TensorId> GraphReader::tensors(std::span<const int32_t> indices)
   return ids;
 }
 
-std::vector<ir::TensorId> GraphReader::operands(std::span<const int32_t> indices) {
-  // An empty list, such as a scalar's shape, counts as left out, since a Graph has no empty
-  // tensors.
-  const auto is_absent = [&](int32_t index) {
-    return index == -1 || (indices.size() > 1 && stored_.shape(index) == ir::Shape{0});
-  };
-  while (!indices.empty() && is_absent(indices.back())) indices = indices.first(indices.size() - 1);
-  return tensors(indices);
+std::vector<ir::Operator> GraphReader::lower(const StoredOperator& stored) {
+  const OperatorReader reader = find_reader(stored.type);
+  if (!reader) base::reject("this operator is not supported");
+  Lowering lowering(*this, stored);
+  reader(lowering);
+  return std::move(lowering).finish();
 }
 
 ir::Operator GraphReader::read(const StoredOperator& stored) {
-  const OperatorReader reader = find_reader(stored.type);
-  if (!reader) base::reject("this operator is not supported");
-  ir::Operator op{.name = layer_name(stored, stored_),
-                  .inputs = operands(stored.inputs),
-                  .outputs = tensors(stored.outputs)};
-  if (op.inputs.empty() || op.outputs.empty()) base::reject("it lacks an input or an output");
-  OperatorSource source{stored.options, graph_.tensors, op};
-  op.operation = reader(source);
-
-  // As in LiteRT, the stored shape of an output is only a hint.
-  const ir::Node node(graph_.tensors, op);
-  ir::Tensor output = node.output();
-  output.shape = ir::infer_shape(node);
-  ir::verify(output);
-  graph_.tensors[op.outputs[0]] = std::move(output);
-
-  ir::verify_types(node);
-  op.operation = with_litert_arithmetic(node, source.activation);
-  ir::verify(node);
-  return op;
+  std::vector<ir::Operator> operators = lower(stored);
+  if (operators.size() != 1) base::reject("in this form it takes {} steps, not one", operators.size());
+  return std::move(operators[0]);
 }
 
 }  // namespace npuforge::tflite

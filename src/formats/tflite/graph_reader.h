@@ -6,7 +6,7 @@
 #include <string>
 
 #include "formats/tflite/stored_operator.h"
-#include "ir/graph.h"
+#include "ir/evaluator.h"
 
 namespace npuforge::tflite {
 
@@ -28,31 +28,38 @@ std::string layer_name(const StoredOperator& op, const StoredTensors& tensors);
 
 class GraphReader {
  public:
-  /// `stored` must outlive the reader.
-  explicit GraphReader(const StoredTensors& stored) : stored_(stored) {}
+  /// `stored` must outlive the reader. With an `evaluator`, operators on constants are folded.
+  explicit GraphReader(const StoredTensors& stored, ir::Evaluator evaluator = {})
+      : stored_(stored), evaluator_(std::move(evaluator)) {}
 
   /// Reads each tensor when it is first used, so that leftovers of a converter do no harm.
   std::vector<ir::TensorId> tensors(std::span<const int32_t> indices);
 
-  /// The verified operator, with LiteRT's arithmetic, for the caller to append to the graph. Its
-  /// output has been given the shape that follows from the inputs. After an Error the graph is as
-  /// sound as before, and reading may go on.
+  /// The verified operators that it becomes, with LiteRT's arithmetic, for the caller to append to
+  /// the graph. Its outputs have been given the shapes that follow from the inputs. After an Error
+  /// the graph is as sound as before, and reading may go on.
+  std::vector<ir::Operator> lower(const StoredOperator& stored);
+
+  /// The same, and an Error unless it becomes one operator.
   ir::Operator read(const StoredOperator& stored);
 
-  /// TFLite's index of a tensor of the graph.
-  int32_t index_of(ir::TensorId id) const { return indices_[id]; }
+  /// TFLite's index of a tensor of the graph that came from there.
+  int32_t index_of(ir::TensorId id) const { return indices_.at(id); }
 
   /// Its operators, inputs and outputs are the caller's to fill in.
   ir::Graph& graph() { return graph_; }
 
  private:
+  friend class Lowering;
+
   ir::TensorId tensor(int32_t index);
-  std::vector<ir::TensorId> operands(std::span<const int32_t> indices);
 
   const StoredTensors& stored_;
+  ir::Evaluator evaluator_;
+  size_t derived_bytes_ = 0;  ///< of the constants that are not the file's own
   ir::Graph graph_;
   std::map<int32_t, ir::TensorId> ids_;
-  std::vector<int32_t> indices_;
+  std::map<ir::TensorId, int32_t> indices_;
 };
 
 }  // namespace npuforge::tflite

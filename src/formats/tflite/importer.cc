@@ -1,5 +1,6 @@
 #include "formats/tflite/importer.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/arithmetic.h"
@@ -113,24 +114,23 @@ void reject_unsupported_operators(const file::Model& model, const file::Subgraph
   for (const auto& [type, count] : counts) {
     list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", type, count);
   }
-  base::reject("unsupported operators: {}; export the model without them (supported: {})", list,
-               supported_operators());
+  base::reject("unsupported operators: {}; export the model without them (docs/operators.md lists the supported ones)", list);
 }
 
-ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model) {
+ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model, const ir::Evaluator& evaluator) {
   const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
   reject_unsupported_operators(model, subgraph);
   const FileTensors tensors(bytes, model, subgraph);
-  GraphReader reader(tensors);
+  GraphReader reader(tensors, evaluator);
   ir::Graph& graph = reader.graph();
   graph.inputs = reader.tensors(values_of(subgraph.inputs()));
   for (size_t index = 0; index < size_of(subgraph.operators()); ++index) {
     const file::Operator& source = *subgraph.operators()->Get(index);
     const StoredOperator op{type_of(source, model), values_of(source.inputs()),
                             values_of(source.outputs()), options_of(source)};
-    graph.operators.push_back(
-        base::within(ir::describe_operator(index, op.type, layer_name(op, tensors)),
-                     [&] { return reader.read(op); }));
+    std::ranges::move(base::within(ir::describe_operator(index, op.type, layer_name(op, tensors)),
+                                   [&] { return reader.lower(op); }),
+                      std::back_inserter(graph.operators));
   }
   graph.outputs = reader.tensors(values_of(subgraph.outputs()));
   ir::verify(graph);
@@ -143,7 +143,7 @@ bool is_tflite(base::ByteView file) {
   return file.size() >= 8 && file::ModelBufferHasIdentifier(file.data());
 }
 
-ir::Graph import_model(const base::SharedBytes& file) {
+ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evaluator) {
   if (!is_tflite(file.view())) base::reject("this is not a TFLite model");
   // The FlatBuffer is at the front; weights beyond 2 GiB and a ZIP of labels may follow it.
   flatbuffers::Verifier verifier(file.data(),
@@ -154,7 +154,7 @@ ir::Graph import_model(const base::SharedBytes& file) {
         "bytes; download or export it again",
         file.size());
   }
-  return read_main_subgraph(file, *file::GetModel(file.data()));
+  return read_main_subgraph(file, *file::GetModel(file.data()), evaluator);
 }
 
 }  // namespace npuforge::tflite

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "ir/graph.h"
+#include "ir/evaluator.h"
 
 namespace npuforge::tflite {
 
@@ -9,7 +9,8 @@ namespace npuforge::tflite {
 bool is_tflite(base::ByteView file);
 
 /// The model's main subgraph, verified. Its constants share `file`'s bytes. One Error lists all the
-/// operators that are not supported.
-ir::Graph import_model(const base::SharedBytes& file);
+/// operators that are not supported. With an `evaluator`, what depends only on constants and shapes
+/// becomes a constant.
+ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evaluator = {});
 
 }  // namespace npuforge::tflite

@@ -1,97 +1,81 @@
 #include "formats/tflite/litert_arithmetic.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
-#include "base/error.h"
-
 namespace npuforge::tflite {
-namespace {
 
 using numeric::Rescale;
 using numeric::Rounding;
 
-int32_t clamp_limit(float real, const ir::Tensor& output) {
-  const float stored = std::round(real / output.scale()) + static_cast<float>(output.zero_point());
-  return static_cast<int32_t>(std::clamp<float>(stored, numeric::lowest_8_bit(output.type),
-                                                numeric::highest_8_bit(output.type)));
-}
-
-std::vector<Rescale> weighted_rescales(const ir::Node& node, Rounding rounding) {
-  std::vector<Rescale> rescales;
-  for (const double weight_scale : node.input(1).quantization.scales) {
-    rescales.push_back(Rescale::from_factor(
-        node.input().scale() * weight_scale / node.output().scale(), rounding));
+RealRange range_of(Activation activation) {
+  switch (activation) {
+    case Activation::kNone:
+      return {};
+    case Activation::kRelu:
+      return {.min = 0};
+    case Activation::kReluMinus1To1:
+      return {-1, 1};
+    case Activation::kRelu6:
+      return {0, 6};
   }
-  return rescales;
+  base::reject("the fused activation {} is not supported", static_cast<int>(activation));
 }
 
-Rescale input_to_output(const ir::Node& node) {
-  return Rescale::from_factor(double{node.input().scale()} / node.output().scale(),
-                              Rounding::kDouble);
+int64_t nearest(float value) {
+  return std::llround(std::min<double>(INT32_MAX, std::max<double>(INT32_MIN, value)));
 }
 
-void derive(const ir::Node& node, ir::Conv2d& conv) {
-  conv.epilogue.rescales = weighted_rescales(node, Rounding::kDouble);
+Rescale rounding_twice(double factor) { return Rescale::from_factor(factor, Rounding::kDouble); }
+
+Rescale rounding_once_in_15_bits(double factor) {
+  const Rescale full = rounding_twice(factor);
+  return {std::min<int64_t>((full.multiplier + (1 << 15)) >> 16, INT16_MAX), full.shift - 16,
+          Rounding::kHalfUp};
 }
 
-void derive(const ir::Node& node, ir::DepthwiseConv2d& conv) {
-  conv.epilogue.rescales = weighted_rescales(node, Rounding::kDouble);
+ir::Epilogue epilogue_for(const ir::Tensor& output, std::vector<Rescale> rescales, RealRange activation) {
+  expect_quantized(output);
+  const numeric::IntegerRange range = numeric::range_of(output.type);
+  const auto limit = [&](float real) {
+    const float stored = std::round(real / output.scale()) + static_cast<float>(output.zero_point());
+    return static_cast<int32_t>(std::clamp<double>(stored, range.lowest, range.highest));
+  };
+  return {std::move(rescales), limit(activation.min), limit(activation.max)};
 }
 
-void derive(const ir::Node& node, ir::FullyConnected& connected) {
-  connected.epilogue.rescales = weighted_rescales(node, Rounding::kFloat64);
-}
-
-void derive(const ir::Node& node, ir::Add& add) {
-  add.headroom_bits = 20;
-  const double common_scale = 2.0 * std::max(node.input(0).scale(), node.input(1).scale());
-  for (size_t i = 0; i < 2; ++i) {
-    add.input_rescales.push_back(
-        Rescale::from_factor(node.input(i).scale() / common_scale, Rounding::kDouble));
+Value clamp(Lowering& lowering, const Value& value, RealRange activation) {
+  if (std::isinf(activation.min) && std::isinf(activation.max)) return value;
+  double min = activation.min;
+  double max = activation.max;
+  if (value.is_quantized()) {
+    const ir::Epilogue stored = epilogue_for(value, {}, activation);
+    const numeric::IntegerRange range = numeric::range_of(value.type);
+    if (stored.min == range.lowest && stored.max == range.highest) return value;
+    min = stored.min;
+    max = stored.max;
   }
-  add.epilogue.rescales = {Rescale::from_factor(
-      std::ldexp(common_scale, -add.headroom_bits) / node.output().scale(), Rounding::kDouble)};
+  return lowering.apply(ir::Elementwise{ir::Function::kClamp},
+                        {value, lowering.scalar(value.type, min), lowering.scalar(value.type, max)});
 }
 
-void derive(const ir::Node& node, ir::Mean& mean) {
-  // The division by the count is folded into the finished multiplier, and truncates.
-  const uint64_t count = node.input().elements() / node.output().elements();
-  Rescale rescale = input_to_output(node);
-  const int extra_shift = std::min(static_cast<int>(std::bit_width(count)) - 1, 62 - rescale.shift);
-  rescale.multiplier = (rescale.multiplier << extra_shift) / static_cast<int64_t>(count);
-  rescale.shift += extra_shift;
-  mean.epilogue.rescales = {rescale};
-}
-
-void derive(const ir::Node& node, ir::Quantize& quantize) {
-  if (node.input().type != ElementType::kFloat32)
-    quantize.epilogue.rescales = {input_to_output(node)};
-}
-
-void derive(const ir::Node& /*node*/, auto& /*without_rescale*/) {}
-
-}  // namespace
-
-ir::Operation with_litert_arithmetic(const ir::Node& node, RealRange activation) {
-  ir::Operation operation = node.op().operation;
-  if (!numeric::is_8_bit(node.output().type)) {
-    // A float operator has no clamp to put it in.
-    if (std::isfinite(activation.min))
-      base::reject("a fused activation is supported only for uint8 and int8");
-    return operation;
+Value dequantize(Lowering& lowering, const Value& value) {
+  constexpr ElementType kReal = ElementType::kFloat32;
+  if (numeric::is_float(value.type)) return lowering.convert(value, kReal);
+  const ir::Quantization& quantization = value.quantization;
+  if (quantization.scales.size() <= 1) {
+    expect_quantized(value);
+    if (numeric::is_8_bit(value.type)) return lowering.apply(ir::Dequantize{}, {value}, bare(kReal));
+    return lowering.apply(ir::Cast{}, {value}, bare(kReal));
   }
-  std::visit(
-      [&](auto& kind) {
-        derive(node, kind);
-        if constexpr (requires { kind.epilogue; }) {
-          kind.epilogue.min = clamp_limit(activation.min, node.output());
-          kind.epilogue.max = clamp_limit(activation.max, node.output());
-        }
-      },
-      operation);
-  return operation;
+  ir::Shape shape(value.rank(), 1);
+  shape[quantization.axis] = value.shape[quantization.axis];
+  const auto along_axis = [&](const auto& list) {
+    return lowering.constant(kReal, shape, std::vector<double>(list.begin(), list.end()));
+  };
+  const Value steps = lowering.apply(ir::Elementwise{ir::Function::kSubtract},
+                                     {lowering.convert(value, kReal), along_axis(quantization.zero_points)});
+  return lowering.apply(ir::Elementwise{ir::Function::kMultiply}, {steps, along_axis(quantization.scales)});
 }
 
 }  // namespace npuforge::tflite

@@ -1,30 +1,33 @@
-// Turns the options of one TFLite operator into an Operation.
+// A reader spells one kind of TFLite operator in the Graph's operators.
 #pragma once
 
+#include <span>
 #include <string>
+#include <string_view>
 
-#include "formats/tflite/litert_arithmetic.h"
-#include "formats/tflite/stored_operator.h"
-#include "ir/graph.h"
+#include "formats/tflite/lowering.h"
 
 namespace npuforge::tflite {
 
-struct OperatorSource {
-  const Options& options;
-  std::span<const ir::Tensor> tensors;
-  /// Has at least one input and output. A reader removes the inputs that it makes attributes of.
-  ir::Operator& op;
-  /// Set by the reader of an operator with a fused activation.
-  RealRange activation;
-};
-
-/// Fills in all but the rescales and the clamp.
-using OperatorReader = ir::Operation (*)(OperatorSource&);
+using OperatorReader = void (*)(Lowering&);
 
 /// Null for an unsupported operator.
 OperatorReader find_reader(std::string_view type);
 
 /// Their names, separated by commas.
 std::string supported_operators();
+
+struct NamedReader {
+  std::string_view type;
+  OperatorReader read;
+};
+
+// One table for each file of readers.
+std::span<const NamedReader> activation_readers();
+std::span<const NamedReader> arithmetic_readers();
+std::span<const NamedReader> layer_readers();
+std::span<const NamedReader> movement_readers();
+std::span<const NamedReader> slice_readers();
+std::span<const NamedReader> vision_readers();
 
 }  // namespace npuforge::tflite

@@ -11,7 +11,8 @@
 
 namespace npuforge::tflite {
 
-enum class Padding { kUnknown, kSame, kValid };
+/// Numbered as in interpreters. It may hold any other number.
+enum class Padding : int32_t { kUnknown, kSame, kValid };
 
 /// Numbered alike in files and in interpreters. It may hold any other number.
 enum class Activation : int32_t { kNone, kRelu, kReluMinus1To1, kRelu6 };
@@ -21,7 +22,8 @@ struct ConvolutionOptions {
   Padding padding;
   std::array<int32_t, 2> stride;
   Activation activation;
-  std::array<int32_t, 2> dilation;
+  std::array<int32_t, 2> dilation{1, 1};
+  bool narrow_sums = false;  ///< int16 values are summed in 32 bits, not in 64
 };
 
 struct PoolOptions {
@@ -37,8 +39,59 @@ struct FullyConnectedOptions {
   bool keep_dims;
 };
 
-struct AddOptions {
+struct ArithmeticOptions {
   Activation activation;
+  bool shifts_int16 = false;  ///< instead of multiplying, if all scales are powers of two
+};
+
+struct AxisOptions {
+  int32_t axis;
+  Activation activation;  ///< of a concatenation
+  int32_t batch_axes;     ///< of a gather
+};
+
+struct BlockOptions {
+  int32_t side;
+};
+
+/// The bytes that only the operator can read.
+struct CustomOptions {
+  std::vector<uint8_t> bytes;
+};
+
+struct GeluOptions {
+  bool approximate;
+};
+
+struct LeakyReluOptions {
+  float alpha;
+};
+
+struct MatMulOptions {
+  std::array<bool, 2> transposes;
+};
+
+struct MirrorPadOptions {
+  bool repeats_edge;
+};
+
+struct ResizeOptions {
+  bool align_corners;
+  bool half_pixel_centers;
+};
+
+struct SqueezeOptions {
+  std::vector<int32_t> axes;
+};
+
+/// Bit i of a mask is for entry i of the lists.
+struct StridedSliceOptions {
+  int32_t begin_mask;
+  int32_t end_mask;
+  int32_t ellipsis_mask;
+  int32_t new_axis_mask;
+  int32_t shrink_mask;
+  bool ends_are_lengths;
 };
 
 struct ReduceOptions {
@@ -54,7 +107,7 @@ struct SoftmaxOptions {
 };
 
 using Options = std::variant<std::monostate, ConvolutionOptions, PoolOptions, FullyConnectedOptions,
-                             AddOptions, ReduceOptions, ReshapeOptions, SoftmaxOptions>;
+                             ArithmeticOptions, AxisOptions, BlockOptions, CustomOptions, GeluOptions, LeakyReluOptions, MatMulOptions, MirrorPadOptions, ResizeOptions, SqueezeOptions, StridedSliceOptions, ReduceOptions, ReshapeOptions, SoftmaxOptions>;
 
 struct StoredOperator {
   std::string type;  ///< see `operator_type`

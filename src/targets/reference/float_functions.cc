@@ -1,6 +1,7 @@
 // A double has over twice the bits of every narrower float, so rounding its sum, product or
 // quotient again gives what the narrow type's own arithmetic would.
 #include <algorithm>
+#include <numbers>
 
 #include "targets/reference/functions.h"
 
@@ -24,6 +25,16 @@ void power(Evaluation<double>& chunk, bool positive_base) {
         "the base is negative, an operand is not finite, or 0 has an exponent of 0 or less");
     return std::pow(base, exponent);
   });
+}
+
+double gelu_by_tanh(double a) {
+  const double cubic = a + 0.044715 * a * a * a;
+  return a / 2 * (1 + std::tanh(std::numbers::sqrt2 * std::numbers::inv_sqrtpi * cubic));
+}
+
+double floor_modulo(double a, double b) {
+  const double rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 }  // namespace
@@ -53,6 +64,15 @@ void evaluate(const ir::Elementwise& operation, Evaluation<double>& chunk) {
     case kMultiply: return chunk.map([](double a, double b) { return a * b; });
     case kDivide: return chunk.map([](double a, double b) { return a / b; });
     case kPower: return power(chunk, operation.positive_base);
+    case kSqrt: return chunk.map([](double a) { return std::sqrt(a); });
+    case kRound: return chunk.map([](double a) { return std::nearbyint(a); });
+    case kHardSwish: return chunk.map([](double a) { return a * std::clamp(a + 3, 0.0, 6.0) / 6; });
+    case kGelu: return chunk.map([](double a) { return a / 2 * std::erfc(-a / std::numbers::sqrt2); });
+    case kGeluByTanh: return chunk.map(gelu_by_tanh);
+    case kLeakyRelu: return chunk.map([](double a, double b) { return a < 0 ? a * b : a; });
+    case kSquaredDifference: return chunk.map([](double a, double b) { return (a - b) * (a - b); });
+    case kFloorDivide: return chunk.map([](double a, double b) { return std::floor(a / b); });
+    case kFloorModulo: return chunk.map(floor_modulo);
     case kConvert: return convert(chunk);
     default: chunk.map_common(operation);
   }

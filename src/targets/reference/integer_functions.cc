@@ -39,10 +39,12 @@ void multiply(Integers& chunk) {
   map_exactly(chunk, [=](int64_t a, int64_t b) { return shift_right_rounding(a * b, shift); });
 }
 
-void divide(Integers& chunk) {
+int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
+
+void divide(Integers& chunk, int64_t (*function)(int64_t, int64_t)) {
   map_exactly(chunk, [&](int64_t a, int64_t b) {
     chunk.faults.undefined_unless(b != 0, "it divides by zero");
-    return b == 0 ? 0 : a / b;
+    return b == 0 ? 0 : function(a, b);
   });
 }
 
@@ -69,7 +71,9 @@ void evaluate(const ir::Elementwise& operation, Integers& chunk) {
     case kAbs: return map_exactly(chunk, [](int64_t a) { return std::abs(a); });
     case kSubtract: return map_exactly(chunk, [](int64_t a, int64_t b) { return a - b; });
     case kMultiply: return multiply(chunk);
-    case kDivide: return divide(chunk);
+    case kDivide: return divide(chunk, [](int64_t a, int64_t b) { return a / b; });
+    case kFloorDivide: return divide(chunk, floor_divide);
+    case kFloorModulo: return divide(chunk, [](int64_t a, int64_t b) { return a - b * floor_divide(a, b); });
     case kNegate: return negate(chunk);
     case kBitwiseNot: return chunk.map([](int64_t a) { return ~a; });
     case kLogicalNot: return chunk.map([](int64_t a) { return a == 0; });

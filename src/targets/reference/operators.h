@@ -30,6 +30,7 @@ HostKernel make(const ir::Node& node, const ir::Normalize& normalize);
 HostKernel make(const ir::Node& node, const ir::Cast& cast);
 HostKernel make(const ir::Node& node, const ir::Quantize& quantize);
 HostKernel make(const ir::Node& node, const ir::Dequantize& dequantize);
+HostKernel make(const ir::Node& node, const ir::DetectBoxes& detect);
 }  // namespace real
 
 /// Stored values change their place, whatever their type.
@@ -58,7 +59,14 @@ RangeKernel make(const ir::Node& node, const ir::Reduce& reduce);
 RangeKernel make(const ir::Node& node, const ir::ArgMax& arg_max);
 RangeKernel make(const ir::Node& node, const ir::Pool2d& pool);
 RangeKernel make(const ir::Node& node, const ir::Resize& resize);
+RangeKernel make(const ir::Node& node, const ir::Interpolate& interpolate);
+RangeKernel make(const ir::Node& node, const ir::Map& map);
+RangeKernel make(const ir::Node& node, const ir::Combine& combine);
+RangeKernel make(const ir::Node& node, const ir::Requantize& requantize);
+RangeKernel make(const ir::Node& node, const ir::L2Normalize& normalize);
 }  // namespace general
+
+RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax);
 
 /// Sums of products of any type.
 namespace sums {

@@ -28,7 +28,7 @@ RangeKernel make(const ir::Node& node, const ir::Slice& slice) {
   StridedWalk walk;
   size_t first = 0;
   for (size_t axis = 0; axis < strides.size(); ++axis) {
-    walk.append(slice.size[axis], strides[axis]);
+    walk.append(slice.size[axis], strides[axis] * (slice.step.empty() ? 1 : slice.step[axis]));
     first += slice.start[axis] * strides[axis];
   }
   return rearrange(node, walk, first);

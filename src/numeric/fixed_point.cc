@@ -1,0 +1,58 @@
+#include "numeric/fixed_point.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace npuforge::numeric {
+
+Rescale reciprocal_root(int32_t value) {
+  if (value < 2) return {INT32_MAX, 31, Rounding::kDouble};
+  // Powers of 4 bring the value to [2^27, 2^29), which is then read as [1/4, 1) in Q3.28.
+  const int quarterings = (static_cast<int>(std::bit_width<uint32_t>(value)) - 28) >> 1;
+  const int32_t scaled = quarterings > 0 ? value >> 2 * quarterings : value << -2 * quarterings;
+  const int32_t half = shift_right_rounding(scaled >> 1, 1);
+
+  constexpr int32_t kOne = 1 << 28;
+  int32_t estimate = kOne;
+  for (int newton_step = 0; newton_step < 5; ++newton_step) {
+    const int32_t cube = saturate_to_int32(int64_t{multiply_q31(multiply_q31(estimate, estimate), estimate)} * 64);
+    estimate = saturate_to_int32((int64_t{multiply_q31(kOne / 2 * 3, estimate)} - multiply_q31(half, cube)) * 8);
+  }
+  const auto root_of_half = static_cast<int32_t>(std::lround(std::sqrt(0.5) * 0x1p31));
+  const int64_t multiplier = multiply_q31(estimate, root_of_half);
+  const int shift = 11 + quarterings;
+  return {multiplier << std::max(-shift, 0), 31 + std::max(shift, 0), Rounding::kDouble};
+}
+
+InterpolatedTable::InterpolatedTable(const Encoding& input, const Encoding& output,
+                                     const std::function<float(float)>& function) {
+  const auto real = [](const Encoding& encoding, int32_t stored) {
+    return encoding.scale * static_cast<float>(stored - encoding.zero_point);
+  };
+  const float first = real(input, INT16_MIN);
+  const float last = real(input, INT16_MAX);
+  const float width = (last - first) / kPieces;
+  const float gain = 65536 / (real(output, INT16_MAX) - real(output, INT16_MIN));
+  const auto height = [&](float x) { return function(x) * gain; };
+  const auto saturate = [](float y) {
+    return static_cast<int16_t>(std::max<float>(INT16_MIN, std::min<float>(INT16_MAX, y)));
+  };
+  for (int piece = 0; piece < kPieces; ++piece) {
+    const float start = first + static_cast<float>(piece) * width;
+    const float corner = std::round(height(start));
+    // The corner takes over half of the error in the piece's middle.
+    const float chord = std::round((height(first + static_cast<float>(piece + 1) * width) + corner) / 2);
+    corners_[piece] = saturate(corner - std::round((chord - std::round(height(start + width / 2))) / 2));
+  }
+  corners_[kPieces] = saturate(std::round(height(last)));
+}
+
+int32_t InterpolatedTable::at(int64_t value) const {
+  const auto place = static_cast<int32_t>(std::clamp<int64_t>(value, INT16_MIN, INT16_MAX) - INT16_MIN);
+  const int32_t corner = corners_[place / 128];
+  const auto rise = static_cast<int16_t>(corners_[place / 128 + 1] - corner);
+  return static_cast<int16_t>(corner + ((rise * (place % 128) + 64) >> 7));
+}
+
+}  // namespace npuforge::numeric

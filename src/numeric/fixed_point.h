@@ -1,0 +1,30 @@
+// Functions in integer arithmetic. Each rounding is the one that gives LiteRT's results.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "numeric/convert.h"
+#include "numeric/rescale.h"
+
+namespace npuforge::numeric {
+
+/// Multiplication by 1 / sqrt(value), or by nearly 1 for a value below 2.
+Rescale reciprocal_root(int32_t value);
+
+/// A function from int16 to int16 as 512 straight pieces.
+class InterpolatedTable {
+ public:
+  /// `function` is on real values. The output's zero point is taken to be 0.
+  InterpolatedTable(const Encoding& input, const Encoding& output,
+                    const std::function<float(float)>& function);
+
+  /// `value` saturates to int16.
+  int32_t at(int64_t value) const;
+
+ private:
+  static constexpr int kPieces = 512;
+  std::array<int16_t, kPieces + 1> corners_{};
+};
+
+}  // namespace npuforge::numeric
