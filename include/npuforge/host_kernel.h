@@ -115,13 +115,13 @@ struct OrderedCall {
 /// `names` has one for each argument; without it they are arg0, arg1, ... As on the chip, nothing
 /// keeps the function inside its buffers. Unlike there, all cores share its static variables.
 template <typename... Arguments>
-HostKernel make_kernel(std::string name, void (*function)(Arguments...),
+HostKernel make_kernel(const std::string& name, void (*function)(Arguments...),
                        const std::vector<std::string>& names = {}) {
   const std::array<detail::KernelArgument, sizeof...(Arguments)> arguments = {
       detail::KernelArgument{
           std::is_pointer_v<Arguments>,
           element_type_of<std::remove_cv_t<std::remove_pointer_t<Arguments>>>()}...};
-  HostKernel kernel = detail::declare_kernel(std::move(name), arguments, names);
+  HostKernel kernel = detail::declare_kernel(name, arguments, names);
   kernel.instantiate = [function]() -> KernelFunction {
     return [function](const KernelCall& call) {
       size_t buffer = 0;

@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "targets/xdna/hw/array.h"
 
 namespace npuforge::xdna {
@@ -171,7 +169,8 @@ CoreBinding color_detect(Frame frame) {
 /// The ring as it looks `passes` later.
 BufferRing turned(const Fifo& fifo, uint32_t passes) {
   BufferRing ring = fifo.ring;
-  std::ranges::rotate(ring.addresses, ring.addresses.begin() + passes % ring.addresses.size());
+  for (size_t index = 0; index < ring.addresses.size(); ++index)
+    ring.addresses[index] = fifo.ring.addresses[(index + passes) % ring.addresses.size()];
   return ring;
 }
 

@@ -41,7 +41,8 @@ class Simulator final : public Device {
     for (DeviceBuffer* buffer : buffers) memory.push_back(buffer->bytes());
 
     // Whatever is thrown takes the machine with it.
-    std::unique_ptr<Machine> machine = machine_ ? std::move(machine_) : new_machine();
+    if (!machine_) machine_ = new_machine();
+    std::unique_ptr<Machine> machine = std::move(machine_);
     machine->run(commands, memory);
     machine_ = std::move(machine);
   }
