@@ -124,7 +124,7 @@ Signature signature_of(Op op) {
 /// The type that each letter stands for, if an operand has it.
 using Binding = std::array<std::optional<ElementType>, 4>;
 
-void bind(const Value& value, char rank, char letter, Binding& binding) {
+void bind_operand(const Value& value, char rank, char letter, Binding& binding) {
   const size_t actual = value.shape.size();
   if (rank == '+' ? actual == 0 : rank != '*' && actual != static_cast<size_t>(rank - '0'))
     base::reject("'{}' cannot have {} dimensions here", base::printable(value.name), actual);
@@ -140,15 +140,15 @@ void bind(const Value& value, char rank, char letter, Binding& binding) {
   type = value.type;
 }
 
-void bind(std::span<const Value* const> values, std::string_view operands, std::string_view what,
-          Binding& binding) {
+void bind_operands(std::span<const Value* const> values, std::string_view operands,
+                   std::string_view what, Binding& binding) {
   const bool repeats = operands.ends_with("...");
   const size_t listed = (operands.size() - (repeats ? 3 : 0)) / 2;
   if (repeats ? values.size() + 1 < listed : values.size() != listed)
     base::reject("it cannot have {} {}", values.size(), what);
   for (size_t i = 0; i < values.size(); ++i) {
     const size_t place = 2 * std::min(i, listed - 1);
-    bind(*values[i], operands[place], operands[place + 1], binding);
+    bind_operand(*values[i], operands[place], operands[place + 1], binding);
   }
 }
 
@@ -158,8 +158,8 @@ void check_signature(const Call& call, bool is_later_version) {
   const Signature signature = signature_of(call.op.op);
   if (call.op.lacks_attributes) base::reject("it lacks its attributes");
   Binding binding;
-  bind(call.inputs, signature.inputs, "inputs", binding);
-  bind(call.outputs, signature.outputs, "outputs", binding);
+  bind_operands(call.inputs, signature.inputs, "inputs", binding);
+  bind_operands(call.outputs, signature.outputs, "outputs", binding);
   if (signature.accumulates) {
     binding[3] = call.op.attributes.acc_type;
     if (!binding[3]) base::reject("it has no acc_type");

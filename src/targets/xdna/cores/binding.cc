@@ -34,7 +34,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string quoted(std::string_view word) {
+std::string in_quotes(std::string_view word) {
   return "'" + base::printable(word.substr(0, 60)) + "'";
 }
 
@@ -50,7 +50,7 @@ int64_t number(std::string_view word, std::string_view what, int64_t low, int64_
       std::from_chars(digits.data(), last, magnitude, hexadecimal ? 16 : 10);
   const int64_t value = negative ? -int64_t{magnitude} : magnitude;
   if (problem != std::errc() || end != last || value < low || value > high)
-    base::reject("{} is {}, but must be a whole number from {} to {}", what, quoted(word), low,
+    base::reject("{} is {}, but must be a whole number from {} to {}", what, in_quotes(word), low,
                  high);
   return value;
 }
@@ -65,7 +65,8 @@ ElementType element_type(std::string_view word) {
   for (int index = 0; index <= static_cast<int>(ElementType::kBfloat16); ++index)
     if (name_of(static_cast<ElementType>(index)) == lower_case(word))
       return static_cast<ElementType>(index);
-  base::reject("{} is no type; write one such as uint8, int16, float32 or bfloat16", quoted(word));
+  base::reject("{} is no type; write one such as uint8, int16, float32 or bfloat16",
+               in_quotes(word));
 }
 
 class Reader {
@@ -86,7 +87,7 @@ class Reader {
     base::reject(
         "{} starts no line of a core binding; those start with input, output, core, parameter, "
         "acquire, release, load, call, repeat or end",
-        quoted(words_[0]));
+        in_quotes(words_[0]));
   }
 
   CoreBinding finish() {
@@ -101,7 +102,7 @@ class Reader {
 
   BoundCore& core() {
     if (binding_.cores.empty())
-      base::reject("{} belongs to a core; put `core COLUMN ROW` before it", quoted(words_[0]));
+      base::reject("{} belongs to a core; put `core COLUMN ROW` before it", in_quotes(words_[0]));
     return binding_.cores.back();
   }
 
@@ -122,7 +123,8 @@ class Reader {
       argument.shape.push_back(
           static_cast<int32_t>(number(words_[index], "a dimension", 1, INT32_MAX)));
       bytes *= argument.shape.back();
-      if (bytes > kMaxArgumentBytes) base::reject("{} is larger than 4 GiB", quoted(argument.name));
+      if (bytes > kMaxArgumentBytes)
+        base::reject("{} is larger than 4 GiB", in_quotes(argument.name));
     }
     binding_.arguments.push_back(std::move(argument));
   }
@@ -151,9 +153,9 @@ class Reader {
       base::reject("a parameter cannot be {}", name_of(parameter.type));
     for (const BoundParameter& other : parameters) {
       if (other.kernel != parameter.kernel)
-        base::reject("the parameters of this core belong to {}", quoted(other.kernel));
+        base::reject("the parameters of this core belong to {}", in_quotes(other.kernel));
       if (other.name == parameter.name || other.address == parameter.address)
-        base::reject("{} already has this name or this address", quoted(other.name));
+        base::reject("{} already has this name or this address", in_quotes(other.name));
     }
     parameters.push_back(parameter);
   }
@@ -168,7 +170,7 @@ class Reader {
   void read_load() {
     expect(3, 3, "load VARIABLE ADDRESS");
     if (starts_like_number(words_[1]))
-      base::reject("the variable {} must start with a letter", quoted(words_[1]));
+      base::reject("the variable {} must start with a letter", in_quotes(words_[1]));
     steps().emplace_back(LoadStep{std::string(words_[1]), address(words_[2])});
     variables_.insert(words_[1]);
   }
@@ -181,7 +183,7 @@ class Reader {
         BufferRing& ring = call.buffers.emplace_back();
         for (const std::string_view part : split(word.substr(0, colon), ","))
           ring.addresses.push_back(address(part));
-        if (ring.addresses.empty()) base::reject("the buffer {} has no address", quoted(word));
+        if (ring.addresses.empty()) base::reject("the buffer {} has no address", in_quotes(word));
         ring.bytes =
             static_cast<uint32_t>(number(word.substr(colon + 1), "the size", 1, INT32_MAX));
       } else if (starts_like_number(word)) {
@@ -190,7 +192,7 @@ class Reader {
       } else if (variables_.contains(word)) {
         call.arguments.emplace_back(std::string(word));
       } else {
-        base::reject("no earlier line of this core loads {}", quoted(word));
+        base::reject("no earlier line of this core loads {}", in_quotes(word));
       }
     }
     steps().emplace_back(std::move(call));
