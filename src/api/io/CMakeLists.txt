@@ -1,5 +1,5 @@
 npuforge_library(io
-  SOURCES inputs.cc outputs.cc samples.cc
-  EXPORTS io.h
+  SOURCES inputs.cc outputs.cc samples.cc vision.cc
+  EXPORTS io.h vision.h
   DEPENDS npuforge::run
-  USES npuforge::image npuforge::labels npuforge::npy)
+  USES npuforge::image npuforge::labels npuforge::npy npuforge::runtime)

@@ -3,8 +3,8 @@ find_package(CLI11 REQUIRED)
 npuforge_library(cli
   SOURCES
     app_files.cc app_run.cc
-    bench.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc generate.cc inspect.cc
-    language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc run.cc serve.cc
+    bench.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc drawing.cc generate.cc
+    inspect.cc language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc run.cc serve.cc
     xdna_files.cc
   DEPENDS npuforge::server_settings
   USES

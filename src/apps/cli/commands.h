@@ -54,6 +54,8 @@ struct Arguments {
 
   std::string output_folder;
   std::string labels;
+  std::string drawing;
+  float min_score = 0.3F;
   std::vector<float> mean;
   std::vector<float> deviation;
 
