@@ -40,11 +40,15 @@ class Program:
     def json(self, *words):
         return json.loads(self.text(*words, "--json"))
 
-    def output(self, model, *words):
-        """Runs a model with a single output and returns that."""
+    def outputs(self, model, *words):
+        """Runs a model and returns its outputs."""
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             self.text("run", model, *words, "--output-dir", folder)
-            return np.load(Path(folder) / "out0.npy")
+            count = len(list(Path(folder).iterdir()))
+            return [np.load(Path(folder) / f"out{index}.npy") for index in range(count)]
+
+    def output(self, model, *words):
+        return self.outputs(model, *words)[0]
 
     def refusal(self, *words):
         """The message of a command that must exit 2 with one line, and write nothing."""
@@ -68,3 +72,11 @@ class Program:
 
 def assert_identical(actual, expected, context=""):
     np.testing.assert_array_equal(actual, expected, err_msg=context, strict=True)
+
+
+def assert_matches(actual, expected, share_of_range, context=""):
+    """Integers are identical. Floats are within a share of the range of the expected ones and 0."""
+    if expected.dtype.kind != "f":
+        return assert_identical(actual, expected, context)
+    tolerance = share_of_range * np.ptp(np.append(expected[np.isfinite(expected)], 0))
+    np.testing.assert_allclose(actual, expected, 0, tolerance, err_msg=context, strict=True)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.program import TARGETS, assert_identical
+from tests.litert import reference_output
+from tests.program import TARGETS, assert_identical, assert_matches
 
 V1 = "mobilenet_v1_0.25_128_quant"
 EXTRACTOR = "mobilenet_v1_1.0_224_quant_embedding_extractor"
@@ -19,7 +20,18 @@ INPUTS = {
     "ad01_int8": ["random"],
     "person_detect": ["person", "no_person"],
     "micro_speech_quantized": ["random"],
+    "ssd_mobileNetv2_224_0_5_int8": ["grace_hopper"],
+    "yolo-fastest-1.1-int8": ["cat"],
+    "movenet_single_pose_lightning_ptq": ["squat"],
+    "deeplabv3_mnv2_dm05_pascal_quant": ["bird_segmentation"],
+    "face_detection_short_range": ["grace_hopper"],
+    "selfie_segmentation": ["grace_hopper"],
+    "pretrainedResnet": ["cat"],
+    "resnet8_int16x8": ["cat"],
 }
+INT16_LAYERS = (
+    "add0 conv0 conv1 conv15 leaky_relu11 pad0 quantize0 strided_slice0 sub0 transpose_conv1"
+).split()
 CASES = [(model, case) for model, cases in INPUTS.items() for case in cases]
 
 
@@ -40,11 +52,36 @@ def cosine(a, b):
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
-@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("target", ["reference", "cpu"])
 @pytest.mark.parametrize(("model", "case"), CASES)
-def test_host_targets_are_exact(run_case, model, case, target, threads):
-    assert_identical(*run_case(model, case, "--target", target, "--threads", threads))
+def test_host_targets_match_at_any_thread_count(npuforge, models, model, case, target):
+    stem = f"{model}.{case}"
+    words = [models / f"{model}.tflite", models / f"cases/{stem}.in0.npy", "--target", target]
+    goldens = map(np.load, sorted(models.glob(f"cases/{stem}.out*.npy")))
+    runs = [npuforge.outputs(*words, "--threads", threads) for threads in (1, 2)]
+    for golden, alone, shared in zip(goldens, *runs, strict=True):
+        assert_identical(shared, alone)
+        # DeepLab's classes are stored as bytes.
+        assert_matches(alone, golden.astype(np.int64) if alone.dtype == np.int64 else golden, 1e-3)
+
+
+@pytest.mark.parametrize("target", ["reference", "cpu"])
+@pytest.mark.parametrize("layer", INT16_LAYERS)
+def test_int16_layers_are_exact(npuforge, models, layer, target):
+    def read(path):
+        return np.loadtxt(path, path.stem.split("_")[-1], delimiter=",").ravel()
+
+    folder = models / "seanet_int16x8"
+    model = folder / f"{layer}.tflite"
+    files = sorted(folder.glob(f"{layer}_input*.csv"))
+    ports = npuforge.json("inspect", model)["inputs"]
+    arrays = [read(file).reshape(port["shape"]) for file, port in zip(files, ports, strict=True)]
+    inputs = [npuforge.write(f"in{i}.npy", array) for i, array in enumerate(arrays)]
+    actual = npuforge.output(model, *inputs, "--target", target)
+    assert_identical(actual, reference_output(model.read_bytes(), *arrays))
+    # In one value of one layer, LiteRT itself differs from the published answer.
+    differing = np.count_nonzero(actual.ravel() != read(folder / f"{layer}_golden_int16.csv"))
+    assert differing == (layer == "leaky_relu11")
 
 
 @pytest.mark.parametrize("model", [V1, EXTRACTOR, V2, "ad01_int8"])

@@ -23,7 +23,7 @@ class ModelBuilder:
         self._tensors: list[Any] = []
         self._operators: list[Any] = []
         self._buffers: list[Any] = [schema.BufferT()]
-        self._code_indices: dict[tuple[int, int], int] = {}
+        self._code_indices: dict[tuple[int, int, str | None], int] = {}
 
     def tensor(
         self,
@@ -91,7 +91,20 @@ class ModelBuilder:
         elif fields:
             raise ValueError(f"{name}: fields {sorted(fields)} need an options table")
         operator.opcodeIndex = self._code_indices.setdefault(
-            (code, version), len(self._code_indices)
+            (code, version, None), len(self._code_indices)
+        )
+        self._operators.append(operator)
+
+    def custom_operator(
+        self, name: str, inputs: Sequence[int], outputs: Sequence[int], options: bytes
+    ) -> None:
+        """Appends an operator that is known by its name, and reads `options` itself."""
+        operator = schema.OperatorT()
+        operator.inputs = list(inputs)
+        operator.outputs = list(outputs)
+        operator.customOptions = list(options)
+        operator.opcodeIndex = self._code_indices.setdefault(
+            (schema.BuiltinOperator.CUSTOM, 1, name), len(self._code_indices)
         )
         self._operators.append(operator)
 
@@ -171,8 +184,9 @@ def _options_table(name: str, fields: dict[str, object]) -> Any:
     return table
 
 
-def _operator_code(code: int, version: int) -> Any:
+def _operator_code(code: int, version: int, custom_name: str | None) -> Any:
     entry = schema.OperatorCodeT()
+    entry.customCode = custom_name
     entry.builtinCode = code
     # The old field is a signed byte, and readers take the larger of the two.
     entry.deprecatedBuiltinCode = min(code, schema.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)

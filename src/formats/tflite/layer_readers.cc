@@ -210,7 +210,9 @@ void transpose_convolution(Lowering& lowering, const Layer& layer, const Convolu
 
 void read_transposed(Lowering& lowering) {
   const auto options = lowering.required_options<ConvolutionOptions>();
-  transpose_convolution(lowering, convolution_layer(lowering, options, 2, 3), options, lowering.integers(0));
+  const Layer layer = convolution_layer(lowering, options, 2, 3);
+  // Shapes are fixed before a run, so one that only a run gives must be the stored one.
+  transpose_convolution(lowering, layer, options, lowering.input(0).is_constant() ? lowering.integers(0) : layer.output.shape);
 }
 
 /// MediaPipe's. Its options are the start of the interpreter's C structure.
