@@ -265,6 +265,14 @@ def division(g, operator):
     return g.apply(operator, [g.input(first), g.feed(divisors)], {}, options_name(operator))
 
 
+@kind(BYTES, "DIV")
+def quotient(g, operator):
+    first, second = g.broadcast_shapes()
+    encoding, divisors = g.encoding(), g.values(second)
+    divisors = np.where(divisors == encoding["zero_point"], ~divisors, divisors)
+    return g.apply(operator, [g.input(first), g.feed(divisors, **encoding)], g.encoding(8), "DivOptions", **g.activation())
+
+
 @kind(["float32"], "POW")
 def power(g, operator):
     first, second = g.broadcast_shapes()

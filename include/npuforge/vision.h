@@ -33,10 +33,12 @@ struct Mask {
   std::vector<int32_t> classes;  ///< of each pixel, row by row
 };
 
-/// Whether it is [1, rows, columns] or [1, rows, columns, classes], with more than one of each side.
+/// Whether it is [1, rows, columns] or [1, rows, columns, classes], with more than one of each
+/// side.
 bool is_mask(const TensorInfo& output);
 
-/// A pixel's one value is its class if it is a plain integer, and otherwise the probability of class
+/// A pixel's one value is its class if it is a plain integer, and otherwise the probability of
+/// class
 /// 1. Of several values the largest wins.
 Mask read_mask(const TensorInfo& output, std::span<const uint8_t> bytes);
 

@@ -13,8 +13,8 @@ struct Options {
   bool keep_tensors = false;
   /// Of all loops of one run together, so that an endless one stops.
   int32_t max_loop_iterations = 1'000'000;
-  /// With one, and without `keep_tensors`, the host's steps are joined where that changes no result,
-  /// and tensors are laid over each other where that saves a copy.
+  /// With one, and without `keep_tensors`, the host's steps are joined where that changes no
+  /// result, and tensors are laid over each other where that saves a copy.
   ir::Evaluator evaluator;
 };
 

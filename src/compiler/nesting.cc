@@ -22,14 +22,17 @@ class Nester {
     const auto is_free = [&](TensorId id) {
       return !program_.locations[id] && !program_.tensors[id].is_constant() && !ports_.contains(id);
     };
-    if (!std::ranges::all_of(op.inputs, is_free) || !std::ranges::all_of(op.outputs, is_free)) return false;
+    if (!std::ranges::all_of(op.inputs, is_free) || !std::ranges::all_of(op.outputs, is_free))
+      return false;
     if (node.as<ir::Reshape>()) {
       nests_[op.outputs[0]] = outermost(op.inputs[0]);
       return true;
     }
     const auto* concatenate = node.as<ir::Concatenate>();
     const auto is_one = [](int32_t size) { return size == 1; };
-    return concatenate && std::all_of(node.output().shape.begin(), node.output().shape.begin() + concatenate->axis, is_one) &&
+    return concatenate &&
+           std::all_of(node.output().shape.begin(), node.output().shape.begin() + concatenate->axis,
+                       is_one) &&
            lay_side_by_side(op);
   }
 
@@ -42,7 +45,8 @@ class Nester {
  private:
   Nest outermost(TensorId id) const {
     Nest nest{id};
-    while (nests_[nest.owner].owner != nest.owner) nest = {nests_[nest.owner].owner, nest.offset + nests_[nest.owner].offset};
+    while (nests_[nest.owner].owner != nest.owner)
+      nest = {nests_[nest.owner].owner, nest.offset + nests_[nest.owner].offset};
     return nest;
   }
 
@@ -51,7 +55,9 @@ class Nester {
     std::set<TensorId> owners;
     for (const TensorId id : op.inputs) {
       const TensorId owner = outermost(id).owner;
-      if (program_.tensors[owner].bytes() != program_.tensors[id].bytes() || !owners.insert(owner).second) return false;
+      if (program_.tensors[owner].bytes() != program_.tensors[id].bytes() ||
+          !owners.insert(owner).second)
+        return false;
     }
     uint64_t offset = 0;
     for (const TensorId id : op.inputs) {

@@ -37,10 +37,10 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
   std::set<ir::TensorId> on_device;  // results of the current run of NPU operators
   for (const ir::Operator& op : graph.operators) {
     const ir::Node node(graph.tensors, op);
-    runtime::SourceOperator& placed = placement.emplace_back(
-        runtime::SourceOperator{.name = op.name,
-                                .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
-                                .multiply_adds = ir::multiply_adds(node)});
+    runtime::SourceOperator& placed = placement.emplace_back(runtime::SourceOperator{
+        .name = op.name,
+        .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
+        .multiply_adds = ir::multiply_adds(node)});
     if (backend && !node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
       placed.reason = backend->refusal(node).value_or("");
       if (placed.reason.empty() && node.as<ir::Reshape>() && !on_device.contains(op.inputs[0])) {

@@ -21,14 +21,17 @@ ir::Operator& operator_of(Step& step) { return std::get<ir::Operator>(step.work)
 
 bool is_uniform(const ir::Tensor& constant) {
   const base::ByteView bytes = constant.constant.view();
-  return std::equal(bytes.begin() + static_cast<ptrdiff_t>(size_of(constant.type)), bytes.end(), bytes.begin());
+  return std::equal(bytes.begin() + static_cast<ptrdiff_t>(size_of(constant.type)), bytes.end(),
+                    bytes.begin());
 }
 
 /// The one input that is no constant, if each result is the same function of its value there.
 std::optional<TensorId> sole_argument(const ir::Node& node) {
-  if (!node.is_one_of<ir::Map, ir::Elementwise, ir::Add, ir::Combine, ir::Quantize, ir::Dequantize, ir::Cast, ir::Requantize>())
+  if (!node.is_one_of<ir::Map, ir::Elementwise, ir::Add, ir::Combine, ir::Quantize, ir::Dequantize,
+                      ir::Cast, ir::Requantize>())
     return std::nullopt;
-  if (const ir::Epilogue* epilogue = ir::epilogue_of(node.op().operation); epilogue && epilogue->rescales.size() > 1)
+  if (const ir::Epilogue* epilogue = ir::epilogue_of(node.op().operation);
+      epilogue && epilogue->rescales.size() > 1)
     return std::nullopt;
   std::optional<TensorId> argument;
   for (size_t i = 0; i < node.op().inputs.size(); ++i) {
@@ -36,7 +39,8 @@ std::optional<TensorId> sole_argument(const ir::Node& node) {
     const TensorId id = node.op().inputs[i];
     if (node.as<ir::Map>() && i == 1) {
       if (!input.is_constant()) return std::nullopt;
-    } else if (!input.is_constant() && argument.value_or(id) == id && input.shape == node.output().shape) {
+    } else if (!input.is_constant() && argument.value_or(id) == id &&
+               input.shape == node.output().shape) {
       argument = id;
     } else if (!input.is_constant() || !is_uniform(input)) {
       return std::nullopt;
@@ -56,7 +60,8 @@ std::optional<std::pair<int32_t, int32_t>> as_clamp(const uint8_t* table, Elemen
   const auto at = [&](int32_t value) { return numeric::value_of_byte(table[value & 0xFF], type); };
   const int32_t min = at(numeric::lowest_8_bit(type));
   const int32_t max = at(numeric::highest_8_bit(type));
-  for (int32_t value = numeric::lowest_8_bit(type); value <= numeric::highest_8_bit(type); ++value) {
+  for (int32_t value = numeric::lowest_8_bit(type); value <= numeric::highest_8_bit(type);
+       ++value) {
     if (min > max || at(value) != std::clamp(value, min, max)) return std::nullopt;
   }
   return std::pair(min, max);
@@ -71,7 +76,10 @@ void narrow(T& lowest, T& highest, T min, T max) {
 class StepFuser {
  public:
   StepFuser(runtime::Program& program, const ir::Evaluator& evaluator)
-      : program_(program), evaluator_(evaluator), uses_(program.tensors.size()), absorbed_(program.steps.size()) {
+      : program_(program),
+        evaluator_(evaluator),
+        uses_(program.tensors.size()),
+        absorbed_(program.steps.size()) {
     for (const TensorId id : program.outputs) ++uses_[id].readers;
     for (Step& step : program.steps) {
       const auto* op = std::get_if<ir::Operator>(&step.work);
@@ -104,11 +112,13 @@ class StepFuser {
 
   ir::Node node_of(Step& step) const { return {program_.tensors, operator_of(step)}; }
 
-  /// What has a location already is a variable or belongs to a device, and may change between steps.
+  /// What has a location already is a variable or belongs to a device, and may change between
+  /// steps.
   bool is_movable(const Step& step) const {
     const auto* op = std::get_if<ir::Operator>(&step.work);
     const auto is_placed = [&](TensorId id) { return program_.locations[id].has_value(); };
-    return op && std::ranges::none_of(op->inputs, is_placed) && std::ranges::none_of(op->outputs, is_placed);
+    return op && std::ranges::none_of(op->inputs, is_placed) &&
+           std::ranges::none_of(op->outputs, is_placed);
   }
 
   /// The step that writes a tensor which only one step reads.
@@ -136,11 +146,15 @@ class StepFuser {
     if (!feeder) return;
     const ir::Node padding = node_of(*feeder);
     const auto* pad = padding.as<ir::Pad>();
-    if (!pad || pad->before.size() != 4 || pad->before[0] + pad->after[0] != 0 || pad->before[3] + pad->after[3] != 0) return;
+    if (!pad || pad->before.size() != 4 || pad->before[0] + pad->after[0] != 0 ||
+        pad->before[3] + pad->after[3] != 0)
+      return;
 
     const auto widen = [&](auto& before, auto& after) {
       for (size_t axis = 0; axis < 2; ++axis) {
-        if (std::max(before[axis] + pad->before[axis + 1], after[axis] + pad->after[axis + 1]) > ir::kMaxReach) return;
+        if (std::max(before[axis] + pad->before[axis + 1], after[axis] + pad->after[axis + 1]) >
+            ir::kMaxReach)
+          return;
       }
       for (size_t axis = 0; axis < 2; ++axis) {
         before[axis] += pad->before[axis + 1];
@@ -152,13 +166,17 @@ class StepFuser {
     if (std::ranges::count(op.inputs, op.inputs[0]) != 1) return;
     if (auto* sums = std::get_if<ir::Convolution>(&op.operation)) {
       const ir::Tensor& zero_point = node_of(step).input(3);
-      if (sums->form != ir::Convolution::Form::kTransposed && padding.op().inputs.size() == 2 && zero_point.is_constant() &&
+      if (sums->form != ir::Convolution::Form::kTransposed && padding.op().inputs.size() == 2 &&
+          zero_point.is_constant() &&
           std::ranges::equal(padding.input(1).constant.view(), zero_point.constant.view())) {
         widen(sums->pad_before, sums->pad_after);
       }
-    } else if (padding.op().inputs.size() == 1 && padding.input().encoding() == padding.output().encoding()) {
-      if (auto* conv = std::get_if<ir::Conv2d>(&op.operation)) widen(conv->sliding.pad_before, conv->sliding.pad_after);
-      if (auto* conv = std::get_if<ir::DepthwiseConv2d>(&op.operation)) widen(conv->sliding.pad_before, conv->sliding.pad_after);
+    } else if (padding.op().inputs.size() == 1 &&
+               padding.input().encoding() == padding.output().encoding()) {
+      if (auto* conv = std::get_if<ir::Conv2d>(&op.operation))
+        widen(conv->sliding.pad_before, conv->sliding.pad_after);
+      if (auto* conv = std::get_if<ir::DepthwiseConv2d>(&op.operation))
+        widen(conv->sliding.pad_before, conv->sliding.pad_after);
     }
   }
 
@@ -189,7 +207,8 @@ class StepFuser {
   }
 
   /// The step's results where `argument` has these 256 values. Empty if one is a fault.
-  base::SharedBytes results_for(Step& step, TensorId argument, const base::SharedBytes& values) const {
+  base::SharedBytes results_for(Step& step, TensorId argument,
+                                const base::SharedBytes& values) const {
     const ir::Node node = node_of(step);
     std::vector<ir::Tensor> tensors{node.output()};
     tensors[0].shape = {kByteValues};
@@ -228,7 +247,8 @@ class StepFuser {
       }
     }
     if (node_of(step).as<ir::Map>()) return;
-    if (const base::SharedBytes table = table_of(step); !table.empty()) become_table(step, *argument, table);
+    if (const base::SharedBytes table = table_of(step); !table.empty())
+      become_table(step, *argument, table);
   }
 
   bool feeds_a_detector(Step& step) const {
@@ -239,15 +259,19 @@ class StepFuser {
     const ir::Node node = node_of(step);
     const ElementType type = node.output().type;
     if (!ir::epilogue_of(operator_of(feeder).operation) || !numeric::is_8_bit(type) ||
-        node.output().encoding() != node_of(feeder).output().encoding() || !node.output().quantization.per_tensor()) {
+        node.output().encoding() != node_of(feeder).output().encoding() ||
+        !node.output().quantization.per_tensor()) {
       return false;
     }
     const base::SharedBytes table = table_of(step);
     const auto ends = table.empty() ? std::nullopt : as_clamp(table.data(), type);
     if (!ends) return false;
-    std::visit([&](auto& kind) {
-          if constexpr (requires { kind.epilogue; }) narrow(kind.epilogue.min, kind.epilogue.max, ends->first, ends->second);
-        }, operator_of(feeder).operation);
+    std::visit(
+        [&](auto& kind) {
+          if constexpr (requires { kind.epilogue; })
+            narrow(kind.epilogue.min, kind.epilogue.max, ends->first, ends->second);
+        },
+        operator_of(feeder).operation);
     take_over(step, feeder);
     return true;
   }
@@ -256,7 +280,10 @@ class StepFuser {
     ir::Operator& op = operator_of(step);
     op.operation = ir::Map{};
     op.inputs = {argument, static_cast<TensorId>(program_.tensors.size())};
-    program_.tensors.push_back({.name = op.name, .type = program_.tensors[op.outputs[0]].type, .shape = {kByteValues}, .constant = table});
+    program_.tensors.push_back({.name = op.name,
+                                .type = program_.tensors[op.outputs[0]].type,
+                                .shape = {kByteValues},
+                                .constant = table});
     program_.locations.emplace_back();
   }
 
@@ -269,6 +296,8 @@ class StepFuser {
 
 }  // namespace
 
-void fuse_steps(runtime::Program& program, const ir::Evaluator& evaluator) { StepFuser(program, evaluator).run(); }
+void fuse_steps(runtime::Program& program, const ir::Evaluator& evaluator) {
+  StepFuser(program, evaluator).run();
+}
 
 }  // namespace npuforge::compiler

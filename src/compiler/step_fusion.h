@@ -13,7 +13,8 @@ namespace npuforge::compiler {
 /// - a clamp becomes that of the layer before it;
 /// - a detector reads its scores before they are dequantised.
 ///
-/// Results and faults stay the same, but for the sign of a zero and for weights that are not finite.
+/// Results and faults stay the same, but for the sign of a zero and for weights that are not
+/// finite.
 void fuse_steps(runtime::Program& program, const ir::Evaluator& evaluator);
 
 }  // namespace npuforge::compiler

@@ -188,7 +188,8 @@ Shape infer(const Node& node, const Slice& slice) {
     const int64_t first = slice.start[axis];
     const int64_t last =
         first + (int64_t{slice.size[axis]} - 1) * (slice.step.empty() ? 1 : slice.step[axis]);
-    valid = slice.size[axis] >= 1 && std::min(first, last) >= 0 && std::max(first, last) < shape[axis];
+    valid =
+        slice.size[axis] >= 1 && std::min(first, last) >= 0 && std::max(first, last) < shape[axis];
   }
   if (!valid) {
     base::reject("the shape {} has no part of size {} at {}", to_string(shape),

@@ -291,7 +291,8 @@ using Operation =
                  Softmax, Quantize, Dequantize, Cast, Transpose, Concatenate, ArgMax, Normalize,
                  Custom, ToBlocks, FromBlocks, Elementwise, Lookup, Rescale, Convolution,
                  MatrixProduct, Pool2d, Fourier, Reduce, Resize, Identity, Slice, Reverse, Tile,
-                 Gather, Scatter, If, While, Label, Jump, Combine, Requantize, Map, Interpolate, L2Normalize, DetectBoxes>;
+                 Gather, Scatter, If, While, Label, Jump, Combine, Requantize, Map, Interpolate,
+                 L2Normalize, DetectBoxes>;
 
 std::string_view name_of(const Operation& operation);
 

@@ -69,7 +69,8 @@ void verify_epilogue(const Node& node, const Epilogue& epilogue) {
 
   const ElementType type = node.output().type;
   const numeric::IntegerRange range = numeric::range_of(type);
-  if (epilogue.min > epilogue.max || !range.contains(epilogue.min) || !range.contains(epilogue.max)) {
+  if (epilogue.min > epilogue.max || !range.contains(epilogue.min) ||
+      !range.contains(epilogue.max)) {
     base::reject("the clamp from {} to {} does not fit {}", epilogue.min, epilogue.max,
                  name_of(type));
   }
@@ -88,8 +89,9 @@ void verify_attributes(const Node& node) {
   }
   if (const auto* combine = node.as<Combine>()) {
     using enum Combine::Rule;
-    verify_rescales(combine->input_rescales,
-                    combine->rule == kProduct ? 0 : combine->rule == kLeakyProduct ? 1 : 2);
+    verify_rescales(combine->input_rescales, combine->rule == kProduct        ? 0
+                                             : combine->rule == kLeakyProduct ? 1
+                                                                              : 2);
     verify_headroom(combine->headroom_bits);
   }
   if (const auto* softmax = node.as<Softmax>()) {

@@ -9,6 +9,12 @@
 
 namespace npuforge::numeric {
 
+/// The nearest number with that many fraction bits.
+int32_t fixed(double value, int fraction_bits);
+
+/// 1 / value in Q0.31, for a value in [1, 2) in unsigned Q1.31.
+int32_t reciprocal(uint32_t value);
+
 /// Multiplication by 1 / sqrt(value), or by nearly 1 for a value below 2.
 Rescale reciprocal_root(int32_t value);
 

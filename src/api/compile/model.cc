@@ -30,7 +30,8 @@ ir::Graph import_tosa(const base::SharedBytes& file) {
 }
 
 ir::Graph import_model(const base::SharedBytes& file) {
-  if (tflite::is_tflite(file.view())) return tflite::import_model(file, reference::evaluate_constants);
+  if (tflite::is_tflite(file.view()))
+    return tflite::import_model(file, reference::evaluate_constants);
   if (tosa::is_tosa(file.view())) return import_tosa(file);
   if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()))
     base::reject("this program is compiled already; give the model that it came from");
@@ -82,9 +83,8 @@ Program Model::compile(const CompileOptions& options) const {
   compiler::Options settings{options.keep_tensors, options.max_loop_iterations};
   // The reference runs each operator as it is, so that it can check what joins them.
   if (options.target != "reference") settings.evaluator = reference::evaluate_constants;
-  return Program(std::make_shared<runtime::Program>(base::within(path_, [&] {
-    return compiler::compile(*graph_, options.target, backend.get(), settings);
-  })));
+  return Program(std::make_shared<runtime::Program>(base::within(
+      path_, [&] { return compiler::compile(*graph_, options.target, backend.get(), settings); })));
 }
 
 }  // namespace npuforge

@@ -21,7 +21,8 @@ std::optional<Detector> find_detector(const runtime::Program& program) {
     if (!detect) continue;
     Detector detector{static_cast<size_t>(detect->classes)};
     for (size_t i = 0; i < detector.ports.size(); ++i)
-      detector.ports[i] = std::ranges::find(program.outputs, op->outputs[i]) - program.outputs.begin();
+      detector.ports[i] =
+          std::ranges::find(program.outputs, op->outputs[i]) - program.outputs.begin();
     if (std::ranges::max(detector.ports) < program.outputs.size()) return detector;
   }
   return std::nullopt;
@@ -37,7 +38,9 @@ std::optional<size_t> count_box_classes(const Program& program) {
 std::vector<Box> read_boxes(Session& session, float min_score) {
   const std::optional<Detector> detector = find_detector(session.program().data());
   if (!detector) base::reject("this model does not end in a detection post-process");
-  const auto output = [&](size_t i) { return base::values_of<float>(session.output(detector->ports[i])); };
+  const auto output = [&](size_t i) {
+    return base::values_of<float>(session.output(detector->ports[i]));
+  };
   const std::vector<float> corners = output(0);
   const std::vector<float> classes = output(1);
   const std::vector<float> scores = output(2);
@@ -46,7 +49,8 @@ std::vector<Box> read_boxes(Session& session, float min_score) {
     const float* corner = &corners[4 * i];
     // An unused slot has a box without height.
     if (scores[i] >= min_score && corner[2] > corner[0])
-      boxes.push_back({corner[0], corner[1], corner[2], corner[3], scores[i], static_cast<int32_t>(classes[i])});
+      boxes.push_back({corner[0], corner[1], corner[2], corner[3], scores[i],
+                       static_cast<int32_t>(classes[i])});
   }
   std::ranges::stable_sort(boxes, std::greater(), &Box::score);
   return boxes;
@@ -65,9 +69,11 @@ Mask read_mask(const TensorInfo& output, std::span<const uint8_t> bytes) {
   Mask mask{output.shape[1], output.shape[2]};
   for (size_t start = 0; start < values.size(); start += depth) {
     const std::span pixel(&values[start], depth);
-    const double single = holds_classes ? std::clamp<double>(pixel[0], 0, INT32_MAX) : pixel[0] > 0.5;
-    mask.classes.push_back(depth == 1 ? static_cast<int32_t>(single)
-                                      : static_cast<int32_t>(std::ranges::max_element(pixel) - pixel.begin()));
+    const double single =
+        holds_classes ? std::clamp<double>(pixel[0], 0, INT32_MAX) : pixel[0] > 0.5;
+    mask.classes.push_back(
+        depth == 1 ? static_cast<int32_t>(single)
+                   : static_cast<int32_t>(std::ranges::max_element(pixel) - pixel.begin()));
   }
   return mask;
 }

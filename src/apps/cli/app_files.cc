@@ -85,6 +85,10 @@ image::Image without_alpha(const Picture& picture, base::ByteView bytes) {
 
 }  // namespace
 
+std::optional<image::Format> image_format_of(const std::string& path) {
+  return image_format(ending_of(path));
+}
+
 AppInput read_app_input(const std::string& path, const AppArgument& argument) {
   const TensorInfo& tensor = argument.tensor;
   const base::SharedBytes file = base::map_file(path);

@@ -6,9 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "formats/image/image.h"
 #include "npuforge/dataflow.h"
 
 namespace npuforge::cli {
+
+/// By the name's ending, in any case.
+std::optional<image::Format> image_format_of(const std::string& path);
 
 /// How the bytes of a buffer are a picture.
 struct Picture {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <filesystem>
 
+#include "apps/cli/app_files.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "npuforge/io.h"
@@ -18,23 +18,32 @@ struct Colour {
   std::array<uint8_t, 3> rgb;
 };
 
-constexpr std::array<Colour, 11> kColours{{{"red", {255, 0, 0}}, {"green", {0, 200, 0}}, {"blue", {0, 64, 255}},
-    {"yellow", {255, 230, 0}}, {"magenta", {255, 0, 255}}, {"cyan", {0, 230, 230}}, {"orange", {255, 140, 0}},
-    {"purple", {128, 0, 200}}, {"pink", {255, 170, 190}}, {"brown", {140, 80, 20}}, {"white", {255, 255, 255}}}};
+constexpr std::array<Colour, 11> kColours{{{"red", {255, 0, 0}},
+                                           {"green", {0, 200, 0}},
+                                           {"blue", {0, 64, 255}},
+                                           {"yellow", {255, 230, 0}},
+                                           {"magenta", {255, 0, 255}},
+                                           {"cyan", {0, 230, 230}},
+                                           {"orange", {255, 140, 0}},
+                                           {"purple", {128, 0, 200}},
+                                           {"pink", {255, 170, 190}},
+                                           {"brown", {140, 80, 20}},
+                                           {"white", {255, 255, 255}}}};
 
-const Colour& colour_of(int32_t class_index) { return kColours[static_cast<size_t>(class_index) % kColours.size()]; }
+const Colour& colour_of(int32_t class_index) {
+  return kColours[static_cast<size_t>(class_index) % kColours.size()];
+}
 
 image::Format format_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  if (extension == ".png") return image::Format::kPng;
-  if (extension == ".jpg" || extension == ".jpeg") return image::Format::kJpeg;
-  if (extension != ".bmp") base::reject("{}: --draw writes a .png, a .jpg or a .bmp", path);
-  return image::Format::kBmp;
+  const std::optional<image::Format> format = image_format_of(path);
+  if (!format) base::reject("{}: --draw writes a .png, a .jpg or a .bmp", path);
+  return *format;
 }
 
 /// `value` within 0 and `last`; NaN is 0.
-int within(double value, int last) { return static_cast<int>(std::min<double>(last, std::max(0.0, value))); }
+int within(double value, int last) {
+  return static_cast<int>(std::min<double>(last, std::max(0.0, value)));
+}
 
 image::Image picture_of(const TensorInfo& input, std::span<const uint8_t> bytes) {
   const std::vector<int32_t>& shape = input.shape;
@@ -44,17 +53,22 @@ image::Image picture_of(const TensorInfo& input, std::span<const uint8_t> bytes)
   const auto [darkest, brightest] = std::ranges::minmax(values);
   image::Image picture{shape[1], shape[2], 3};
   for (const double value : values)
-    picture.pixels.insert(picture.pixels.end(), 3 / shape[3], within(std::round((value - darkest) / (brightest - darkest) * 255), 255));
+    picture.pixels.insert(picture.pixels.end(), 3 / shape[3],
+                          within(std::round((value - darkest) / (brightest - darkest) * 255), 255));
   return picture;
 }
 
 }  // namespace
 
-Drawing::Drawing(std::string path, const std::string& source, const TensorInfo& input, std::span<const uint8_t> bytes)
+Drawing::Drawing(std::string path, const std::string& source, const TensorInfo& input,
+                 std::span<const uint8_t> bytes)
     : path_(std::move(path)), format_(format_of(path_)) {
   // A pipe has been read already.
   std::error_code ignored;
-  const base::SharedBytes file = std::filesystem::is_regular_file(source, ignored) && !source.ends_with(".bin") ? base::map_file(source) : base::SharedBytes();
+  const base::SharedBytes file =
+      std::filesystem::is_regular_file(source, ignored) && !source.ends_with(".bin")
+          ? base::map_file(source)
+          : base::SharedBytes();
   canvas_ = image::is_image(file.view()) ? image::decode(file.view(), 3) : picture_of(input, bytes);
 }
 
@@ -74,7 +88,9 @@ void Drawing::outline(const Box& box) {
 }
 
 void Drawing::tint(const Mask& mask) {
-  const auto nearest = [](int64_t position, int64_t from, int64_t to) { return (2 * position + 1) * to / (2 * from); };
+  const auto nearest = [](int64_t position, int64_t from, int64_t to) {
+    return (2 * position + 1) * to / (2 * from);
+  };
   for (int row = 0; row < canvas_.rows; ++row) {
     const int32_t* classes = &mask.classes[nearest(row, canvas_.rows, mask.rows) * mask.columns];
     for (int column = 0; column < canvas_.columns; ++column) {
@@ -90,7 +106,8 @@ void Drawing::tint(const Mask& mask) {
 }
 
 void Drawing::save() const {
-  if (const size_t slash = path_.rfind('/'); slash != std::string::npos) base::make_folder(path_.substr(0, slash + 1));
+  if (const size_t slash = path_.rfind('/'); slash != std::string::npos)
+    base::make_folder(path_.substr(0, slash + 1));
   base::write_file(path_, {image::encode(canvas_, format_)});
 }
 

@@ -10,9 +10,10 @@ namespace npuforge::cli {
 
 class Drawing {
  public:
-  /// On the picture in the file `source` or, if that is an array, on `bytes` stretched from black to
-  /// white. An Error if the input is no image, or `path` names no format.
-  Drawing(std::string path, const std::string& source, const TensorInfo& input, std::span<const uint8_t> bytes);
+  /// On the picture in the file `source` or, if that is an array, on `bytes` stretched from black
+  /// to white. An Error if the input is no image, or `path` names no format.
+  Drawing(std::string path, const std::string& source, const TensorInfo& input,
+          std::span<const uint8_t> bytes);
 
   void outline(const Box& box);
   /// Class 0 stays as it is.
@@ -21,7 +22,9 @@ class Drawing {
   void save() const;
 
  private:
-  uint8_t* pixel(int64_t row, int64_t column) { return &canvas_.pixels[(row * canvas_.columns + column) * 3]; }
+  uint8_t* pixel(int64_t row, int64_t column) {
+    return &canvas_.pixels[(row * canvas_.columns + column) * 3];
+  }
 
   std::string path_;
   image::Format format_;

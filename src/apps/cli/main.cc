@@ -77,8 +77,10 @@ class CommandLine {
     parser.add_option("--output-dir", arguments_.output_folder,
                       "Write out0.npy, out1.npy, ... there");
     add_labels(parser);
-    parser.add_option("--draw", arguments_.drawing, "Draw the boxes or the mask over the input, to this .png, .jpg or .bmp");
-    parser.add_option("--min-score", arguments_.min_score, "Leave out boxes that score less (default: 0.3)");
+    parser.add_option("--draw", arguments_.drawing,
+                      "Draw the boxes or the mask over the input, to this .png, .jpg or .bmp");
+    parser.add_option("--min-score", arguments_.min_score,
+                      "Leave out boxes that score less (default: 0.3)");
     parser.footer(examples({"run model.tflite cat.jpg --labels labels.txt",
                             "run ssd.tflite street.jpg --draw boxes.png",
                             "run model.tflite cat.jpg --mean 127.5 --std 127.5 --target a311d",

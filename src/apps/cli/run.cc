@@ -38,8 +38,8 @@ Json summarize(const TensorInfo& output, std::span<const uint8_t> bytes, const L
 void print_class(const Json& entry, const std::string& figures) {
   const std::string label = entry.value("label", "");
   const std::string colour = entry.value("colour", "");
-  fmt::print("{:>7}  {}{}{}\n", entry["index"].get<size_t>(), figures, label.empty() ? "" : "  " + label,
-             colour.empty() ? "" : "  (" + colour + ")");
+  fmt::print("{:>7}  {}{}{}\n", entry["index"].get<size_t>(), figures,
+             label.empty() ? "" : "  " + label, colour.empty() ? "" : "  (" + colour + ")");
 }
 
 void print_summary(const Json& summary) {
@@ -49,7 +49,8 @@ void print_summary(const Json& summary) {
                number(summary["mean"]), number(summary["max"]));
     return;
   }
-  for (const Json& entry : summary["top"]) print_class(entry, fmt::format("{:.4f}", number(entry["score"])));
+  for (const Json& entry : summary["top"])
+    print_class(entry, fmt::format("{:.4f}", number(entry["score"])));
 }
 
 /// What a model's outputs mean together.
@@ -60,17 +61,24 @@ Answer answer_of(const Program& program, const Arguments& arguments) {
   if (count_box_classes(program)) return Answer::kBoxes;
   if (arguments.drawing.empty()) return Answer::kValues;
   if (program.outputs().size() == 1 && is_mask(program.outputs()[0])) return Answer::kMask;
-  base::reject("{}: --draw needs a model that ends in a detection post-process, or whose one output is a mask", arguments.model);
+  base::reject(
+      "{}: --draw needs a model that ends in a detection post-process, or whose one output is a "
+      "mask",
+      arguments.model);
 }
 
 Labels labels_for(Answer answer, const Program& program, const Arguments& arguments) {
   if (answer == Answer::kMask && !arguments.labels.empty()) return read_labels(arguments.labels);
-  if (answer != Answer::kBoxes || arguments.labels.empty()) return load_labels(arguments, program.outputs());
+  if (answer != Answer::kBoxes || arguments.labels.empty())
+    return load_labels(arguments, program.outputs());
   Labels labels = read_labels(arguments.labels);
   const size_t classes = count_box_classes(program).value_or(0);
-  if (labels.size() == classes + 1 && (labels[0] == "background" || labels[0] == "???")) labels.erase(labels.begin());
+  if (labels.size() == classes + 1 && (labels[0] == "background" || labels[0] == "???"))
+    labels.erase(labels.begin());
   if (labels.size() != classes)
-    base::reject("{}: its {} labels do not match the model's {} classes; it needs one line for each", arguments.labels, labels.size(), classes);
+    base::reject(
+        "{}: its {} labels do not match the model's {} classes; it needs one line for each",
+        arguments.labels, labels.size(), classes);
   return labels;
 }
 
@@ -85,7 +93,11 @@ Json summarize(const std::vector<Box>& boxes, const Labels& labels, bool drawn) 
   Json list = Json::array();
   for (const Box& box : boxes) {
     list.push_back(describe_class(box.class_index, labels, drawn));
-    list.back().update({{"score", box.score}, {"top", box.top}, {"left", box.left}, {"bottom", box.bottom}, {"right", box.right}});
+    list.back().update({{"score", box.score},
+                        {"top", box.top},
+                        {"left", box.left},
+                        {"bottom", box.bottom},
+                        {"right", box.right}});
   }
   return list;
 }
@@ -106,7 +118,8 @@ void print_boxes(const Json& boxes, float min_score) {
   if (!boxes.empty()) fmt::print("  class   score     top    left  bottom   right\n");
   for (const Json& box : boxes) {
     const auto number = [&](const char* key) { return box[key].get<double>(); };
-    print_class(box, fmt::format("{:.4f}  {:6.3f}  {:6.3f}  {:6.3f}  {:6.3f}", number("score"), number("top"), number("left"), number("bottom"), number("right")));
+    print_class(box, fmt::format("{:.4f}  {:6.3f}  {:6.3f}  {:6.3f}  {:6.3f}", number("score"),
+                                 number("top"), number("left"), number("bottom"), number("right")));
   }
 }
 
@@ -135,7 +148,8 @@ void run(const Arguments& arguments) {
 
   Json result = to_json(session);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    result["outputs"].push_back(summarize(outputs[i], session.output(i), answer == Answer::kValues ? labels : Labels()));
+    result["outputs"].push_back(
+        summarize(outputs[i], session.output(i), answer == Answer::kValues ? labels : Labels()));
     if (arguments.output_folder.empty()) continue;
     write_npy(fmt::format("{}/out{}.npy", arguments.output_folder, i), outputs[i],
               session.output(i));

@@ -30,7 +30,8 @@ void give_function(Lowering& lowering, Function function, double parameter = 0) 
     base::reject("it is not supported for quantised tensors; leave this operator in float32");
   const ir::FunctionTraits& traits = ir::traits_of(function);
   std::vector<Value> inputs{input};
-  while (std::ssize(inputs) < traits.operands + traits.parameters) inputs.push_back(lowering.scalar(input.type, parameter));
+  while (std::ssize(inputs) < traits.operands + traits.parameters)
+    inputs.push_back(lowering.scalar(input.type, parameter));
   lowering.give(lowering.apply(ir::Elementwise{function}, inputs, input));
 }
 
@@ -45,30 +46,37 @@ void read_function(Lowering& lowering) {
 }
 
 void give_relu(Lowering& lowering, RealRange range) {
-  if (!give_table(lowering, [&](const Encodings& encodings) { return stored::relu(encodings, range); }))
+  if (!give_table(lowering,
+                  [&](const Encodings& encodings) { return stored::relu(encodings, range); }))
     lowering.give(clamp(lowering, lowering.input(), range));
 }
 
 void read_leaky_relu(Lowering& lowering) {
   const float alpha = lowering.options<LeakyReluOptions>().alpha;
-  if (!give_table(lowering, [&](const Encodings& encodings) { return stored::leaky_relu(encodings, alpha); }))
+  if (!give_table(lowering,
+                  [&](const Encodings& encodings) { return stored::leaky_relu(encodings, alpha); }))
     give_function(lowering, Function::kLeakyRelu, alpha);
 }
 
 void read_gelu(Lowering& lowering) {
   const bool by_tanh = lowering.options<GeluOptions>().approximate;
   const auto gelu = [by_tanh](float x) {
-    constexpr auto kRootOfTwoOverPi = static_cast<float>(std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
-    return 0.5F * x * (by_tanh ? 1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))
-                               : std::erfc(x * (-std::numbers::sqrt2_v<float> / 2)));
+    constexpr auto kRootOfTwoOverPi =
+        static_cast<float>(std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+    return 0.5F * x *
+           (by_tanh ? 1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))
+                    : std::erfc(x * (-std::numbers::sqrt2_v<float> / 2)));
   };
-  if (!give_table(lowering, [&](const Encodings& encodings) { return stored::sampled(encodings, gelu); }))
+  if (!give_table(lowering,
+                  [&](const Encodings& encodings) { return stored::sampled(encodings, gelu); }))
     give_function(lowering, by_tanh ? Function::kGeluByTanh : Function::kGelu);
 }
 
 void read_negate(Lowering& lowering) {
   // LiteRT has no quantised form, so this is the plain meaning.
-  const auto negate = [](const Encodings& encodings) { return stored::sampled(encodings, std::negate<float>()); };
+  const auto negate = [](const Encodings& encodings) {
+    return stored::sampled(encodings, std::negate<float>());
+  };
   if (!give_table(lowering, negate)) give_function(lowering, Function::kNegate);
 }
 
@@ -96,9 +104,18 @@ constexpr NamedReader kReaders[] = {
     {"LOGISTIC", read_function<Function::kLogistic, stored::logistic>},
     {"NEG", read_negate},
     {"RELU", [](Lowering& lowering) { give_relu(lowering, {.min = 0}); }},
-    {"RELU6", [](Lowering& lowering) { give_relu(lowering, {0, 6}); }},
-    {"RELU_0_TO_1", [](Lowering& lowering) { give_relu(lowering, {0, 1}); }},
-    {"RELU_N1_TO_1", [](Lowering& lowering) { give_relu(lowering, {-1, 1}); }},
+    {"RELU6",
+     [](Lowering& lowering) {
+       give_relu(lowering, {0, 6});
+     }},
+    {"RELU_0_TO_1",
+     [](Lowering& lowering) {
+       give_relu(lowering, {0, 1});
+     }},
+    {"RELU_N1_TO_1",
+     [](Lowering& lowering) {
+       give_relu(lowering, {-1, 1});
+     }},
     {"ROUND", read_unquantized<Function::kRound>},
     {"RSQRT", read_function<Function::kRsqrt, stored::reciprocal_root>},
     {"SIN", read_unquantized<Function::kSin>},

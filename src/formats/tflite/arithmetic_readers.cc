@@ -5,6 +5,7 @@
 
 #include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_readers.h"
+#include "numeric/fixed_point.h"
 
 namespace npuforge::tflite {
 namespace {
@@ -38,7 +39,8 @@ RealRange activation_of(const Lowering& lowering) {
 void give_plain(Lowering& lowering, ir::Operation operation) {
   const Value first = lowering.input(0);
   const Value second = lowering.input(1);
-  lowering.give(clamp(lowering, lowering.apply(std::move(operation), {first, second}, lowering.output()),
+  lowering.give(clamp(lowering,
+                      lowering.apply(std::move(operation), {first, second}, lowering.output()),
                       activation_of(lowering)));
 }
 
@@ -49,9 +51,12 @@ ir::Combine at_common_scale(const Binary& binary, Rule rule, RealRange activatio
   const int32_t headroom_bits = squares ? (wide ? 0 : 7) : (wide ? 15 : 20);
   const double common = 2.0 * std::max(binary.first.scale(), binary.second.scale());
   const double step = std::ldexp(common, -headroom_bits);
-  return {rule, headroom_bits,
-          {rounding_twice(binary.first.scale() / common), rounding_twice(binary.second.scale() / common)},
-          epilogue_for(binary.output, {rounding_twice((squares ? step * step : step) / binary.output.scale())},
+  return {rule,
+          headroom_bits,
+          {rounding_twice(binary.first.scale() / common),
+           rounding_twice(binary.second.scale() / common)},
+          epilogue_for(binary.output,
+                       {rounding_twice((squares ? step * step : step) / binary.output.scale())},
                        activation)};
 }
 
@@ -60,13 +65,17 @@ std::optional<ir::Combine> by_shifts(const Binary& binary, Rule rule, RealRange 
   std::vector<int32_t> exponents;
   for (const Value* value : {&binary.first, &binary.second, &binary.output}) {
     const double exponent = std::log2(value->scale());
-    if (value->type != kInt16 || std::abs(exponent - std::round(exponent)) >= 1e-3) return std::nullopt;
+    if (value->type != kInt16 || std::abs(exponent - std::round(exponent)) >= 1e-3)
+      return std::nullopt;
     exponents.push_back(static_cast<int32_t>(std::round(exponent)));
   }
   if (std::max(exponents[0], exponents[1]) != exponents[2]) return std::nullopt;
   // One bit of headroom makes the first of the two roundings exact.
-  const auto shift = [&](size_t i) { return rounding_twice(std::ldexp(0.5, exponents[i] - exponents[2])); };
-  return ir::Combine{rule, 1, {shift(0), shift(1)}, epilogue_for(binary.output, {rounding_twice(1)}, activation)};
+  const auto shift = [&](size_t i) {
+    return rounding_twice(std::ldexp(0.5, exponents[i] - exponents[2]));
+  };
+  return ir::Combine{
+      rule, 1, {shift(0), shift(1)}, epilogue_for(binary.output, {rounding_twice(1)}, activation)};
 }
 
 void read_at_common_scale(Lowering& lowering, Rule rule, ir::Operation plain) {
@@ -90,7 +99,8 @@ void read_subtract(Lowering& lowering) {
 }
 
 void read_squared_difference(Lowering& lowering) {
-  read_at_common_scale(lowering, Rule::kSquaredDifference, ir::Elementwise{Function::kSquaredDifference});
+  read_at_common_scale(lowering, Rule::kSquaredDifference,
+                       ir::Elementwise{Function::kSquaredDifference});
 }
 
 template <Rule kRule, Function kPlain>
@@ -100,9 +110,11 @@ void read_product(Lowering& lowering) {
   const auto& [first, second, output] = binary;
   // LiteRT works these factors out in float32.
   ir::Combine product{.rule = kRule,
-                      .epilogue = epilogue_for(output, {rounding_twice(first.scale() * second.scale() / output.scale())},
-                                               activation_of(lowering))};
-  if (kRule == Rule::kLeakyProduct) product.input_rescales = {rounding_twice(first.scale() / output.scale())};
+                      .epilogue = epilogue_for(
+                          output, {rounding_twice(first.scale() * second.scale() / output.scale())},
+                          activation_of(lowering))};
+  if (kRule == Rule::kLeakyProduct)
+    product.input_rescales = {rounding_twice(first.scale() / output.scale())};
   lowering.give(lowering.apply(product, {first, second}, output));
 }
 
@@ -114,17 +126,55 @@ void read_on_stored_values(Lowering& lowering) {
 template <Function kFunction>
 void read_unquantized(Lowering& lowering) {
   if (lowering.input().is_quantized())
-    base::reject("it is not supported for quantised tensors; leave this operator in float32");
+    base::reject("it is not supported for quantised {}; leave this operator in float32",
+                 name_of(lowering.input().type));
   give_plain(lowering, ir::Elementwise{kFunction});
+}
+
+/// Of steps from the zero points, by a reciprocal in fixed point. Dividing by zero saturates.
+int64_t quotient(int32_t dividend, int32_t divisor, Rescale rescale) {
+  if (divisor == 0) return int64_t{dividend} * INT32_MAX;
+  if (divisor < 0) return quotient(-dividend, -divisor, rescale);
+  const int zeros = std::countl_zero<uint32_t>(divisor);
+  const int headroom = std::countl_zero<uint32_t>(dividend < 0 ? ~dividend : dividend) - 1;
+  const int32_t raised = numeric::multiply_q31(
+      dividend << headroom, numeric::reciprocal(static_cast<uint32_t>(divisor) << zeros));
+  rescale.shift += 31 - zeros + headroom;
+  return rescale.is_valid() ? rescale.apply(raised) : 0;
+}
+
+/// Two bytes make one int16, which picks their quotient from a table.
+void read_divide(Lowering& lowering) {
+  if (!numeric::is_8_bit(lowering.input().type))
+    return read_unquantized<Function::kDivide>(lowering);
+  const Binary binary(lowering);
+  const ElementType type = binary.first.type;
+  expect_type(binary.second, type);
+  const Value high =
+      lowering.map(binary.first, bare(kInt32), [](int32_t stored) { return (stored & 0xFF) << 8; });
+  const Value low =
+      lowering.map(binary.second, bare(kInt32), [](int32_t stored) { return stored & 0xFF; });
+  const Value pairs = lowering.convert(lowering.apply(ir::Add{}, {high, low}), kInt16);
+  const ir::Epilogue epilogue = epilogue_for(
+      binary.output,
+      {rounding_twice(binary.first.scale() / (binary.second.scale() * binary.output.scale()))},
+      activation_of(lowering));
+  lowering.give(lowering.map(pairs, binary.output, [&](int32_t pair) {
+    const int64_t steps = quotient(
+        numeric::value_of_byte(pair >> 8, type) - binary.first.zero_point(),
+        numeric::value_of_byte(pair, type) - binary.second.zero_point(), epilogue.rescales[0]);
+    return std::clamp<int64_t>(steps + binary.output.zero_point(), epilogue.min, epilogue.max);
+  }));
 }
 
 /// Quantised values are compared in steps of 1/256.
 Value comparable(Lowering& lowering, const Value& value) {
   if (!value.is_quantized()) return value;
   expect_quantized(value);
-  return lowering.map(value, bare(kInt32), [&, rescale = rounding_twice(value.scale())](int32_t stored) {
-    return rescale.apply((stored - value.zero_point()) * 256);
-  });
+  return lowering.map(value, bare(kInt32),
+                      [&, rescale = rounding_twice(value.scale())](int32_t stored) {
+                        return rescale.apply((stored - value.zero_point()) * 256);
+                      });
 }
 
 enum class Twist { kNone, kSwapped, kNegated };
@@ -132,10 +182,13 @@ enum class Twist { kNone, kSwapped, kNegated };
 template <Function kFunction, Twist kTwist = Twist::kNone>
 void read_comparison(Lowering& lowering) {
   const size_t first = kTwist == Twist::kSwapped ? 1 : 0;
-  const Value result = lowering.apply(
-      ir::Elementwise{kFunction},
-      {comparable(lowering, lowering.input(first)), comparable(lowering, lowering.input(1 - first))}, bare(kBool));
-  lowering.give(kTwist == Twist::kNegated ? lowering.apply(ir::Elementwise{Function::kLogicalNot}, {result}) : result);
+  const Value result = lowering.apply(ir::Elementwise{kFunction},
+                                      {comparable(lowering, lowering.input(first)),
+                                       comparable(lowering, lowering.input(1 - first))},
+                                      bare(kBool));
+  lowering.give(kTwist == Twist::kNegated
+                    ? lowering.apply(ir::Elementwise{Function::kLogicalNot}, {result})
+                    : result);
 }
 
 /// The first version's list of conditions picks along the first axis, not along the last.
@@ -148,13 +201,16 @@ void read_select(Lowering& lowering) {
     shape.resize(chosen.rank(), 1);
     condition = lowering.reshape(condition, shape);
   }
-  lowering.give(lowering.apply(ir::Elementwise{Function::kSelect}, {condition, chosen, lowering.input(2)}, chosen));
+  lowering.give(lowering.apply(ir::Elementwise{Function::kSelect},
+                               {condition, chosen, lowering.input(2)}, chosen));
 }
 
 /// The axes and the shape of the result, in a Mean's terms.
 struct Reduction {
   explicit Reduction(Lowering& lowering)
-      : input(lowering.input()), output(lowering.output()), keep_dims(lowering.options<ReduceOptions>().keep_dims) {
+      : input(lowering.input()),
+        output(lowering.output()),
+        keep_dims(lowering.options<ReduceOptions>().keep_dims) {
     for (const int32_t axis : lowering.integers(1)) {
       if (input.rank() > 0) axes.push_back(input.axis(axis));
     }
@@ -178,8 +234,10 @@ struct Reduction {
   }
 
   Value rescaled_sum(Lowering& lowering, Rescale rescale) const {
-    const Value steps = lowering.apply(ir::Requantize{{.rescales = {rounding_twice(1)}}}, {input}, bare(kInt32));
-    return lowering.apply(ir::Requantize{epilogue_for(output, {rescale})}, {fold(lowering, steps, Fold::kSum)}, output);
+    const Value steps =
+        lowering.apply(ir::Requantize{{.rescales = {rounding_twice(1)}}}, {input}, bare(kInt32));
+    return lowering.apply(ir::Requantize{epilogue_for(output, {rescale})},
+                          {fold(lowering, steps, Fold::kSum)}, output);
   }
 
   Value input;
@@ -200,7 +258,8 @@ void read_reduce(Lowering& lowering) {
 void read_mean(Lowering& lowering) {
   const Reduction reduction(lowering);
   const auto& [input, output, keep_dims, axes, shape] = reduction;
-  if (input.type == kFloat32) return lowering.give(lowering.apply(ir::Mean{axes, keep_dims}, {input}));
+  if (input.type == kFloat32)
+    return lowering.give(lowering.apply(ir::Mean{axes, keep_dims}, {input}));
 
   // The division by the count is folded into the finished multiplier, and truncates.
   const uint64_t count = input.elements() / ir::element_count(shape);
@@ -210,23 +269,27 @@ void read_mean(Lowering& lowering) {
   rescale.shift += extra_shift;
   lowering.give(input.type == kInt16
                     ? reduction.rescaled_sum(lowering, rescale)
-                    : lowering.apply(ir::Mean{axes, keep_dims, epilogue_for(output, {rescale})}, {input}, output));
+                    : lowering.apply(ir::Mean{axes, keep_dims, epilogue_for(output, {rescale})},
+                                     {input}, output));
 }
 
 void read_arg_max(Lowering& lowering) {
   const Value input = lowering.input();
-  lowering.give(lowering.apply(ir::ArgMax{input.axis(lowering.integer(1))}, {input}, lowering.output()));
+  lowering.give(
+      lowering.apply(ir::ArgMax{input.axis(lowering.integer(1))}, {input}, lowering.output()));
 }
 
 void read_softmax(Lowering& lowering) {
   const Value input = lowering.input();
   if (input.type == kInt16) expect_quantized(input);
-  lowering.give(lowering.apply(ir::Softmax{lowering.required_options<SoftmaxOptions>().beta}, {input}, lowering.output()));
+  lowering.give(lowering.apply(ir::Softmax{lowering.required_options<SoftmaxOptions>().beta},
+                               {input}, lowering.output()));
 }
 
 void read_l2_normalization(Lowering& lowering) {
   const Value input = lowering.input();
-  lowering.give(clamp(lowering, lowering.apply(ir::L2Normalize{}, {input}, lowering.output()), activation_of(lowering)));
+  lowering.give(clamp(lowering, lowering.apply(ir::L2Normalize{}, {input}, lowering.output()),
+                      activation_of(lowering)));
 }
 
 /// Scales play no part, and fractions are cut off.
@@ -234,10 +297,12 @@ void read_cast(Lowering& lowering) {
   Value value = lowering.input();
   const ElementType type = lowering.output().type;
   if (numeric::is_float(value.type) && !numeric::is_float(type) && type != kBool) {
-    const Value positive = lowering.apply(ir::Elementwise{Function::kGreater}, {value, lowering.scalar(value.type, 0)}, bare(kBool));
+    const Value positive = lowering.apply(ir::Elementwise{Function::kGreater},
+                                          {value, lowering.scalar(value.type, 0)}, bare(kBool));
     value = lowering.apply(ir::Elementwise{Function::kSelect},
                            {positive, lowering.apply(ir::Elementwise{Function::kFloor}, {value}),
-                            lowering.apply(ir::Elementwise{Function::kCeil}, {value})}, value);
+                            lowering.apply(ir::Elementwise{Function::kCeil}, {value})},
+                           value);
   }
   lowering.give(lowering.convert(value, type));
 }
@@ -269,7 +334,7 @@ constexpr NamedReader kReaders[] = {
     {"ARG_MAX", read_arg_max},
     {"CAST", read_cast},
     {"DEQUANTIZE", read_dequantize},
-    {"DIV", read_unquantized<Function::kDivide>},
+    {"DIV", read_divide},
     {"EQUAL", read_comparison<Function::kEqual>},
     {"FLOOR_DIV", read_on_stored_values<Function::kFloorDivide>},
     {"FLOOR_MOD", read_on_stored_values<Function::kFloorModulo>},

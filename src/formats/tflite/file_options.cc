@@ -18,17 +18,21 @@ ConvolutionOptions convolution(const Table& table) {
                              activation_of(table)};
   if constexpr (requires { table.row_dilation(); })
     options.dilation = {table.row_dilation(), table.column_dilation()};
-  if constexpr (requires { table.bias_type(); }) options.narrow_sums = table.bias_type() == kInt32Code;
+  if constexpr (requires { table.bias_type(); })
+    options.narrow_sums = table.bias_type() == kInt32Code;
   return options;
 }
 
 template <typename Table>
 ArithmeticOptions arithmetic(const Table& table) {
-  if constexpr (requires { table.shifts_int16(); }) return {activation_of(table), table.shifts_int16()};
+  if constexpr (requires { table.shifts_int16(); })
+    return {activation_of(table), table.shifts_int16()};
   return {activation_of(table)};
 }
 
-ResizeOptions resize(const auto& table) { return {table.align_corners(), table.half_pixel_centers()}; }
+ResizeOptions resize(const auto& table) {
+  return {table.align_corners(), table.half_pixel_centers()};
+}
 
 }  // namespace
 
@@ -53,19 +57,26 @@ Options options_of(const file::Operator& op) {
   if (const auto* table = op.options_as_TransposedOptions()) return convolution(*table);
   if (const auto* table = op.options_as_BilinearOptions()) return resize(*table);
   if (const auto* table = op.options_as_NearestOptions()) return resize(*table);
-  if (const auto* table = op.options_as_ConcatenationOptions()) return AxisOptions{table->axis(), activation_of(*table)};
+  if (const auto* table = op.options_as_ConcatenationOptions())
+    return AxisOptions{table->axis(), activation_of(*table)};
   if (const auto* table = op.options_as_PackOptions()) return AxisOptions{table->axis()};
   if (const auto* table = op.options_as_UnpackOptions()) return AxisOptions{table->axis()};
-  if (const auto* table = op.options_as_GatherOptions()) return AxisOptions{.axis = table->axis(), .batch_axes = table->batch_axes()};
-  if (const auto* table = op.options_as_SqueezeOptions()) return SqueezeOptions{values_of(table->axes())};
+  if (const auto* table = op.options_as_GatherOptions())
+    return AxisOptions{.axis = table->axis(), .batch_axes = table->batch_axes()};
+  if (const auto* table = op.options_as_SqueezeOptions())
+    return SqueezeOptions{values_of(table->axes())};
   if (const auto* table = op.options_as_SpaceToDepthOptions()) return BlockOptions{table->block()};
   if (const auto* table = op.options_as_DepthToSpaceOptions()) return BlockOptions{table->block()};
   if (const auto* table = op.options_as_LeakyReluOptions()) return LeakyReluOptions{table->alpha()};
   if (const auto* table = op.options_as_GeluOptions()) return GeluOptions{table->approximate()};
-  if (const auto* table = op.options_as_MirrorPadOptions()) return MirrorPadOptions{table->repeats_edge()};
-  if (const auto* table = op.options_as_MatMulOptions()) return MatMulOptions{{table->transposes_left(), table->transposes_right()}};
+  if (const auto* table = op.options_as_MirrorPadOptions())
+    return MirrorPadOptions{table->repeats_edge()};
+  if (const auto* table = op.options_as_MatMulOptions())
+    return MatMulOptions{{table->transposes_left(), table->transposes_right()}};
   if (const auto* table = op.options_as_StridedSliceOptions()) {
-    return StridedSliceOptions{table->begin_mask(), table->end_mask(), table->ellipsis_mask(), table->new_axis_mask(), table->shrink_mask(), table->ends_are_lengths()};
+    return StridedSliceOptions{table->begin_mask(),    table->end_mask(),
+                               table->ellipsis_mask(), table->new_axis_mask(),
+                               table->shrink_mask(),   table->ends_are_lengths()};
   }
   if (const auto* table = op.options_as_ReduceOptions()) return ReduceOptions{table->keep_dims()};
   if (const auto* table = op.options_as_SoftmaxOptions()) return SoftmaxOptions{table->beta()};

@@ -63,7 +63,8 @@ std::vector<ir::Operator> GraphReader::lower(const StoredOperator& stored) {
 
 ir::Operator GraphReader::read(const StoredOperator& stored) {
   std::vector<ir::Operator> operators = lower(stored);
-  if (operators.size() != 1) base::reject("in this form it takes {} steps, not one", operators.size());
+  if (operators.size() != 1)
+    base::reject("in this form it takes {} steps, not one", operators.size());
   return std::move(operators[0]);
 }
 

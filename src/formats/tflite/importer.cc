@@ -114,10 +114,14 @@ void reject_unsupported_operators(const file::Model& model, const file::Subgraph
   for (const auto& [type, count] : counts) {
     list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", type, count);
   }
-  base::reject("unsupported operators: {}; export the model without them (docs/operators.md lists the supported ones)", list);
+  base::reject(
+      "unsupported operators: {}; export the model without them (docs/operators.md lists the "
+      "supported ones)",
+      list);
 }
 
-ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model, const ir::Evaluator& evaluator) {
+ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model,
+                             const ir::Evaluator& evaluator) {
   const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
   reject_unsupported_operators(model, subgraph);
   const FileTensors tensors(bytes, model, subgraph);

@@ -24,7 +24,8 @@ ir::Sliding pad_window(ir::Sliding sliding, Padding padding, const ir::Shape& im
   for (size_t axis = 0; axis < 2 && image.size() == 4 && sliding.stride[axis] > 0; ++axis) {
     const int64_t size = image[axis + 1];
     const int64_t span = (int64_t{taps[axis]} - 1) * sliding.dilation[axis] + 1;
-    const int64_t last_start = (base::ceil_div(size, sliding.stride[axis]) - 1) * sliding.stride[axis];
+    const int64_t last_start =
+        (base::ceil_div(size, sliding.stride[axis]) - 1) * sliding.stride[axis];
     const int32_t total = std::max(bounded(last_start + span - size), 0);
     sliding.pad_before[axis] = total / 2;
     sliding.pad_after[axis] = total - total / 2;
@@ -34,7 +35,8 @@ ir::Sliding pad_window(ir::Sliding sliding, Padding padding, const ir::Shape& im
 
 void expect_rank(const Value& value, int32_t rank) {
   if (value.rank() != rank)
-    base::reject("'{}' has the shape {}, not {} dimensions", value.name, ir::to_string(value.shape), rank);
+    base::reject("'{}' has the shape {}, not {} dimensions", value.name, ir::to_string(value.shape),
+                 rank);
 }
 
 /// A zero point of bare sums' operands, and the operand, in a signed type.
@@ -47,7 +49,8 @@ std::array<Value, 2> as_signed(Lowering& lowering, const Value& value) {
 
 /// The operands of sums of products, and how those become the output.
 struct Layer {
-  Layer(Lowering& lowering, size_t input_index, size_t weight_index, size_t bias_index, Activation fused)
+  Layer(Lowering& lowering, size_t input_index, size_t weight_index, size_t bias_index,
+        Activation fused)
       : input(lowering.input(input_index)),
         weights(lowering.input(weight_index)),
         activation(range_of(fused)) {
@@ -78,7 +81,8 @@ struct Layer {
     if (std::ranges::count(zero_points, zero_points[0]) != std::ssize(zero_points))
       base::reject("the channels of '{}' have different zero points", weights.name);
     std::vector<numeric::Rescale> rescales;
-    for (const double scale : scales) rescales.push_back(rescale_of(input.scale() * scale / output.scale()));
+    for (const double scale : scales)
+      rescales.push_back(rescale_of(input.scale() * scale / output.scale()));
     return epilogue_for(output, std::move(rescales), activation);
   }
 
@@ -109,11 +113,12 @@ struct Layer {
     }
     const auto [input_zero, values] = as_signed(lowering, input);
     const auto [weight_zero, factors] = as_signed(lowering, weights);
-    const Value sums = lowering.apply(
-        convolution,
-        {lowering.reshape(values, image), lowering.reshape(factors, weight_shape),
-         bias ? lowering.convert(*bias, sum_type()) : lowering.scalar(sum_type(), 0), input_zero, weight_zero},
-        bare(sum_type()));
+    const Value sums =
+        lowering.apply(convolution,
+                       {lowering.reshape(values, image), lowering.reshape(factors, weight_shape),
+                        bias ? lowering.convert(*bias, sum_type()) : lowering.scalar(sum_type(), 0),
+                        input_zero, weight_zero},
+                       bare(sum_type()));
     return finish(lowering, sums, form == Form::kDepthwise ? 3 : 0);
   }
 
@@ -125,12 +130,13 @@ struct Layer {
   RescaleOf rescale_of = rounding_twice;
 };
 
-Layer convolution_layer(Lowering& lowering, const ConvolutionOptions& options, size_t input_index = 0,
-                        size_t bias_index = 2) {
+Layer convolution_layer(Lowering& lowering, const ConvolutionOptions& options,
+                        size_t input_index = 0, size_t bias_index = 2) {
   Layer layer(lowering, input_index, 1, bias_index, options.activation);
   expect_rank(layer.input, 4);
   expect_rank(layer.weights, 4);
-  if (layer.input.type == kInt16 && !options.narrow_sums) layer.rescale_of = rounding_once_in_15_bits;
+  if (layer.input.type == kInt16 && !options.narrow_sums)
+    layer.rescale_of = rounding_once_in_15_bits;
   return layer;
 }
 
@@ -140,7 +146,8 @@ ir::Sliding sliding_of(const Layer& layer, const ConvolutionOptions& options) {
 }
 
 Value dense(Lowering& lowering, const Layer& layer, const ir::Sliding& sliding) {
-  if (layer.is_one_operator()) return layer.apply_whole(lowering, ir::Conv2d{sliding, layer.epilogue(0)});
+  if (layer.is_one_operator())
+    return layer.apply_whole(lowering, ir::Conv2d{sliding, layer.epilogue(0)});
   return layer.convolve(lowering, Form::kDense, sliding, layer.input.shape, layer.weights.shape);
 }
 
@@ -151,10 +158,12 @@ Value group_of(Lowering& lowering, const Value& whole, int32_t group, int32_t gr
     base::reject("the shape {} does not divide into {} groups", ir::to_string(whole.shape), groups);
   ir::Tensor part{whole.name, whole.type, whole.shape, {.axis = whole.quantization.axis}};
   part.shape[0] /= groups;
-  part.constant = whole.constant.share(whole.constant.view().subspan(group * part.bytes(), part.bytes()));
+  part.constant =
+      whole.constant.share(whole.constant.view().subspan(group * part.bytes(), part.bytes()));
   const auto share = [&]<typename List>(const List& list) {
     const ptrdiff_t size = std::ssize(list) / groups;
-    return list.size() <= 1 ? list : List(list.begin() + group * size, list.begin() + (group + 1) * size);
+    return list.size() <= 1 ? list
+                            : List(list.begin() + group * size, list.begin() + (group + 1) * size);
   };
   part.quantization.scales = share(whole.quantization.scales);
   part.quantization.zero_points = share(whole.quantization.zero_points);
@@ -167,10 +176,12 @@ void read_conv(Lowering& lowering) {
   const ir::Sliding sliding = sliding_of(layer, options);
   const int32_t depth = layer.weights.shape[3];
   const int32_t groups = layer.input.shape[3] / depth;
-  if (groups <= 1 || layer.input.shape[3] % depth != 0) return lowering.give(dense(lowering, layer, sliding));
+  if (groups <= 1 || layer.input.shape[3] % depth != 0)
+    return lowering.give(dense(lowering, layer, sliding));
 
   constexpr int32_t kMaxGroups = 4096;
-  if (groups > kMaxGroups) base::reject("{} groups are more than the limit of {}", groups, kMaxGroups);
+  if (groups > kMaxGroups)
+    base::reject("{} groups are more than the limit of {}", groups, kMaxGroups);
   std::vector<Value> parts;
   Layer part = layer;
   for (int32_t group = 0; group < groups; ++group) {
@@ -187,32 +198,39 @@ void read_depthwise(Lowering& lowering) {
   const Layer layer = convolution_layer(lowering, options);
   const ir::Sliding sliding = sliding_of(layer, options);
   if (layer.is_one_operator())
-    return lowering.give(layer.apply_whole(lowering, ir::DepthwiseConv2d{sliding, layer.epilogue(3)}));
+    return lowering.give(
+        layer.apply_whole(lowering, ir::DepthwiseConv2d{sliding, layer.epilogue(3)}));
   const ir::Shape& weights = layer.weights.shape;
   const int32_t channels = layer.input.shape[3];
-  lowering.give(layer.convolve(lowering, Form::kDepthwise, sliding, layer.input.shape,
-                               {weights[1], weights[2], channels, std::max(weights[3] / channels, 1)}));
+  lowering.give(
+      layer.convolve(lowering, Form::kDepthwise, sliding, layer.input.shape,
+                     {weights[1], weights[2], channels, std::max(weights[3] / channels, 1)}));
 }
 
 /// It undoes the shape change of a convolution over an image of the shape `result`.
-void transpose_convolution(Lowering& lowering, const Layer& layer, const ConvolutionOptions& options,
-                           const ir::Shape& result) {
-  if (result.size() != 4) base::reject("its output's shape {} is not an image's", ir::to_string(result));
+void transpose_convolution(Lowering& lowering, const Layer& layer,
+                           const ConvolutionOptions& options, const ir::Shape& result) {
+  if (result.size() != 4)
+    base::reject("its output's shape {} is not an image's", ir::to_string(result));
   const Pair taps{layer.weights.shape[1], layer.weights.shape[2]};
   ir::Sliding sliding = pad_window({options.stride}, options.padding, result, taps);
   for (size_t axis = 0; axis < 2; ++axis) {
-    const int64_t reached = int64_t{layer.input.shape[axis + 1] - 1} * options.stride[axis] + taps[axis];
+    const int64_t reached =
+        int64_t{layer.input.shape[axis + 1] - 1} * options.stride[axis] + taps[axis];
     sliding.pad_after[axis] = bounded(result[axis + 1] - reached + sliding.pad_before[axis]);
     sliding.pad_before[axis] = -sliding.pad_before[axis];
   }
-  lowering.give(layer.convolve(lowering, Form::kTransposed, sliding, layer.input.shape, layer.weights.shape));
+  lowering.give(
+      layer.convolve(lowering, Form::kTransposed, sliding, layer.input.shape, layer.weights.shape));
 }
 
 void read_transposed(Lowering& lowering) {
   const auto options = lowering.required_options<ConvolutionOptions>();
   const Layer layer = convolution_layer(lowering, options, 2, 3);
   // Shapes are fixed before a run, so one that only a run gives must be the stored one.
-  transpose_convolution(lowering, layer, options, lowering.input(0).is_constant() ? lowering.integers(0) : layer.output.shape);
+  transpose_convolution(
+      lowering, layer, options,
+      lowering.input(0).is_constant() ? lowering.integers(0) : layer.output.shape);
 }
 
 /// MediaPipe's. Its options are the start of the interpreter's C structure.
@@ -222,7 +240,8 @@ void read_transposed_with_bias(Lowering& lowering) {
     int32_t column_stride;
     int32_t row_stride;
   };
-  const auto stored = base::ByteReader(lowering.required_options<CustomOptions>().bytes).read<Parameters>("its options");
+  const auto stored = base::ByteReader(lowering.required_options<CustomOptions>().bytes)
+                          .read<Parameters>("its options");
   const ConvolutionOptions options{stored.padding, {stored.row_stride, stored.column_stride}};
   const Layer layer = convolution_layer(lowering, options);
   transpose_convolution(lowering, layer, options, layer.output.shape);
@@ -236,29 +255,36 @@ void read_fully_connected(Lowering& lowering) {
     return numeric::Rescale::from_factor(factor, numeric::Rounding::kFloat64);
   };
   if (layer.is_one_operator())
-    return lowering.give(layer.apply_whole(lowering, ir::FullyConnected{options.keep_dims, layer.epilogue(0)}));
+    return lowering.give(
+        layer.apply_whole(lowering, ir::FullyConnected{options.keep_dims, layer.epilogue(0)}));
 
   expect_rank(layer.weights, 2);
   const int32_t channels = layer.weights.shape[0];
   const int32_t depth = layer.weights.shape[1];
   const auto rows = static_cast<int32_t>(std::max<int64_t>(layer.input.elements() / depth, 1));
-  ir::Shape shape = options.keep_dims && layer.input.rank() > 0 ? layer.input.shape : ir::Shape{rows, depth};
+  ir::Shape shape =
+      options.keep_dims && layer.input.rank() > 0 ? layer.input.shape : ir::Shape{rows, depth};
   shape.back() = channels;
   lowering.give(lowering.reshape(
-      layer.convolve(lowering, Form::kDense, {}, {1, 1, rows, depth}, {channels, 1, 1, depth}), shape));
+      layer.convolve(lowering, Form::kDense, {}, {1, 1, rows, depth}, {channels, 1, 1, depth}),
+      shape));
 }
 
 /// As [batch, rows, columns], repeated to the leading dimensions `batches`.
-Value stack_of_matrices(Lowering& lowering, const Value& value, const ir::Shape& batches, bool transposed) {
+Value stack_of_matrices(Lowering& lowering, const Value& value, const ir::Shape& batches,
+                        bool transposed) {
   ir::Shape shape = value.shape;
   shape.insert(shape.begin(), batches.size() + 2 - shape.size(), 1);
   ir::Tile tile{ir::Shape(shape.size(), 1)};
   for (size_t axis = 0; axis < batches.size(); ++axis) {
     if (shape[axis] != 1 && shape[axis] != batches[axis])
-      base::reject("the shape {} does not broadcast to batches of {}", ir::to_string(value.shape), ir::to_string(batches));
+      base::reject("the shape {} does not broadcast to batches of {}", ir::to_string(value.shape),
+                   ir::to_string(batches));
     tile.multiples[axis] = batches[axis] / shape[axis];
   }
-  const Value all = ir::element_count(tile.multiples) == 1 ? value : lowering.apply(tile, {lowering.reshape(value, shape)});
+  const Value all = ir::element_count(tile.multiples) == 1
+                        ? value
+                        : lowering.apply(tile, {lowering.reshape(value, shape)});
   const Value stack = lowering.reshape(
       all, {static_cast<int32_t>(ir::element_count(batches)), shape[batches.size()], shape.back()});
   return transposed ? lowering.transpose(stack, {0, 2, 1}) : stack;
@@ -269,7 +295,8 @@ void read_matrix_product(Lowering& lowering) {
   Layer layer(lowering, 0, 1, SIZE_MAX, Activation::kNone);
   if (layer.input.type == kInt16) layer.rescale_of = rounding_once_in_15_bits;
   const size_t rank = std::max(layer.input.rank(), layer.weights.rank());
-  if (std::min(layer.input.rank(), layer.weights.rank()) < 2) base::reject("an operand is no matrix");
+  if (std::min(layer.input.rank(), layer.weights.rank()) < 2)
+    base::reject("an operand is no matrix");
   ir::Shape shape(rank - 2, 1);
   for (const Value* operand : {&layer.input, &layer.weights}) {
     const auto tail = shape.end() - (operand->rank() - 2);
@@ -277,12 +304,14 @@ void read_matrix_product(Lowering& lowering) {
   }
   const auto [left_zero, left] = as_signed(lowering, layer.input);
   const auto [right_zero, right] = as_signed(lowering, layer.weights);
-  const Value sums = lowering.apply(ir::MatrixProduct{},
-                                    {stack_of_matrices(lowering, left, shape, transposes[0]),
-                                     stack_of_matrices(lowering, right, shape, transposes[1]), left_zero, right_zero},
-                                    bare(layer.sum_type()));
+  const Value sums = lowering.apply(
+      ir::MatrixProduct{},
+      {stack_of_matrices(lowering, left, shape, transposes[0]),
+       stack_of_matrices(lowering, right, shape, transposes[1]), left_zero, right_zero},
+      bare(layer.sum_type()));
   shape.insert(shape.end(), sums.shape.begin() + 1, sums.shape.end());
-  lowering.give(lowering.reshape(layer.finish(lowering, sums, layer.weights.rank() - (transposes[1] ? 2 : 1)), shape));
+  lowering.give(lowering.reshape(
+      layer.finish(lowering, sums, layer.weights.rank() - (transposes[1] ? 2 : 1)), shape));
 }
 
 template <bool kAverage>
@@ -291,10 +320,12 @@ void read_pool(Lowering& lowering) {
   const RealRange activation = range_of(options.activation);
   const Value input = lowering.input();
   const Value output = lowering.output();
-  const ir::Sliding sliding = pad_window({options.stride}, options.padding, input.shape, options.size);
+  const ir::Sliding sliding =
+      pad_window({options.stride}, options.padding, input.shape, options.size);
   if (kAverage && numeric::is_8_bit(input.type)) {
     return lowering.give(lowering.apply(
-        ir::AveragePool2d{options.size, sliding, epilogue_for(output, {}, activation)}, {input}, output));
+        ir::AveragePool2d{options.size, sliding, epilogue_for(output, {}, activation)}, {input},
+        output));
   }
   ir::Operation pool = ir::Pool2d{kAverage, options.size, sliding};
   std::vector<Value> inputs{input};

@@ -34,11 +34,13 @@ Rescale rounding_once_in_15_bits(double factor) {
           Rounding::kHalfUp};
 }
 
-ir::Epilogue epilogue_for(const ir::Tensor& output, std::vector<Rescale> rescales, RealRange activation) {
+ir::Epilogue epilogue_for(const ir::Tensor& output, std::vector<Rescale> rescales,
+                          RealRange activation) {
   expect_quantized(output);
   const numeric::IntegerRange range = numeric::range_of(output.type);
   const auto limit = [&](float real) {
-    const float stored = std::round(real / output.scale()) + static_cast<float>(output.zero_point());
+    const float stored =
+        std::round(real / output.scale()) + static_cast<float>(output.zero_point());
     return static_cast<int32_t>(std::clamp<double>(stored, range.lowest, range.highest));
   };
   return {std::move(rescales), limit(activation.min), limit(activation.max)};
@@ -55,8 +57,9 @@ Value clamp(Lowering& lowering, const Value& value, RealRange activation) {
     min = stored.min;
     max = stored.max;
   }
-  return lowering.apply(ir::Elementwise{ir::Function::kClamp},
-                        {value, lowering.scalar(value.type, min), lowering.scalar(value.type, max)});
+  return lowering.apply(
+      ir::Elementwise{ir::Function::kClamp},
+      {value, lowering.scalar(value.type, min), lowering.scalar(value.type, max)});
 }
 
 Value dequantize(Lowering& lowering, const Value& value) {
@@ -65,7 +68,8 @@ Value dequantize(Lowering& lowering, const Value& value) {
   const ir::Quantization& quantization = value.quantization;
   if (quantization.scales.size() <= 1) {
     expect_quantized(value);
-    if (numeric::is_8_bit(value.type)) return lowering.apply(ir::Dequantize{}, {value}, bare(kReal));
+    if (numeric::is_8_bit(value.type))
+      return lowering.apply(ir::Dequantize{}, {value}, bare(kReal));
     return lowering.apply(ir::Cast{}, {value}, bare(kReal));
   }
   ir::Shape shape(value.rank(), 1);
@@ -73,9 +77,11 @@ Value dequantize(Lowering& lowering, const Value& value) {
   const auto along_axis = [&](const auto& list) {
     return lowering.constant(kReal, shape, std::vector<double>(list.begin(), list.end()));
   };
-  const Value steps = lowering.apply(ir::Elementwise{ir::Function::kSubtract},
-                                     {lowering.convert(value, kReal), along_axis(quantization.zero_points)});
-  return lowering.apply(ir::Elementwise{ir::Function::kMultiply}, {steps, along_axis(quantization.scales)});
+  const Value steps =
+      lowering.apply(ir::Elementwise{ir::Function::kSubtract},
+                     {lowering.convert(value, kReal), along_axis(quantization.zero_points)});
+  return lowering.apply(ir::Elementwise{ir::Function::kMultiply},
+                        {steps, along_axis(quantization.scales)});
 }
 
 }  // namespace npuforge::tflite

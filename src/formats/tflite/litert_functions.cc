@@ -40,7 +40,8 @@ StoredFunction s_curve(float input_scale, bool is_tanh) {
   double factor = input_scale * 4096.0 * 3;
   const double exponent = std::log2(input_scale) + 12;
   const double whole = std::round(exponent);
-  if (std::abs(exponent - whole) < 1e-3 && (whole == 0 || (is_tanh && whole == 1))) factor = 3 * (whole + 1);
+  if (std::abs(exponent - whole) < 1e-3 && (whole == 0 || (is_tanh && whole == 1)))
+    factor = 3 * (whole + 1);
   int shift = 0;
   for (; factor <= INT16_MAX / 2.0 && shift <= 30; ++shift) factor *= 2;
   const int64_t multiplier = nearest(static_cast<float>(std::floor(factor)));
@@ -51,9 +52,11 @@ StoredFunction s_curve(float input_scale, bool is_tanh) {
     const int64_t index = std::abs(argument) >> bits;
     int64_t height = (is_tanh ? 0xFFFF : 0xFFFE) << bits;
     if (index < 255) {
-      height = (samples[index] << bits) + (samples[index + 1] - samples[index]) * (std::abs(argument) - (index << bits));
+      height = (samples[index] << bits) +
+               (samples[index + 1] - samples[index]) * (std::abs(argument) - (index << bits));
     }
-    const int64_t above_half = (height - (1 << (15 + bits)) + (is_tanh ? 128 : 512)) >> (is_tanh ? 8 : 10);
+    const int64_t above_half =
+        (height - (1 << (15 + bits)) + (is_tanh ? 128 : 512)) >> (is_tanh ? 8 : 10);
     return (is_tanh ? 0 : 1 << 14) + (argument < 0 ? -above_half : above_half);
   };
 }
@@ -72,15 +75,19 @@ int32_t times_fraction(int32_t value, const Rescale& rescale) {
 StoredFunction sampled(const Encodings& encodings, const std::function<float(float)>& function) {
   const auto& [input, output] = encodings;
   if (input.type == ElementType::kInt16) {
-    return [table = numeric::InterpolatedTable(input.encoding(), output.encoding(), function)](int32_t value) { return table.at(value); };
+    return [table = numeric::InterpolatedTable(input.encoding(), output.encoding(), function)](
+               int32_t value) { return table.at(value); };
   }
-  return on_steps(encodings, [function, scale = input.scale(), inverse = 1 / output.scale()](int32_t steps) {
-    return nearest(function(scale * static_cast<float>(steps)) * inverse);
-  });
+  return on_steps(encodings,
+                  [function, scale = input.scale(), inverse = 1 / output.scale()](int32_t steps) {
+                    return nearest(function(scale * static_cast<float>(steps)) * inverse);
+                  });
 }
 
 StoredFunction absolute(const Encodings& encodings) {
-  return on_steps(encodings, [rescale = input_to_output(encodings)](int32_t steps) { return rescale.apply(std::abs(steps)); });
+  return on_steps(encodings, [rescale = input_to_output(encodings)](int32_t steps) {
+    return rescale.apply(std::abs(steps));
+  });
 }
 
 StoredFunction hard_swish(const Encodings& encodings) {
@@ -94,15 +101,19 @@ StoredFunction hard_swish(const Encodings& encodings) {
     const int32_t fine = steps * 128;
     const int left = 15 - to_gate.shift;
     const int32_t ramp =
-        left > 0 ? saturate_to_int16(int64_t{2} * times_fraction(saturate_to_int16(int64_t{fine} << (left - 1)), to_gate))
+        left > 0 ? saturate_to_int16(
+                       int64_t{2} *
+                       times_fraction(saturate_to_int16(int64_t{fine} << (left - 1)), to_gate))
                  : numeric::shift_right_rounding(times_fraction(fine, to_gate), -left);
     const int32_t gate = (ramp + (1 << 15)) >> 1;
-    return numeric::shift_right_rounding(gate * times_fraction(fine, to_output) / (1 << 15), to_output.shift - 15);
+    return numeric::shift_right_rounding(gate * times_fraction(fine, to_output) / (1 << 15),
+                                         to_output.shift - 15);
   });
 }
 
 StoredFunction leaky_relu(const Encodings& encodings, float alpha) {
-  const Rescale leak = rounding_twice(encodings.input.scale() * std::abs(alpha) / encodings.output.scale());
+  const Rescale leak =
+      rounding_twice(encodings.input.scale() * std::abs(alpha) / encodings.output.scale());
   return on_steps(encodings, [=, pass = input_to_output(encodings)](int32_t steps) {
     return steps >= 0 ? pass.apply(steps) : int64_t{leak.apply(steps)} * (alpha < 0 ? -1 : 1);
   });
@@ -110,7 +121,9 @@ StoredFunction leaky_relu(const Encodings& encodings, float alpha) {
 
 StoredFunction logarithm(const Encodings& encodings) {
   const ir::Tensor& output = encodings.output;
-  const float lowest = static_cast<float>(numeric::range_of(output.type).lowest - output.zero_point()) * output.scale();
+  const float lowest =
+      static_cast<float>(numeric::range_of(output.type).lowest - output.zero_point()) *
+      output.scale();
   return sampled(encodings, [lowest](float x) { return x > 0 ? std::log(x) : lowest; });
 }
 
@@ -122,10 +135,13 @@ StoredFunction logistic(const Encodings& encodings) {
 StoredFunction reciprocal_root(const Encodings& encodings) {
   const auto& [input, output] = encodings;
   if (input.type == ElementType::kInt16) {
-    return sampled(encodings, [highest = INT16_MAX * output.scale()](float x) { return x > 0 ? 1 / std::sqrt(x) : highest; });
+    return sampled(encodings, [highest = INT16_MAX * output.scale()](float x) {
+      return x > 0 ? 1 / std::sqrt(x) : highest;
+    });
   }
   constexpr int kFractionBits = 20;
-  const Rescale rescale = rounding_twice(std::ldexp(1.0 / (std::sqrt(input.scale()) * output.scale()), -kFractionBits));
+  const Rescale rescale =
+      rounding_twice(std::ldexp(1.0 / (std::sqrt(input.scale()) * output.scale()), -kFractionBits));
   return on_steps(encodings, [rescale](int32_t steps) {
     if (steps <= 0) return INT32_MAX;
     Rescale inverse = numeric::reciprocal_root(steps);
@@ -135,16 +151,18 @@ StoredFunction reciprocal_root(const Encodings& encodings) {
 }
 
 StoredFunction relu(const Encodings& encodings, RealRange range) {
-  return [limits = epilogue_for(encodings.output, {}, range),
-          rescaled = on_steps(encodings, [rescale = input_to_output(encodings)](int32_t steps) { return rescale.apply(steps); })](int32_t value) {
-    return std::clamp<int64_t>(rescaled(value), limits.min, limits.max);
-  };
+  return
+      [limits = epilogue_for(encodings.output, {}, range),
+       rescaled = on_steps(encodings, [rescale = input_to_output(encodings)](int32_t steps) {
+         return rescale.apply(steps);
+       })](int32_t value) { return std::clamp<int64_t>(rescaled(value), limits.min, limits.max); };
 }
 
 StoredFunction root(const Encodings& encodings) {
-  return on_steps(encodings, [from = encodings.input.scale(), to = encodings.output.scale()](int32_t steps) {
-    return nearest(std::trunc(std::sqrt(from * static_cast<float>(std::max(steps, 0))) / to));
-  });
+  return on_steps(
+      encodings, [from = encodings.input.scale(), to = encodings.output.scale()](int32_t steps) {
+        return nearest(std::trunc(std::sqrt(from * static_cast<float>(std::max(steps, 0))) / to));
+      });
 }
 
 StoredFunction tanh(const Encodings& encodings) {

@@ -57,7 +57,8 @@ void expect_quantized(const ir::Tensor& tensor) {
 
 void expect_type(const ir::Tensor& tensor, ElementType type) {
   if (tensor.type == type) return;
-  base::reject("'{}' is {}, but {} is needed here", tensor.name, name_of(tensor.type), name_of(type));
+  base::reject("'{}' is {}, but {} is needed here", tensor.name, name_of(tensor.type),
+               name_of(type));
 }
 
 int32_t bounded(int64_t value) {
@@ -70,7 +71,8 @@ Lowering::Lowering(GraphReader& reader, const StoredOperator& stored)
       stored_(stored),
       tensors_(reader.graph().tensors),
       name_(layer_name(stored, reader.stored_)) {
-  if (stored.inputs.empty() || stored.outputs.empty()) base::reject("it lacks an input or an output");
+  if (stored.inputs.empty() || stored.outputs.empty())
+    base::reject("it lacks an input or an output");
 }
 
 bool Lowering::has_input(size_t index) const {
@@ -120,7 +122,8 @@ ir::Operator Lowering::make_operator(ir::Operation operation, std::span<const Va
   return op;
 }
 
-Value Lowering::apply(ir::Operation operation, std::span<const Value> inputs, const ir::Tensor& like) {
+Value Lowering::apply(ir::Operation operation, std::span<const Value> inputs,
+                      const ir::Tensor& like) {
   ir::Operator op = make_operator(std::move(operation), inputs);
   const ir::TensorId id = add({.type = like.type});
   op.outputs = {id};
@@ -137,7 +140,8 @@ Value Lowering::apply(ir::Operation operation, std::span<const Value> inputs, co
 }
 
 base::SharedBytes Lowering::fold(const ir::Node& node) {
-  if (!reader_.evaluator_ || !node.input().is_constant() || !ir::has_constant_parameters(node)) return {};
+  if (!reader_.evaluator_ || !node.input().is_constant() || !ir::has_constant_parameters(node))
+    return {};
   if (node.as<ir::Reshape>()) return node.input().constant;
   // Windows can cost any amount of time.
   if (ir::multiply_adds(node) != 0 || node.is_one_of<ir::Pool2d, ir::AveragePool2d>()) return {};
@@ -151,7 +155,8 @@ base::SharedBytes Lowering::fold(const ir::Node& node) {
 void Lowering::charge(size_t bytes) {
   reader_.derived_bytes_ += bytes;
   if (reader_.derived_bytes_ > kMaxDerivedBytes)
-    base::reject("the model's tables and computed constants pass the limit of {} bytes", kMaxDerivedBytes);
+    base::reject("the model's tables and computed constants pass the limit of {} bytes",
+                 kMaxDerivedBytes);
 }
 
 void Lowering::give_all(ir::Operation operation, std::span<const Value> inputs,
@@ -196,7 +201,8 @@ Value Lowering::constant(ElementType type, ir::Shape shape, std::span<const doub
   std::vector<uint8_t> bytes(values.size() * size_of(type));
   charge(bytes.size());
   numeric::store_values(type, values.data(), values.size(), bytes.data());
-  return constant({.type = type, .shape = std::move(shape), .constant = base::SharedBytes(std::move(bytes))});
+  return constant(
+      {.type = type, .shape = std::move(shape), .constant = base::SharedBytes(std::move(bytes))});
 }
 
 Value Lowering::reshape(const Value& value, ir::Shape shape) {
@@ -217,7 +223,8 @@ Value Lowering::slice(const Value& value, int32_t axis, int32_t start, int32_t s
 }
 
 Value Lowering::convert(const Value& value, ElementType type) {
-  return type == value.type ? value : apply(ir::Elementwise{ir::Function::kConvert}, {value}, bare(type));
+  return type == value.type ? value
+                            : apply(ir::Elementwise{ir::Function::kConvert}, {value}, bare(type));
 }
 
 Value Lowering::map(const Value& value, const ir::Tensor& like,
@@ -226,7 +233,8 @@ Value Lowering::map(const Value& value, const ir::Tensor& like,
   std::vector<double> table(highest - lowest + 1);
   for (auto stored = static_cast<int32_t>(lowest); stored <= highest; ++stored)
     table[stored & (highest - lowest)] = static_cast<double>(function(stored));
-  return apply(ir::Map{}, {value, constant(like.type, {static_cast<int32_t>(table.size())}, table)}, like);
+  return apply(ir::Map{}, {value, constant(like.type, {static_cast<int32_t>(table.size())}, table)},
+               like);
 }
 
 std::vector<ir::Operator> Lowering::finish() && {

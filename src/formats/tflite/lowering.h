@@ -65,7 +65,8 @@ class Lowering {
 
   /// The result of one more operator, with the type and the quantisation of `like`.
   Value apply(ir::Operation operation, std::span<const Value> inputs, const ir::Tensor& like);
-  Value apply(ir::Operation operation, std::initializer_list<Value> inputs, const ir::Tensor& like) {
+  Value apply(ir::Operation operation, std::initializer_list<Value> inputs,
+              const ir::Tensor& like) {
     return apply(std::move(operation), std::span(inputs.begin(), inputs.end()), like);
   }
   /// The same, with a result like the first input.
@@ -90,7 +91,8 @@ class Lowering {
   Value convert(const Value& value, ElementType type);
 
   /// Tabulates `function` of every stored value of an 8-bit or int16 tensor. Its results saturate.
-  Value map(const Value& value, const ir::Tensor& like, const std::function<int64_t(int32_t)>& function);
+  Value map(const Value& value, const ir::Tensor& like,
+            const std::function<int64_t(int32_t)>& function);
 
   std::vector<ir::Operator> finish() &&;
 

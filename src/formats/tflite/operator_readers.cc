@@ -8,8 +8,8 @@ namespace {
 const std::map<std::string_view, OperatorReader>& readers() {
   static const auto table = [] {
     std::map<std::string_view, OperatorReader> all;
-    for (const auto group : {activation_readers, arithmetic_readers, layer_readers, movement_readers,
-                             slice_readers, vision_readers}) {
+    for (const auto group : {activation_readers, arithmetic_readers, layer_readers,
+                             movement_readers, slice_readers, vision_readers}) {
       for (const auto& [type, read] : group()) all[type] = read;
     }
     return all;

@@ -14,7 +14,8 @@ using enum ElementType;
 void read_slice(Lowering& lowering) {
   const Value input = lowering.input();
   ir::Slice slice{lowering.integers(1), lowering.integers(2)};
-  for (size_t axis = 0; axis < std::min({slice.start.size(), slice.size.size(), input.shape.size()}); ++axis) {
+  for (size_t axis = 0;
+       axis < std::min({slice.start.size(), slice.size.size(), input.shape.size()}); ++axis) {
     if (slice.size[axis] == -1) slice.size[axis] = input.shape[axis] - slice.start[axis];
   }
   lowering.give(lowering.apply(slice, {input}));
@@ -75,8 +76,10 @@ void read_strided_slice(Lowering& lowering) {
   const std::vector<int32_t> begins = lowering.integers(1);
   const std::vector<int32_t> ends = lowering.integers(2);
   const std::vector<int32_t> steps = lowering.integers(3);
-  if (ends.size() != begins.size() || steps.size() != begins.size() || begins.size() > 2 * ir::kMaxRank)
-    base::reject("it has {} starts, {} ends and {} strides", begins.size(), ends.size(), steps.size());
+  if (ends.size() != begins.size() || steps.size() != begins.size() ||
+      begins.size() > 2 * ir::kMaxRank)
+    base::reject("it has {} starts, {} ends and {} strides", begins.size(), ends.size(),
+                 steps.size());
 
   StridedSlice slice(input);
   for (size_t i = 0; i < begins.size(); ++i) {
@@ -101,7 +104,8 @@ void split(Lowering& lowering, const Value& input, int32_t axis, const std::vect
            bool drops_axis = false) {
   if (sizes.size() != lowering.output_count() || std::ranges::min(sizes) < 1 ||
       std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != input.shape[axis]) {
-    base::reject("axis {} of {} does not split into {} such parts", axis, ir::to_string(input.shape), lowering.output_count());
+    base::reject("axis {} of {} does not split into {} such parts", axis,
+                 ir::to_string(input.shape), lowering.output_count());
   }
   int32_t start = 0;
   for (size_t i = 0; i < sizes.size(); start += sizes[i++]) {
@@ -138,7 +142,8 @@ Value indices_of(Lowering& lowering) {
   const Value indices = lowering.input(1);
   if (indices.type != kInt64 && indices.type != kInt16) expect_type(indices, kInt32);
   // Through a float, an index past 32 bits saturates and so stays out of range.
-  return lowering.convert(indices.type == kInt64 ? lowering.convert(indices, kFloat64) : indices, kInt32);
+  return lowering.convert(indices.type == kInt64 ? lowering.convert(indices, kFloat64) : indices,
+                          kInt32);
 }
 
 void read_gather(Lowering& lowering) {
@@ -149,18 +154,22 @@ void read_gather(Lowering& lowering) {
   const int32_t shared = options.batch_axes + (options.batch_axes < 0 ? indices.rank() : 0);
   if (shared < 0 || shared > std::min(axis, indices.rank()) ||
       !std::equal(indices.shape.begin(), indices.shape.begin() + shared, input.shape.begin())) {
-    base::reject("{} and {} do not share {} batch axes", ir::to_string(input.shape), ir::to_string(indices.shape), options.batch_axes);
+    base::reject("{} and {} do not share {} batch axes", ir::to_string(input.shape),
+                 ir::to_string(indices.shape), options.batch_axes);
   }
   const int32_t count = indices.volume(shared, indices.rank());
   const int32_t batches = input.volume(0, axis);
   Value rows = indices;
   if (const int32_t repeats = input.volume(shared, axis); repeats > 1)
-    rows = lowering.apply(ir::Tile{{1, repeats}}, {lowering.reshape(indices, {indices.volume(0, shared), count})});
+    rows = lowering.apply(ir::Tile{{1, repeats}},
+                          {lowering.reshape(indices, {indices.volume(0, shared), count})});
   const Value picked = lowering.apply(
-      ir::Gather{}, {lowering.reshape(input, {batches, input.shape[axis], input.volume(axis + 1, input.rank())}),
-                     lowering.reshape(rows, {batches, count})});
+      ir::Gather{},
+      {lowering.reshape(input, {batches, input.shape[axis], input.volume(axis + 1, input.rank())}),
+       lowering.reshape(rows, {batches, count})});
   ir::Shape shape = input.shape;
-  shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin() + shared, indices.shape.end());
+  shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin() + shared,
+               indices.shape.end());
   lowering.give(lowering.reshape(picked, shape));
 }
 
@@ -169,15 +178,17 @@ void read_gather_nd(Lowering& lowering) {
   const Value indices = indices_of(lowering);
   const int32_t last = indices.axis(-1);
   const int32_t axes = indices.shape[last];
-  if (axes > input.rank()) base::reject("{} coordinates do not fit the shape {}", axes, ir::to_string(input.shape));
+  if (axes > input.rank())
+    base::reject("{} coordinates do not fit the shape {}", axes, ir::to_string(input.shape));
   std::vector<double> strides(axes);
   for (int32_t axis = 0; axis < axes; ++axis) strides[axis] = input.volume(axis + 1, axes);
   const Value offsets = lowering.apply(ir::Elementwise{ir::Function::kMultiply},
                                        {indices, lowering.constant(kInt32, {axes}, strides)});
   const Value rows = lowering.apply(ir::Reduce{ir::Reduce::Fold::kSum, last}, {offsets});
   const Value picked = lowering.apply(
-      ir::Gather{}, {lowering.reshape(input, {1, input.volume(0, axes), input.volume(axes, input.rank())}),
-                     lowering.reshape(rows, {1, indices.volume(0, last)})});
+      ir::Gather{},
+      {lowering.reshape(input, {1, input.volume(0, axes), input.volume(axes, input.rank())}),
+       lowering.reshape(rows, {1, indices.volume(0, last)})});
   ir::Shape shape(indices.shape.begin(), indices.shape.end() - 1);
   shape.insert(shape.end(), input.shape.begin() + axes, input.shape.end());
   lowering.give(lowering.reshape(picked, shape));

@@ -106,8 +106,11 @@ struct SoftmaxOptions {
   float beta;
 };
 
-using Options = std::variant<std::monostate, ConvolutionOptions, PoolOptions, FullyConnectedOptions,
-                             ArithmeticOptions, AxisOptions, BlockOptions, CustomOptions, GeluOptions, LeakyReluOptions, MatMulOptions, MirrorPadOptions, ResizeOptions, SqueezeOptions, StridedSliceOptions, ReduceOptions, ReshapeOptions, SoftmaxOptions>;
+using Options =
+    std::variant<std::monostate, ConvolutionOptions, PoolOptions, FullyConnectedOptions,
+                 ArithmeticOptions, AxisOptions, BlockOptions, CustomOptions, GeluOptions,
+                 LeakyReluOptions, MatMulOptions, MirrorPadOptions, ResizeOptions, SqueezeOptions,
+                 StridedSliceOptions, ReduceOptions, ReshapeOptions, SoftmaxOptions>;
 
 struct StoredOperator {
   std::string type;  ///< see `operator_type`

@@ -19,15 +19,20 @@ void read_resize(Lowering& lowering) {
   const std::vector<int32_t> size = lowering.integers(1);
   if (size.size() != 2) base::reject("its size has {} values, not 2", size.size());
   Method method = Method::kNearest;
-  if (kBilinear) method = input.type == kInt8 || input.type == kInt16 ? Method::kBilinearFixed : Method::kBilinear;
+  if (kBilinear)
+    method =
+        input.type == kInt8 || input.type == kInt16 ? Method::kBilinearFixed : Method::kBilinear;
   lowering.give(lowering.apply(
-      ir::Interpolate{method, {size[0], size[1]}, options.align_corners, options.half_pixel_centers}, {input}));
+      ir::Interpolate{
+          method, {size[0], size[1]}, options.align_corners, options.half_pixel_centers},
+      {input}));
 }
 
 ir::DetectBoxes parse_detection(const std::vector<uint8_t>& bytes) {
   constexpr int32_t kDefaultBoxesPerClass = 100;
   std::vector<uint8_t> visited;  // without it, a crafted buffer takes exponential time
-  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited) || !flexbuffers::GetRoot(bytes).IsMap())
+  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited) ||
+      !flexbuffers::GetRoot(bytes).IsMap())
     base::reject("its options are damaged");
   const flexbuffers::Map options = flexbuffers::GetRoot(bytes).AsMap();
   const auto number = [&](const char* key) {
@@ -46,7 +51,8 @@ ir::DetectBoxes parse_detection(const std::vector<uint8_t>& bytes) {
   if (options["use_regular_nms"].AsBool()) {
     const flexbuffers::Reference limit = options["detections_per_class"];
     detect.boxes_per_class = limit.IsNull() ? kDefaultBoxesPerClass : limit.AsInt32();
-    if (detect.boxes_per_class < 1) base::reject("it keeps {} boxes of each class", detect.boxes_per_class);
+    if (detect.boxes_per_class < 1)
+      base::reject("it keeps {} boxes of each class", detect.boxes_per_class);
   }
   return detect;
 }

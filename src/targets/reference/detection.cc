@@ -7,7 +7,9 @@
 namespace npuforge::reference::real {
 namespace {
 
-float get(const uint8_t* values, size_t index) { return base::load<float>(values + index * sizeof(float)); }
+float get(const uint8_t* values, size_t index) {
+  return base::load<float>(values + index * sizeof(float));
+}
 
 struct Box {
   float top;
@@ -84,7 +86,8 @@ class Detector {
     if (score_type_ == ElementType::kFloat32) return;
     std::array<uint8_t, 256> bytes{};
     std::iota(bytes.begin(), bytes.end(), 0);
-    numeric::decode_to_float32(node.input(1).encoding(), bytes.data(), bytes.size(), score_of_byte_.data());
+    numeric::decode_to_float32(node.input(1).encoding(), bytes.data(), bytes.size(),
+                               score_of_byte_.data());
   }
 
   void run(const Operands& operands) {
@@ -96,10 +99,12 @@ class Detector {
 
  private:
   size_t detect_any_class() {
-    anchor_ranking_.fill(anchors_, detect_.min_score, [&](int32_t anchor) { return best_score(anchor); });
+    anchor_ranking_.fill(anchors_, detect_.min_score,
+                         [&](int32_t anchor) { return best_score(anchor); });
     thin_out(detect_.max_boxes);
     for (size_t i = 0; i < kept_.size(); ++i) {
-      class_ranking_.fill(detect_.classes, -INFINITY, [&](int32_t label) { return score(kept_[i].index, label); });
+      class_ranking_.fill(detect_.classes, -INFINITY,
+                          [&](int32_t label) { return score(kept_[i].index, label); });
       for (int32_t rank = 0; rank < detect_.classes_per_box && !class_ranking_.empty(); ++rank) {
         const auto [value, label] = class_ranking_.take();
         write(i * detect_.classes_per_box + rank, {kept_[i].box, value, label});
@@ -111,11 +116,13 @@ class Detector {
   size_t detect_each_class() {
     best_.clear();
     for (int32_t label = 0; label < detect_.classes; ++label) {
-      anchor_ranking_.fill(anchors_, detect_.min_score, [&](int32_t anchor) { return score(anchor, label); });
+      anchor_ranking_.fill(anchors_, detect_.min_score,
+                           [&](int32_t anchor) { return score(anchor, label); });
       thin_out(std::min(detect_.boxes_per_class, detect_.max_boxes));
       for (const Detection& found : kept_) {
-        best_.insert(std::ranges::upper_bound(best_, found.score, std::greater(), &Detection::score),
-                     {found.box, found.score, label});
+        best_.insert(
+            std::ranges::upper_bound(best_, found.score, std::greater(), &Detection::score),
+            {found.box, found.score, label});
         if (std::ssize(best_) > detect_.max_boxes) best_.pop_back();
       }
     }
@@ -129,23 +136,31 @@ class Detector {
     while (std::ssize(kept_) < most && !anchor_ranking_.empty()) {
       const auto [value, anchor] = anchor_ranking_.take();
       const Box box = box_of(anchor);
-      const auto hides = [&](const Detection& better) { return better.box.overlap(box) > detect_.max_overlap; };
+      const auto hides = [&](const Detection& better) {
+        return better.box.overlap(box) > detect_.max_overlap;
+      };
       if (std::ranges::none_of(kept_, hides)) kept_.push_back({box, value, anchor});
     }
   }
 
   Box box_of(size_t anchor) const {
-    const auto offset = [&](size_t i) -> double { return get(operands_.inputs[0], anchor * offsets_per_anchor_ + i); };
+    const auto offset = [&](size_t i) -> double {
+      return get(operands_.inputs[0], anchor * offsets_per_anchor_ + i);
+    };
     const auto prior = [&](size_t i) -> double { return get(operands_.inputs[2], anchor * 4 + i); };
     const auto y = static_cast<float>(offset(0) / detect_.y_scale * prior(2) + prior(0));
     const auto x = static_cast<float>(offset(1) / detect_.x_scale * prior(3) + prior(1));
-    const auto half_height = static_cast<float>(std::exp(offset(2) / detect_.height_scale) * prior(2) / 2);
-    const auto half_width = static_cast<float>(std::exp(offset(3) / detect_.width_scale) * prior(3) / 2);
+    const auto half_height =
+        static_cast<float>(std::exp(offset(2) / detect_.height_scale) * prior(2) / 2);
+    const auto half_width =
+        static_cast<float>(std::exp(offset(3) / detect_.width_scale) * prior(3) / 2);
     return {y - half_height, x - half_width, y + half_height, x + half_width};
   }
 
   /// Past the background's, if there is one.
-  size_t first_score(size_t anchor) const { return (anchor + 1) * scores_per_anchor_ - detect_.classes; }
+  size_t first_score(size_t anchor) const {
+    return (anchor + 1) * scores_per_anchor_ - detect_.classes;
+  }
 
   float score(size_t anchor, size_t label) const {
     const size_t index = first_score(anchor) + label;
@@ -156,7 +171,8 @@ class Detector {
   float best_score(size_t anchor) const {
     if (score_type_ == ElementType::kFloat32) {
       float best = -INFINITY;
-      for (int32_t label = 0; label < detect_.classes; ++label) best = std::max(best, score(anchor, label));
+      for (int32_t label = 0; label < detect_.classes; ++label)
+        best = std::max(best, score(anchor, label));
       return best;
     }
     const uint8_t sign = score_type_ == ElementType::kInt8 ? 0x80 : 0;
@@ -190,7 +206,9 @@ class Detector {
 
 HostKernel make(const ir::Node& node, const ir::DetectBoxes& detect) {
   // Shared, since a copy of a vector loses the capacity that keeps a run from allocating.
-  return [detector = std::make_shared<Detector>(node, detect)](const Operands& operands) { detector->run(operands); };
+  return [detector = std::make_shared<Detector>(node, detect)](const Operands& operands) {
+    detector->run(operands);
+  };
 }
 
 }  // namespace npuforge::reference::real

@@ -39,7 +39,9 @@ void multiply(Integers& chunk) {
   map_exactly(chunk, [=](int64_t a, int64_t b) { return shift_right_rounding(a * b, shift); });
 }
 
-int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
+int64_t floor_divide(int64_t a, int64_t b) {
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
 
 void divide(Integers& chunk, int64_t (*function)(int64_t, int64_t)) {
   map_exactly(chunk, [&](int64_t a, int64_t b) {

@@ -17,7 +17,9 @@ struct Row {
   size_t length;
 
   T operator[](size_t i) const { return base::load<T>(input + i * sizeof(T)); }
-  void set(size_t i, auto value) const { base::store(output + i * sizeof(T), static_cast<T>(value)); }
+  void set(size_t i, auto value) const {
+    base::store(output + i * sizeof(T), static_cast<T>(value));
+  }
 };
 
 template <typename T>
@@ -45,7 +47,9 @@ void normalize_floats(Row<float> row) {
 RangeKernel general::make(const ir::Node& node, const ir::L2Normalize& /*normalize*/) {
   if (node.input().type == ElementType::kFloat32) return by_row<float>(node, normalize_floats);
   return by_row<uint8_t>(node, [encoding = node.input().encoding()](Row<uint8_t> row) {
-    const auto steps = [&](size_t i) { return numeric::value_of_byte(row[i], encoding.type) - encoding.zero_point; };
+    const auto steps = [&](size_t i) {
+      return numeric::value_of_byte(row[i], encoding.type) - encoding.zero_point;
+    };
     int64_t squares = 0;
     for (size_t i = 0; i < row.length; ++i) squares += int64_t{steps(i)} * steps(i);
     numeric::Rescale inverse = numeric::reciprocal_root(numeric::saturate_to_int32(squares));
@@ -53,7 +57,8 @@ RangeKernel general::make(const ir::Node& node, const ir::L2Normalize& /*normali
     const bool is_signed = encoding.type == ElementType::kInt8;
     if (is_signed) inverse.shift -= 7;
     for (size_t i = 0; i < row.length; ++i)
-      row.set(i, std::clamp(inverse.apply(steps(i) * (is_signed ? 1 : 128)), -128, 127) + (is_signed ? 0 : 128));
+      row.set(i, std::clamp(inverse.apply(steps(i) * (is_signed ? 1 : 128)), -128, 127) +
+                     (is_signed ? 0 : 128));
   });
 }
 
@@ -63,12 +68,14 @@ RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax) {
     return numeric::Encoding{ElementType::kInt16, static_cast<float>(width / kSteps), zero_point};
   };
   // e^x from -10 to 0, and 1 / (1 + x) from 0 to 1, both in Q0.15.
-  const numeric::InterpolatedTable exponential(spanning(10, INT16_MAX), spanning(2, 0),
-                                               [](double x) { return static_cast<float>(std::exp(x)); });
-  const numeric::InterpolatedTable reciprocal(spanning(1, INT16_MIN), spanning(2, 0),
-                                              [](double x) { return static_cast<float>(1 / (1 + x)); });
-  const auto to_argument = numeric::Rescale::from_factor(node.input().scale() * softmax.beta / (10 / kSteps),
-                                                         numeric::Rounding::kDouble);
+  const numeric::InterpolatedTable exponential(
+      spanning(10, INT16_MAX), spanning(2, 0),
+      [](double x) { return static_cast<float>(std::exp(x)); });
+  const numeric::InterpolatedTable reciprocal(spanning(1, INT16_MIN), spanning(2, 0), [](double x) {
+    return static_cast<float>(1 / (1 + x));
+  });
+  const auto to_argument = numeric::Rescale::from_factor(
+      node.input().scale() * softmax.beta / (10 / kSteps), numeric::Rounding::kDouble);
   return by_row<int16_t>(node, [=](Row<int16_t> row) {
     int32_t largest = INT16_MIN;
     for (size_t i = 0; i < row.length; ++i) largest = std::max<int32_t>(largest, row[i]);
@@ -82,7 +89,9 @@ RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax) {
     const int64_t mantissa = ((sum << 17 >> exponent) + 1) >> 1;
     const int64_t inverse = reciprocal.at(mantissa - (1 << 16) + INT16_MIN);
     for (size_t i = 0; i < row.length; ++i)
-      row.set(i, std::clamp<int64_t>((weight(i) * inverse + (int64_t{1} << (exponent - 1))) >> exponent, 0, INT16_MAX));
+      row.set(
+          i, std::clamp<int64_t>((weight(i) * inverse + (int64_t{1} << (exponent - 1))) >> exponent,
+                                 0, INT16_MAX));
   });
 }
 

@@ -8,7 +8,8 @@ namespace npuforge::reference {
 HostKernel ReferenceHost::prepare(const ir::Node& node) {
   if (const auto layer = ir::WeightedLayer::of(node)) return quantized::make(node, *layer);
   if (const auto layer = ir::general_layer_of(node)) return sums::make(node, *layer);
-  if (const auto* softmax = node.as<ir::Softmax>(); softmax && node.input().type == ElementType::kInt16)
+  if (const auto* softmax = node.as<ir::Softmax>();
+      softmax && node.input().type == ElementType::kInt16)
     return share(softmax_of_int16(node, *softmax), pool_);
   const auto make = [&](const auto& kind) -> HostKernel {
     if constexpr (requires { quantized::make(node, kind); }) {

@@ -4,21 +4,18 @@
 #include <bit>
 #include <cmath>
 
-#include "numeric/rescale.h"
+#include "numeric/fixed_point.h"
 
 namespace npuforge::reference {
 namespace {
 
+using numeric::fixed;
 using numeric::multiply_q31;
-using numeric::saturate_to_int32;
+using numeric::reciprocal;
 using numeric::shift_right_rounding;
 
 constexpr int kArgumentFractionBits = 26;
 constexpr int kSumFractionBits = 19;
-
-int32_t fixed(double value, int fraction_bits) {
-  return static_cast<int32_t>(std::llround(std::ldexp(value, fraction_bits)));
-}
 
 /// e^-distance in Q0.31, for a distance in Q5.26.
 int32_t exp_of_negative(int32_t distance) {
@@ -42,17 +39,6 @@ int32_t exp_of_negative(int32_t distance) {
     result = multiply_q31(result, fixed(std::exp(-std::ldexp(0.25, bit)), 31));
   }
   return result;
-}
-
-/// 1 / value in Q0.31, for a value in [1, 2) in unsigned Q1.31. Estimates are in Q2.29.
-int32_t reciprocal(uint32_t value) {
-  const auto half = static_cast<int32_t>(value / 2);
-  int32_t estimate = fixed(48.0 / 17, 29) + multiply_q31(half, fixed(-32.0 / 17, 29));
-  for (int newton_step = 0; newton_step < 3; ++newton_step) {
-    const int32_t error = fixed(1, 29) - multiply_q31(half, estimate);
-    estimate += multiply_q31(estimate, error) * 4;
-  }
-  return saturate_to_int32(int64_t{estimate} * 2);
 }
 
 }  // namespace
