@@ -1,12 +1,14 @@
 """Small random models for every TFLite operator, in every type that LiteRT runs it in."""
 
 import math
+import os
 
 import numpy as np
 from flatbuffers import flexbuffers
 
 from tools.tflite_builder import ModelBuilder
 
+SEEDS = int(os.environ.get("NPUFORGE_SEEDS", "40"))
 BYTES = ["uint8", "int8"]
 QUANTIZED = [*BYTES, "int16"]
 SIGNED = ["int8", "int16", "float32"]

@@ -3,18 +3,15 @@
 NPUFORGE_SEEDS=1000 makes a longer search of it.
 """
 
-import os
-
 import numpy as np
 import pytest
 
 from tests import random_graphs
 from tests.litert import litert_outputs, reference_output
 from tests.program import assert_identical, assert_matches
+from tests.random_graphs import SEEDS
 from tests.random_layers import KINDS, Layer
 from tools.tflite_builder import ModelBuilder
-
-SEEDS = int(os.environ.get("NPUFORGE_SEEDS", "40"))
 
 
 @pytest.mark.parametrize(("make", "dtype"), KINDS)

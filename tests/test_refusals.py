@@ -7,7 +7,9 @@ import pytest
 from PIL import Image
 
 from tests.program import DIGITS, SEVEN, TARGETS
+from tests.random_graphs import KINDS, SEEDS
 from tests.small_models import identity, unary
+from tools.tflite_builder import ModelBuilder
 
 MODEL = DIGITS.read_bytes()
 OUTPUT = ["--output-dir", "out"]
@@ -154,3 +156,28 @@ def test_a_mutated_model_runs_or_is_refused(npuforge, target):
         assert outcome in [(0, 0), (2, 1)], f"seed {seed}: {process.stderr}"
         codes.add(process.returncode)
     assert codes == {0, 2}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.endswith(("-int8", "-float32"))])
+def test_a_mutated_operator_runs_or_is_refused(npuforge, kind):
+    for seed in range(SEEDS // 4):
+        graph = KINDS[kind](seed)
+        mutant = bytearray(graph.model)
+        # Small words are the dimensions, axes, options and indices.
+        words = np.frombuffer(mutant, np.int32, len(mutant) // 4)
+        place = graph.pick(*np.flatnonzero((words > -10) & (words < 10)))
+        words[place] = graph.pick(0, 1, 2, 5, -1, -7, 2**31 - 1, -(2**31))
+        inputs = [npuforge.write(f"in{i}.npy", x) for i, x in enumerate(graph.inputs.values())]
+        process = npuforge.start("run", npuforge.write("mutant.tflite", mutant), *inputs)
+        outcome = (process.returncode, process.stderr.count("\n"))
+        assert outcome in [(0, 0), (2, 1)], f"seed {seed}: {process.stderr}"
+
+
+def test_all_unsupported_operators_are_listed_at_once(npuforge):
+    builder = ModelBuilder()
+    tensors = [builder.tensor(f"t{i}", [4], "float32") for i in range(5)]
+    for i, operator in enumerate(["CUMSUM", "TANH", "CUMSUM"]):
+        builder.operator(operator, [tensors[i]], [tensors[i + 1]])
+    builder.custom_operator("edgetpu-custom-op", tensors[3:4], tensors[4:], b"")
+    model = npuforge.write("odd.tflite", builder.finish(tensors[:1], tensors[4:]))
+    assert ": CUMSUM (2), custom edgetpu-custom-op (1);" in npuforge.refusal("compile", model)

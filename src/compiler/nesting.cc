@@ -37,7 +37,7 @@ class Nester {
   }
 
   std::vector<Nest> finish() && {
-    // From the last, since what is joined comes before what it is joined into.
+    // Owners mostly come later, so from the last each search is short.
     for (size_t id = nests_.size(); id-- > 0;) nests_[id] = outermost(id);
     return std::move(nests_);
   }

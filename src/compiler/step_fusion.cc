@@ -246,7 +246,8 @@ class StepFuser {
         return absorb(step, *feeder);
       }
     }
-    if (node_of(step).as<ir::Map>()) return;
+    // Alone, the others are no slower than a table.
+    if (!node_of(step).is_one_of<ir::Add, ir::Combine, ir::Requantize>()) return;
     if (const base::SharedBytes table = table_of(step); !table.empty())
       become_table(step, *argument, table);
   }
