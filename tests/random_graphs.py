@@ -65,7 +65,9 @@ class Graph:
         return self.between(-rank, rank - 1)
 
     def activation(self):
-        return {"fusedActivationFunction": self.pick("NONE", "NONE", "RELU", "RELU_N1_TO_1", "RELU6")}
+        return {
+            "fusedActivationFunction": self.pick("NONE", "NONE", "RELU", "RELU_N1_TO_1", "RELU6")
+        }
 
     def broadcast_shapes(self):
         shape = self.shape()
@@ -79,7 +81,10 @@ class Graph:
             return {}
         exponent = math.log2(reach) + 1 - 8 * dtype.itemsize + self.random.uniform(-1, 1)
         zero_point = 0 if dtype == np.int16 else np.iinfo(dtype).min + self.between(64, 192)
-        return {"scale": 2.0 ** (round(exponent) if self.ties else exponent), "zero_point": zero_point}
+        return {
+            "scale": 2.0 ** (round(exponent) if self.ties else exponent),
+            "zero_point": zero_point,
+        }
 
     def fraction(self, signed):
         """The fixed encoding of results from 0, or from -1, to 1."""
@@ -147,7 +152,9 @@ class Graph:
             scales = [self.encoding(1, "int8")["scale"] for _ in range(self.pick(1, channels))]
             encoding, values = {"scale": scales, "axis": axis}, self.values(shape, "int8", -127)
         wide = self.dtype == np.int16
-        bias = self.values([channels], "int64" if wide and wide_bias else "int32") * (9999 if wide else 39)
+        bias = self.values([channels], "int64" if wide and wide_bias else "int32") * (
+            9999 if wide else 39
+        )
         bias_scale = np.float32(encoding["scale"]) * np.float32(source_encoding["scale"])
         return (
             self.builder.constant("w", values, **encoding),
@@ -156,7 +163,11 @@ class Graph:
         )
 
     def window(self, dilated=True):
-        fields = {"padding": self.pick("SAME", "VALID"), "strideH": self.between(1, 3), "strideW": self.between(1, 3)}
+        fields = {
+            "padding": self.pick("SAME", "VALID"),
+            "strideH": self.between(1, 3),
+            "strideW": self.between(1, 3),
+        }
         if dilated:
             fields |= {"dilationHFactor": self.between(1, 2), "dilationWFactor": self.between(1, 2)}
         return fields | self.activation()
@@ -179,7 +190,9 @@ def convolution(g, operator):
     groups, depth, encoding = g.pick(1, 1, 2, 3), g.between(1, 9), g.encoding()
     wide, fields = g.sums()
     source = g.input(g.image(groups * depth), encoding)
-    *parameters, result = g.layer(encoding, [groups * g.between(1, 9), *g.shape(2, 3), depth], 0, wide)
+    *parameters, result = g.layer(
+        encoding, [groups * g.between(1, 9), *g.shape(2, 3), depth], 0, wide
+    )
     return g.apply(operator, [source, *parameters], result, "Conv2DOptions", **g.window(), **fields)
 
 
@@ -188,7 +201,14 @@ def depthwise(g, operator):
     depth, multiplier, encoding = g.between(1, 20), g.pick(1, 1, 2, 3), g.encoding()
     source = g.input(g.image(depth), encoding)
     *parameters, result = g.layer(encoding, [1, *g.shape(2, 3), depth * multiplier], 3)
-    return g.apply(operator, [source, *parameters], result, "DepthwiseConv2DOptions", depthMultiplier=multiplier, **g.window())
+    return g.apply(
+        operator,
+        [source, *parameters],
+        result,
+        "DepthwiseConv2DOptions",
+        depthMultiplier=multiplier,
+        **g.window(),
+    )
 
 
 @kind(ALL, "TRANSPOSE_CONV")
@@ -199,10 +219,20 @@ def transposed(g, operator):
     weights, bias, result = g.layer(encoding, [channels, *taps, image[3]], 0, wide)
     size = [
         (side - 1) * stride + (1 if window["padding"] == "SAME" else tap) + g.between(0, stride - 1)
-        for side, tap, stride in zip(image[1:3], taps, [window["strideH"], window["strideW"]], strict=True)
+        for side, tap, stride in zip(
+            image[1:3], taps, [window["strideH"], window["strideW"]], strict=True
+        )
     ]
     operands = [g.integers([image[0], *size, channels]), weights, g.input(image, encoding), bias]
-    return g.apply(operator, operands[: g.between(3, 4)], result, "TransposeConvOptions", version=3, **window, **fields)
+    return g.apply(
+        operator,
+        operands[: g.between(3, 4)],
+        result,
+        "TransposeConvOptions",
+        version=3,
+        **window,
+        **fields,
+    )
 
 
 @kind(ALL, "FULLY_CONNECTED")
@@ -212,7 +242,15 @@ def fully_connected(g, operator):
     source = g.input([*g.shape(g.between(1, 2)), depth], encoding)
     weights, bias, result = g.layer(encoding, [g.between(1, 20), depth], 0, wide)
     operands = [source, weights, g.pick(bias, bias, -1)]
-    return g.apply(operator, operands, result, "FullyConnectedOptions", keepNumDims=g.flag(), **g.activation(), **fields)
+    return g.apply(
+        operator,
+        operands,
+        result,
+        "FullyConnectedOptions",
+        keepNumDims=g.flag(),
+        **g.activation(),
+        **fields,
+    )
 
 
 @kind(SIGNED, "BATCH_MATMUL")
@@ -222,27 +260,50 @@ def matrix_product(g, operator):
     adjoint_x, adjoint_y = g.flag(), g.flag()
     left = g.input([*first, *([depth, rows] if adjoint_x else [rows, depth])])
     right = g.operand([*second, *([columns, depth] if adjoint_y else [depth, columns])])
-    return g.apply(operator, [left, right], g.encoding(40), "BatchMatMulOptions", adjX=adjoint_x, adjY=adjoint_y)
+    return g.apply(
+        operator,
+        [left, right],
+        g.encoding(40),
+        "BatchMatMulOptions",
+        adjX=adjoint_x,
+        adjY=adjoint_y,
+    )
 
 
 @kind(ALL, "MAX_POOL_2D", "AVERAGE_POOL_2D")
 def pool(g, operator):
     rows, columns = g.shape(2, 5)
-    return g.move(operator, g.image(g.between(1, 20)), [], "Pool2DOptions", filterHeight=rows, filterWidth=columns, **g.window(False))
+    return g.move(
+        operator,
+        g.image(g.between(1, 20)),
+        [],
+        "Pool2DOptions",
+        filterHeight=rows,
+        filterWidth=columns,
+        **g.window(False),
+    )
 
 
 @kind([*ALL, "int32"], "ADD", "SUB", "MUL")
 def arithmetic(g, operator):
     first, second = g.broadcast_shapes()
     fields = g.activation() | ({} if operator == "MUL" else {"potScaleInt16": False})
-    return g.apply(operator, [g.input(first), g.operand(second)], g.encoding(8), options_name(operator), **fields)
+    return g.apply(
+        operator,
+        [g.input(first), g.operand(second)],
+        g.encoding(8),
+        options_name(operator),
+        **fields,
+    )
 
 
 @kind(["int16"], "ADD by shifts", "SUB by shifts")
 def shifted_sum(g, name):
     operator, shape, coarse = name.split()[0], g.shape(), {"scale": 2.0**-11}
     operands = [g.input(shape, coarse), g.input(shape, {"scale": 2.0 ** -g.between(11, 15)})]
-    return g.apply(operator, operands[:: g.pick(1, -1)], coarse, options_name(operator), **g.activation())
+    return g.apply(
+        operator, operands[:: g.pick(1, -1)], coarse, options_name(operator), **g.activation()
+    )
 
 
 @kind(["int8", "float32"], "SQUARED_DIFFERENCE")
@@ -251,7 +312,9 @@ def pair(g, operator):
     first, second = g.broadcast_shapes()
     if operator == "PRELU":
         first = np.broadcast_shapes(first, second)
-    return g.apply(operator, [g.input(first), g.operand(second)], g.encoding(20))
+    dtype = "int8" if g.dtype == np.int16 else None
+    factors = g.feed(g.values(second, dtype), **g.encoding(dtype=dtype))
+    return g.apply(operator, [g.input(first), factors], g.encoding(20))
 
 
 @kind([*ALL, "int32"], "MAXIMUM", "MINIMUM")
@@ -270,9 +333,15 @@ def division(g, operator):
 @kind(BYTES, "DIV")
 def quotient(g, operator):
     first, second = g.broadcast_shapes()
-    encoding, divisors = g.encoding(), g.values(second)
-    divisors = np.where(divisors == encoding["zero_point"], ~divisors, divisors)
-    return g.apply(operator, [g.input(first), g.feed(divisors, **encoding)], g.encoding(8), "DivOptions", **g.activation())
+
+    def away_from_zero(shape, steps):
+        encoding, values = g.encoding(), g.values(shape)
+        near = abs(values.astype(int) - encoding["zero_point"]) < steps
+        return g.feed(np.where(near, np.iinfo(g.dtype).max, values).astype(g.dtype), **encoding)
+
+    # For a quotient far below one step LiteRT shifts by more than 31 bits, and gives any value.
+    operands = [away_from_zero(first, 32), away_from_zero(second, 1)]
+    return g.apply(operator, operands, g.encoding(8), "DivOptions", **g.activation())
 
 
 @kind(["float32"], "POW")
@@ -281,10 +350,21 @@ def power(g, operator):
     return g.apply(operator, [g.feed(g.values(first, lowest=0.5)), g.input(second)], {})
 
 
-@kind([*BYTES, "float32", "int32"], "EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+@kind(
+    [*BYTES, "float32", "int32"],
+    "EQUAL",
+    "NOT_EQUAL",
+    "LESS",
+    "LESS_EQUAL",
+    "GREATER",
+    "GREATER_EQUAL",
+)
 def comparison(g, operator):
     encoding = g.encoding()
-    operands = [g.feed(np.asarray(g.values(shape) // 2 % 4), **g.pick(encoding, encoding, g.encoding())) for shape in g.broadcast_shapes()]
+    operands = [
+        g.feed(np.asarray(g.values(shape) // 2 % 4), **g.pick(encoding, encoding, g.encoding()))
+        for shape in g.broadcast_shapes()
+    ]
     return g.apply(operator, operands, {}, dtype="bool")
 
 
@@ -300,7 +380,11 @@ def select(g, operator):
     condition = g.pick(first, second)
     if operator == "SELECT":
         second, condition = first, g.pick(first, first[:1])
-    operands = [g.feed(g.values(condition, "bool")), g.input(first, encoding), g.input(second, encoding)]
+    operands = [
+        g.feed(g.values(condition, "bool")),
+        g.input(first, encoding),
+        g.input(second, encoding),
+    ]
     return g.apply(operator, operands, encoding)
 
 
@@ -323,27 +407,45 @@ def function(g, operator):
 
 @kind(ALL, "LOGISTIC", "TANH")
 def s_curve(g, operator):
-    return g.apply(operator, [all_values(g, g.encoding(g.pick(2, 8, 16)))], g.fraction(operator == "TANH"))
+    return g.apply(
+        operator, [all_values(g, g.encoding(g.pick(2, 8, 16)))], g.fraction(operator == "TANH")
+    )
 
 
 @kind(ALL, "LEAKY_RELU")
 def leaky_relu(g, operator):
-    return g.apply(operator, [all_values(g, g.encoding())], g.encoding(), "LeakyReluOptions", alpha=g.pick(0.1, 0.3, 0.25, 1.5, -0.2))
+    return g.apply(
+        operator,
+        [all_values(g, g.encoding())],
+        g.encoding(),
+        "LeakyReluOptions",
+        alpha=g.pick(0.1, 0.3, 0.25, 1.5, -0.2),
+    )
 
 
 @kind(ALL, "GELU")
 def gelu(g, operator):
-    return g.apply(operator, [all_values(g, g.encoding())], g.encoding(), "GeluOptions", approximate=g.flag())
+    return g.apply(
+        operator, [all_values(g, g.encoding())], g.encoding(), "GeluOptions", approximate=g.flag()
+    )
 
 
 @kind(ALL, "SOFTMAX")
 def softmax(g, operator):
-    return g.apply(operator, [g.input(g.shape(2, 40))], g.fraction(False), "SoftmaxOptions", beta=g.pick(1.0, 0.4, 2.0))
+    return g.apply(
+        operator,
+        [g.input(g.shape(2, 40))],
+        g.fraction(False),
+        "SoftmaxOptions",
+        beta=g.pick(1.0, 0.4, 2.0),
+    )
 
 
 @kind([*BYTES, "float32"], "L2_NORMALIZATION")
 def l2_normalization(g, operator):
-    return g.apply(operator, [g.input(g.shape(2, g.pick(4, 200)))], g.fraction(True), "L2NormOptions")
+    return g.apply(
+        operator, [g.input(g.shape(2, g.pick(4, 200)))], g.fraction(True), "L2NormOptions"
+    )
 
 
 @kind(ALL, "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN")
@@ -352,18 +454,32 @@ def reduction(g, operator):
     shape, encoding = g.shape(), g.encoding()
     axes = g.integers([g.axis(len(shape)) for _ in range(g.between(1, 3))])
     result = {"MEAN": g.encoding(), "SUM": g.encoding(20)}.get(operator, encoding)
-    return g.apply(operator, [g.input(shape, encoding), axes], result, "ReducerOptions", keepDims=g.flag())
+    return g.apply(
+        operator, [g.input(shape, encoding), axes], result, "ReducerOptions", keepDims=g.flag()
+    )
 
 
 @kind([*BYTES, "float32", "int32"], "ARG_MAX")
 def arg_max(g, operator):
     shape, (dtype, code) = g.shape(), g.pick(("int32", 2), ("int64", 4))
-    return g.apply(operator, [g.input(shape), g.integers(g.axis(len(shape)))], {}, "ArgMaxOptions", dtype=dtype, outputType=code)
+    return g.apply(
+        operator,
+        [g.input(shape), g.integers(g.axis(len(shape)))],
+        {},
+        "ArgMaxOptions",
+        dtype=dtype,
+        outputType=code,
+    )
 
 
 @kind(["uint8", "int16", "int32", "int64", "float32", "bool"], "CAST")
 def cast(g, operator):
-    return g.apply(operator, [g.feed(g.values(g.shape()))], {}, dtype=g.pick("int16", "int32", "int64", "float32", "bool"))
+    return g.apply(
+        operator,
+        [g.feed(g.values(g.shape()))],
+        {},
+        dtype=g.pick("int16", "int32", "int64", "float32", "bool"),
+    )
 
 
 @kind(ALL, "QUANTIZE")
@@ -380,7 +496,14 @@ def dequantize(g, operator):
 @kind(ALL, "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
 def resize(g, operator):
     corners, centres = g.pick((False, False), (True, False), (False, True))
-    return g.move(operator, g.shape(4, 9), [g.shape(2, 24)], options_name(operator), alignCorners=corners, halfPixelCenters=centres)
+    return g.move(
+        operator,
+        g.shape(4, 9),
+        [g.shape(2, 24)],
+        options_name(operator),
+        alignCorners=corners,
+        halfPixelCenters=centres,
+    )
 
 
 @kind(ALL, "TRANSPOSE")
@@ -415,8 +538,12 @@ def shape_arithmetic(g, operator):
     source = g.input(g.shape(3), encoding)
     shape = g.apply(operator, [source], {}, "ShapeOptions", dtype="int32", outType=INT32_CODE)
     lists = map(g.integers, [[0], [1], [1]])
-    batch = g.apply("STRIDED_SLICE", [shape, *lists], {}, "StridedSliceOptions", dtype="int32", shrinkAxisMask=1)
-    wanted = g.apply("PACK", [batch, g.integers(-1)], {}, "PackOptions", dtype="int32", valuesCount=2)
+    batch = g.apply(
+        "STRIDED_SLICE", [shape, *lists], {}, "StridedSliceOptions", dtype="int32", shrinkAxisMask=1
+    )
+    wanted = g.apply(
+        "PACK", [batch, g.integers(-1)], {}, "PackOptions", dtype="int32", valuesCount=2
+    )
     return g.apply("RESHAPE", [source, wanted], encoding), shape
 
 
@@ -450,14 +577,18 @@ def concatenation(g, operator):
 def pack(g, operator):
     shape, encoding, count = g.shape(), g.encoding(), g.between(1, 4)
     parts = [g.input(shape, encoding) for _ in range(count)]
-    return g.apply(operator, parts, encoding, "PackOptions", valuesCount=count, axis=g.axis(len(shape) + 1))
+    return g.apply(
+        operator, parts, encoding, "PackOptions", valuesCount=count, axis=g.axis(len(shape) + 1)
+    )
 
 
 @kind(ALL, "SPLIT", "SPLIT_V", "UNPACK")
 def split(g, operator):
     shape, encoding, count = g.shape(), g.encoding(), g.between(1, 4)
     axis = g.axis(len(shape))
-    sizes = {"SPLIT": g.shape(1) * count, "SPLIT_V": g.shape(count), "UNPACK": [1] * count}[operator]
+    sizes = {"SPLIT": g.shape(1) * count, "SPLIT_V": g.shape(count), "UNPACK": [1] * count}[
+        operator
+    ]
     shape[axis] = sum(sizes)
     operands, fields = [g.input(shape, encoding)], {"numSplits": count}
     if operator == "SPLIT":
@@ -476,14 +607,18 @@ def split(g, operator):
 def plain_slice(g, operator):
     shape = g.shape()
     starts = [g.between(0, size - 1) for size in shape]
-    sizes = [g.pick(-1, g.between(1, size - start)) for size, start in zip(shape, starts, strict=True)]
+    sizes = [
+        g.pick(-1, g.between(1, size - start)) for size, start in zip(shape, starts, strict=True)
+    ]
     return g.move(operator, shape, [starts, sizes])
 
 
 @kind(ALL, "STRIDED_SLICE")
 def strided_slice(g, operator):
     shape, entries = g.shape(g.between(1, 3), 9), []
-    masks = dict.fromkeys(["beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask"], 0)
+    masks = dict.fromkeys(
+        ["beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask"], 0
+    )
 
     def add(entry, *flags):
         for flag in flags:
@@ -503,7 +638,10 @@ def strided_slice(g, operator):
             continue
         forward = (low - g.pick(0, size), high + g.pick(1, 20), step)
         backward = (high, low - 1 - size, -step)
-        add(g.pick(forward, backward), *(flag for flag in ("beginMask", "endMask") if g.between(0, 3) == 0))
+        add(
+            g.pick(forward, backward),
+            *(flag for flag in ("beginMask", "endMask") if g.between(0, 3) == 0),
+        )
     return g.move(operator, shape, list(zip(*entries, strict=True)), "StridedSliceOptions", **masks)
 
 
@@ -512,16 +650,27 @@ def gather(g, operator):
     shape, encoding = g.shape(), g.encoding()
     axis = g.between(0, len(shape) - 1)
     shared = g.between(0, axis)
-    indices = g.random.integers(0, shape[axis], shape[:shared] + g.shape(2)[: g.between(0, 2)], g.pick("int32", "int64"))
+    indices = g.random.integers(
+        0, shape[axis], shape[:shared] + g.shape(2)[: g.between(0, 2)], g.pick("int32", "int64")
+    )
     operands = [g.operand(shape, encoding), g.feed(indices)]
-    return g.apply(operator, operands, encoding, "GatherOptions", axis=axis - g.pick(0, len(shape)), batchDims=shared)
+    return g.apply(
+        operator,
+        operands,
+        encoding,
+        "GatherOptions",
+        axis=axis - g.pick(0, len(shape)),
+        batchDims=shared,
+    )
 
 
 @kind(ALL, "GATHER_ND")
 def gather_nd(g, operator):
     shape, encoding = g.shape(), g.encoding()
     axes = g.between(1, len(shape))
-    indices = g.random.integers(0, shape[:axes], [*g.shape(2)[: g.between(0, 2)], axes], g.pick("int32", "int64"))
+    indices = g.random.integers(
+        0, shape[:axes], [*g.shape(2)[: g.between(0, 2)], axes], g.pick("int32", "int64")
+    )
     return g.apply(operator, [g.input(shape, encoding), g.feed(indices)], encoding)
 
 
@@ -529,7 +678,9 @@ def gather_nd(g, operator):
 def depth_blocks(g, operator):
     side = g.between(1, 3)
     factors = [1, side, side, 1] if operator == "SPACE_TO_DEPTH" else [1, 1, 1, side * side]
-    return g.move(operator, np.multiply(g.shape(4, 4), factors), [], options_name(operator), blockSize=side)
+    return g.move(
+        operator, np.multiply(g.shape(4, 4), factors), [], options_name(operator), blockSize=side
+    )
 
 
 @kind(ALL, "SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND")
@@ -581,12 +732,26 @@ def chain(g, _):
         step = g.pick("layer", "layer", "clamp", "function", "scalar", "reshape", "join")
         if step == "layer":
             top, left = g.between(0, 2), g.between(0, 2)
-            value = g.apply("PAD", [value, g.integers([[0, 0], [top, 2 - top], [left, 2 - left], [0, 0]])], encoding)
+            value = g.apply(
+                "PAD",
+                [value, g.integers([[0, 0], [top, 2 - top], [left, 2 - left], [0, 0]])],
+                encoding,
+            )
             operator, options, first, axis = g.pick(
-                ("CONV_2D", "Conv2DOptions", channels, 0), ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", 1, 3)
+                ("CONV_2D", "Conv2DOptions", channels, 0),
+                ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", 1, 3),
             )
             *parameters, encoding = g.layer(encoding, [first, 3, 3, channels], axis)
-            value = g.apply(operator, [value, *parameters], encoding, options, padding="VALID", strideH=1, strideW=1, **g.activation())
+            value = g.apply(
+                operator,
+                [value, *parameters],
+                encoding,
+                options,
+                padding="VALID",
+                strideH=1,
+                strideW=1,
+                **g.activation(),
+            )
         elif step == "clamp":
             value = g.apply(g.pick("RELU", "RELU6"), [value], encoding)
         elif step == "function":
@@ -596,13 +761,27 @@ def chain(g, _):
             operator, encoding = g.pick("MUL", "SUB"), g.encoding(8)
             constant = g.builder.constant("c", g.values(g.pick([], [channels])), **g.encoding(1))
             fields = {} if operator == "MUL" else {"potScaleInt16": False}
-            value = g.apply(operator, [value, constant][:: g.pick(1, -1)], encoding, options_name(operator), **fields)
+            value = g.apply(
+                operator,
+                [value, constant][:: g.pick(1, -1)],
+                encoding,
+                options_name(operator),
+                **fields,
+            )
         elif step == "reshape":
             for wanted in ([-1], shape):
                 value = g.apply("RESHAPE", [value, g.integers(wanted)], encoding)
         else:
-            other = g.pick(value, g.apply("RELU", [value], encoding), *(old for old, its in made if its == encoding))
-            both = g.apply("CONCATENATION", [other, value], encoding, "ConcatenationOptions", axis=1)
-            value = g.apply("SLICE", [both, g.integers([0, g.between(0, 4), 0, 0]), g.integers(shape)], encoding)
+            other = g.pick(
+                value,
+                g.apply("RELU", [value], encoding),
+                *(old for old, its in made if its == encoding),
+            )
+            both = g.apply(
+                "CONCATENATION", [other, value], encoding, "ConcatenationOptions", axis=1
+            )
+            value = g.apply(
+                "SLICE", [both, g.integers([0, g.between(0, 4), 0, 0]), g.integers(shape)], encoding
+            )
         made.append((value, encoding))
     return sorted({made[-1][0], g.pick(*made[1:])[0]})

@@ -40,7 +40,9 @@ def test_random_graphs_equal_litert(npuforge, kind):
         model = npuforge.write("graph.tflite", graph.model)
         inputs = [npuforge.write(f"in{i}.npy", array) for i, array in enumerate(arrays)]
         for target in ("reference", "cpu"):
-            outputs = npuforge.outputs(model, *inputs, "--target", target, "--threads", 1 + seed % 3)
+            outputs = npuforge.outputs(
+                model, *inputs, "--target", target, "--threads", 1 + seed % 3
+            )
             for actual, wanted in zip(outputs, expected, strict=True):
                 # Some tens of float32 roundings.
                 assert_matches(actual, wanted, 1e-5, f"seed {seed} on {target}: {model}")

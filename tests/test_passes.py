@@ -36,7 +36,11 @@ def test_functions_of_a_byte_become_one_table(npuforge):
         value = g.apply("DEQUANTIZE", [g.input([3, 300])], {}, dtype="float32")
         value = g.apply("QUANTIZE", [g.apply("ABS", [value], {}, dtype="float32")], g.encoding())
         constant = g.builder.constant("c", np.int8([90] * 300), scale=0.01)
-        return g.apply("TANH", [g.apply("MUL", [value, constant], g.encoding(), "MulOptions")], g.fraction(True))
+        return g.apply(
+            "TANH",
+            [g.apply("MUL", [value, constant], g.encoding(), "MulOptions")],
+            g.fraction(True),
+        )
 
     graph = Graph(0, "int8").build(make, None)
     (array,) = graph.inputs.values()
@@ -45,7 +49,9 @@ def test_functions_of_a_byte_become_one_table(npuforge):
     assert count_steps(npuforge, model, "reference").total() == 5
     types = [operator["type"] for operator in npuforge.json("compile", model)["operators"]]
     assert types == ["DEQUANTIZE", "ABS", "QUANTIZE", "MUL", "TANH"]
-    assert_identical(npuforge.output(model, npuforge.write("x.npy", array)), *litert_outputs(graph.model, array))
+    assert_identical(
+        npuforge.output(model, npuforge.write("x.npy", array)), *litert_outputs(graph.model, array)
+    )
 
 
 def test_a_relu_and_a_concatenation_need_no_step(npuforge):
@@ -62,11 +68,15 @@ def test_a_relu_and_a_concatenation_need_no_step(npuforge):
     assert (steps.total(), steps["CONCATENATION"]) == (3, 0)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.endswith(("-int8", "-int16", "-float32"))])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS if kind.endswith(("-int8", "-int16", "-float32"))]
+)
 def test_a_compiled_file_gives_the_same(npuforge, kind):
     graph = KINDS[kind](2)
     model = npuforge.write("m.tflite", graph.model)
     inputs = [npuforge.write(f"in{i}.npy", array) for i, array in enumerate(graph.inputs.values())]
     npuforge.text("compile", model, "-o", "m.npuf")
-    for stored, direct in zip(npuforge.outputs("m.npuf", *inputs), npuforge.outputs(model, *inputs), strict=True):
+    for stored, direct in zip(
+        npuforge.outputs("m.npuf", *inputs), npuforge.outputs(model, *inputs), strict=True
+    ):
         assert_identical(stored, direct)

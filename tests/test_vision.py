@@ -24,17 +24,23 @@ def changed_pixels(drawing, picture):
 def test_boxes_are_those_of_the_golden_outputs(npuforge, models):
     stem = f"{models}/cases/{SSD}.grace_hopper"
     scores, corners, _, classes = (np.load(f"{stem}.out{i}.npy")[0] for i in range(4))
-    boxes = npuforge.json("run", models / f"{SSD}.tflite", f"{stem}.in0.npy", "--min-score", 0)["boxes"]
+    boxes = npuforge.json("run", models / f"{SSD}.tflite", f"{stem}.in0.npy", "--min-score", 0)[
+        "boxes"
+    ]
     keys = ["index", "score", "top", "left", "bottom", "right"]
     np.testing.assert_allclose(
-        [[box[key] for key in keys] for box in boxes], np.column_stack([classes, scores, corners]), atol=1e-6
+        [[box[key] for key in keys] for box in boxes],
+        np.column_stack([classes, scores, corners]),
+        atol=1e-6,
     )
 
 
 def test_a_compiled_detector_prints_labelled_boxes(npuforge, detect):
     npuforge.text("compile", detect[1], "-o", "ssd.npuf")
     npuforge.write("labels.txt", b"background\nperson\n" + b"thing\n" * 79)
-    lines = npuforge.text("run", "ssd.npuf", detect[2], "--labels", "labels.txt", "--min-score", 0.8).splitlines()
+    lines = npuforge.text(
+        "run", "ssd.npuf", detect[2], "--labels", "labels.txt", "--min-score", 0.8
+    ).splitlines()
     assert lines[-3] == "Boxes that score 0.8 or more: 1"
     assert lines[-1].endswith("person")
 
@@ -51,7 +57,9 @@ def test_a_box_is_outlined_on_the_picture(npuforge, detect):
 def test_the_bird_is_tinted(npuforge, models):
     picture = models / "images/bird_segmentation.bmp"
     labels = models / "labels/pascal_voc_segmentation_labels.txt"
-    text = npuforge.text("run", models / f"{DEEPLAB}.tflite", picture, "--draw", "mask.png", "--labels", labels)
+    text = npuforge.text(
+        "run", models / f"{DEEPLAB}.tflite", picture, "--draw", "mask.png", "--labels", labels
+    )
     assert "% of the pixels  bird" in text
     truth = np.array(Image.open(models / "images/bird_segmentation_mask.bmp")) == 3
     assert np.mean(changed_pixels(npuforge.folder / "mask.png", picture) == truth) > 0.95

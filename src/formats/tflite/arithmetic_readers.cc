@@ -105,16 +105,20 @@ void read_squared_difference(Lowering& lowering) {
 
 template <Rule kRule, Function kPlain>
 void read_product(Lowering& lowering) {
-  const Binary binary(lowering);
+  Binary binary(lowering);
   if (!binary.is_quantized()) return give_plain(lowering, ir::Elementwise{kPlain});
+  if (binary.first.type == kInt16 && binary.second.type == kInt8) {
+    binary.second = lowering.apply(ir::Elementwise{Function::kConvert}, {binary.second},
+                                   {.type = kInt16, .quantization = binary.second.quantization});
+  }
   const auto& [first, second, output] = binary;
-  // LiteRT works these factors out in float32.
-  ir::Combine product{.rule = kRule,
-                      .epilogue = epilogue_for(
-                          output, {rounding_twice(first.scale() * second.scale() / output.scale())},
-                          activation_of(lowering))};
+  ir::Combine product{
+      .rule = kRule,
+      .epilogue = epilogue_for(
+          output, {rounding_twice(double{first.scale()} * second.scale() / output.scale())},
+          activation_of(lowering))};
   if (kRule == Rule::kLeakyProduct)
-    product.input_rescales = {rounding_twice(first.scale() / output.scale())};
+    product.input_rescales = {rounding_twice(double{first.scale()} / output.scale())};
   lowering.give(lowering.apply(product, {first, second}, output));
 }
 
@@ -155,10 +159,11 @@ void read_divide(Lowering& lowering) {
   const Value low =
       lowering.map(binary.second, bare(kInt32), [](int32_t stored) { return stored & 0xFF; });
   const Value pairs = lowering.convert(lowering.apply(ir::Add{}, {high, low}), kInt16);
-  const ir::Epilogue epilogue = epilogue_for(
-      binary.output,
-      {rounding_twice(binary.first.scale() / (binary.second.scale() * binary.output.scale()))},
-      activation_of(lowering));
+  const ir::Epilogue epilogue =
+      epilogue_for(binary.output,
+                   {rounding_twice(binary.first.scale() /
+                                   (double{binary.second.scale()} * binary.output.scale()))},
+                   activation_of(lowering));
   lowering.give(lowering.map(pairs, binary.output, [&](int32_t pair) {
     const int64_t steps = quotient(
         numeric::value_of_byte(pair >> 8, type) - binary.first.zero_point(),

@@ -18,7 +18,7 @@ StoredFunction on_steps(const Encodings& encodings, StoredFunction function) {
 }
 
 Rescale input_to_output(const Encodings& encodings) {
-  return rounding_twice(encodings.input.scale() / encodings.output.scale());
+  return rounding_twice(double{encodings.input.scale()} / encodings.output.scale());
 }
 
 /// The logistic function in Q0.16, from 0 in steps of 1/24.
@@ -113,7 +113,7 @@ StoredFunction hard_swish(const Encodings& encodings) {
 
 StoredFunction leaky_relu(const Encodings& encodings, float alpha) {
   const Rescale leak =
-      rounding_twice(encodings.input.scale() * std::abs(alpha) / encodings.output.scale());
+      rounding_twice(double{encodings.input.scale()} * std::abs(alpha) / encodings.output.scale());
   return on_steps(encodings, [=, pass = input_to_output(encodings)](int32_t steps) {
     return steps >= 0 ? pass.apply(steps) : int64_t{leak.apply(steps)} * (alpha < 0 ? -1 : 1);
   });
