@@ -29,7 +29,18 @@ INPUTS = {
     "pretrainedResnet": ["cat"],
     "resnet8_int16x8": ["cat"],
 }
-INT16_LAYERS = ["add0", "conv0", "conv1", "conv15", "leaky_relu11", "pad0", "quantize0", "strided_slice0", "sub0", "transpose_conv1"]
+INT16_LAYERS = [
+    "add0",
+    "conv0",
+    "conv1",
+    "conv15",
+    "leaky_relu11",
+    "pad0",
+    "quantize0",
+    "strided_slice0",
+    "sub0",
+    "transpose_conv1",
+]
 CASES = [(model, case) for model, cases in INPUTS.items() for case in cases]
 
 

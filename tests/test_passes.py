@@ -1,4 +1,4 @@
-"""What the compiler folds and joins. That no result changes is for test_operators and test_goldens."""
+"""What the compiler folds and joins. test_operators checks that no result changes."""
 
 import re
 from collections import Counter
