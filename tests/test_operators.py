@@ -50,6 +50,34 @@ def test_random_graphs_equal_litert(npuforge, kind):
     assert varied, "constant outputs say little about the arithmetic"
 
 
+def test_int8_weights_of_a_float_layer_count_at_their_real_values(npuforge):
+    random = np.random.default_rng(0)
+    values, weights = (
+        np.float32(random.normal(size=[3, 20])),
+        random.integers(-127, 128, [4, 20], np.int8),
+    )
+    scales = np.float32([0.1, 0.02, 0.3, 0.04])
+    model = ModelBuilder()
+    source, result = model.tensor("x", [3, 20], np.float32), model.tensor("y", [3, 4], np.float32)
+    model.operator(
+        "FULLY_CONNECTED", [source, model.constant("w", weights, scale=scales)], [result]
+    )
+    path = npuforge.write("hybrid.tflite", model.finish([source], [result]))
+    assert_matches(
+        npuforge.output(path, npuforge.write("x.npy", values)), values @ weights.T * scales, 1e-5
+    )
+
+
+@pytest.mark.parametrize("index", [-1, 3, 2**32])
+def test_an_index_out_of_range_names_the_layer(npuforge, index):
+    model = ModelBuilder()
+    source, result = model.tensor("i", [1], np.int64), model.tensor("picked", [1], np.float32)
+    model.operator("GATHER", [model.constant("rows", np.float32([1, 2, 3])), source], [result])
+    path = npuforge.write("gather.tflite", model.finish([source], [result]))
+    line = npuforge.refusal("run", path, npuforge.write("i.npy", np.int64([index])))
+    assert "'picked': an index is out of range" in line
+
+
 def test_a_reshape_to_a_scalar_has_an_empty_shape_operand(npuforge):
     model = ModelBuilder()
     source = model.tensor("x", [1, 1], np.uint8, scale=1.0)

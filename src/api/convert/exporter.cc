@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 
 #include "api/convert/quantization.h"
 #include "api/convert/softmax.h"
@@ -31,12 +33,33 @@ base::SharedBytes signed_elements(const ir::Tensor& tensor) {
 
 std::vector<int32_t> list_of(const std::array<int32_t, 2>& pair) { return {pair[0], pair[1]}; }
 
+bool is_writable(const ir::Node& node) {
+  if (node.as<ir::Pad>()) return node.op().inputs.size() == 1;
+  if (node.as<ir::Softmax>()) return node.input().type != kInt16;
+  return node.is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected, ir::Add,
+                        ir::AveragePool2d, ir::Mean, ir::Reshape, ir::Quantize, ir::Dequantize>();
+}
+
+void reject_unwritable_operators(const ir::Graph& graph) {
+  std::set<std::string> types;
+  for (const ir::Operator& op : graph.operators) {
+    if (!is_writable({graph.tensors, op})) types.insert(op.source_type);
+  }
+  std::string list;
+  for (const std::string& type : types) list += (list.empty() ? "" : ", ") + type;
+  if (!list.empty())
+    base::reject(
+        "unsupported operators: {}; in this model's types they can be run, but not written as TOSA",
+        list);
+}
+
 class Exporter {
  public:
   explicit Exporter(const ir::Graph& graph)
       : graph_(graph), math_(block_, names_), held_(graph.tensors.size()) {}
 
   tosa::Module run() && {
+    reject_unwritable_operators(graph_);
     for (const ir::Tensor& tensor : graph_.tensors) {
       if (tensor.shape.size() <= kMaxRank) continue;
       base::reject("'{}' has {} dimensions, but TOSA allows {}", tensor.name, tensor.shape.size(),
@@ -174,7 +197,6 @@ class Exporter {
   }
 
   Value lower(const ir::Node& node, const ir::Pad& pad) {
-    if (node.op().inputs.size() > 1) return lower(node, std::monostate());
     if (pad.before.empty()) return input(node);
     std::vector<int32_t> amounts;
     for (size_t axis = 0; axis < pad.before.size(); ++axis)
@@ -188,7 +210,6 @@ class Exporter {
   Value lower(const ir::Node& node, const ir::Reshape& /*reshape*/) { return input(node); }
 
   Value lower(const ir::Node& node, const ir::Softmax& softmax) {
-    if (node.input().type == kInt16) return lower(node, std::monostate());
     const Value logits = node.input().shape.empty() ? math_.reshape(input(node), {1}) : input(node);
     if (node.input().type == kFloat32) return softmax_of_floats(math_, logits, softmax.beta);
     return softmax_of_bytes(math_, logits, double{softmax.beta} * node.input().scale());
