@@ -5,3 +5,6 @@ npuforge_library(tflite
     operator_names.cc operator_readers.cc slice_readers.cc vision_readers.cc
   DEPENDS npuforge::ir)
 npuforge_schema(tflite tflite.fbs)
+# Reading a FlexBuffer would otherwise link a part of Debian's libflatbuffers.a that no shared
+# library can hold. It serves only numbers that are stored as text, which the reader refuses.
+npuforge_source_options(SOURCES vision_readers.cc OPTIONS -DFLATBUFFERS_LOCALE_INDEPENDENT=0)
