@@ -3,10 +3,39 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "formats/tflite/litert_rescales.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
 
 namespace npuforge::test {
+namespace {
+
+template <typename Kind>
+void fill_in_arithmetic(const ir::Node& node, tflite::RealRange activation, Kind& kind) {
+  if constexpr (requires { kind.epilogue; }) {
+    const ir::Tensor& input = node.input();
+    const ir::Tensor& output = node.output();
+    if (!numeric::is_8_bit(output.type)) return;
+    std::vector<numeric::Rescale> rescales;
+    if constexpr (std::is_same_v<Kind, ir::Add>) {
+      const ir::Combine sum = tflite::at_common_scale(input, node.input(1), output,
+                                                      ir::Combine::Rule::kSum, activation);
+      kind = {sum.headroom_bits, sum.input_rescales};
+      rescales = sum.epilogue.rescales;
+    } else if (node.as<ir::Mean>()) {
+      rescales = {tflite::mean_rescale(input, output, input.elements() / output.elements())};
+    } else if (node.as<ir::Quantize>() && input.type != ElementType::kFloat32) {
+      rescales = {tflite::input_to_output(input, output)};
+    } else if (node.is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected>()) {
+      rescales = tflite::weighted_rescales(
+          input, node.input(1), output,
+          node.as<ir::FullyConnected>() ? tflite::rounding_in_float64 : tflite::rounding_twice);
+    }
+    kind.epilogue = tflite::epilogue_for(output, std::move(rescales), activation);
+  }
+}
+
+}  // namespace
 
 ir::Sliding sliding_over(const ir::Shape& image, const LayerSpec& spec) {
   ir::Sliding sliding{spec.stride, spec.dilation};
@@ -45,7 +74,7 @@ ir::TensorId GraphBuilder::append(ir::Operation operation, std::vector<ir::Tenso
   ir::Operator op{graph_.tensors[id].name, std::move(operation), std::move(inputs), {id}};
   const ir::Node node(graph_.tensors, op);
   graph_.tensors[id].shape = ir::infer_shape(node);
-  op.operation = tflite::with_litert_arithmetic(node, activation);
+  std::visit([&](auto& kind) { fill_in_arithmetic(node, activation, kind); }, op.operation);
   graph_.operators.push_back(std::move(op));
   return id;
 }

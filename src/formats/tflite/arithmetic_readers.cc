@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "formats/tflite/litert_arithmetic.h"
+#include "formats/tflite/litert_rescales.h"
 #include "formats/tflite/operator_readers.h"
 #include "numeric/fixed_point.h"
 
@@ -44,22 +44,6 @@ void give_plain(Lowering& lowering, ir::Operation operation) {
                       activation_of(lowering)));
 }
 
-/// Both inputs are brought to twice the larger of their scales.
-ir::Combine at_common_scale(const Binary& binary, Rule rule, RealRange activation) {
-  const bool squares = rule == Rule::kSquaredDifference;
-  const bool wide = binary.first.type == kInt16;
-  const int32_t headroom_bits = squares ? (wide ? 0 : 7) : (wide ? 15 : 20);
-  const double common = 2.0 * std::max(binary.first.scale(), binary.second.scale());
-  const double step = std::ldexp(common, -headroom_bits);
-  return {rule,
-          headroom_bits,
-          {rounding_twice(binary.first.scale() / common),
-           rounding_twice(binary.second.scale() / common)},
-          epilogue_for(binary.output,
-                       {rounding_twice((squares ? step * step : step) / binary.output.scale())},
-                       activation)};
-}
-
 /// For int16 scales that are all near powers of two, LiteRT only shifts each input to the right.
 std::optional<ir::Combine> by_shifts(const Binary& binary, Rule rule, RealRange activation) {
   std::vector<int32_t> exponents;
@@ -82,7 +66,8 @@ void read_at_common_scale(Lowering& lowering, Rule rule, ir::Operation plain) {
   const Binary binary(lowering);
   if (!binary.is_quantized()) return give_plain(lowering, std::move(plain));
   const RealRange activation = activation_of(lowering);
-  const ir::Combine combine = at_common_scale(binary, rule, activation);
+  const ir::Combine combine =
+      at_common_scale(binary.first, binary.second, binary.output, rule, activation);
   ir::Operation operation = combine;
   if (rule == Rule::kSum && numeric::is_8_bit(binary.first.type)) {
     operation = ir::Add{combine.headroom_bits, combine.input_rescales, combine.epilogue};
@@ -232,12 +217,6 @@ struct Reduction {
     return lowering.reshape(value, shape);
   }
 
-  Rescale input_to_output() const {
-    expect_quantized(input);
-    expect_quantized(output);
-    return rounding_twice(double{input.scale()} / output.scale());
-  }
-
   Value rescaled_sum(Lowering& lowering, Rescale rescale) const {
     const Value steps =
         lowering.apply(ir::Requantize{{.rescales = {rounding_twice(1)}}}, {input}, bare(kInt32));
@@ -255,9 +234,10 @@ struct Reduction {
 template <Fold kFold>
 void read_reduce(Lowering& lowering) {
   const Reduction reduction(lowering);
-  lowering.give(kFold == Fold::kSum && reduction.input.is_quantized()
-                    ? reduction.rescaled_sum(lowering, reduction.input_to_output())
-                    : reduction.fold(lowering, reduction.input, kFold));
+  lowering.give(
+      kFold == Fold::kSum && reduction.input.is_quantized()
+          ? reduction.rescaled_sum(lowering, input_to_output(reduction.input, reduction.output))
+          : reduction.fold(lowering, reduction.input, kFold));
 }
 
 void read_mean(Lowering& lowering) {
@@ -266,12 +246,7 @@ void read_mean(Lowering& lowering) {
   if (input.type == kFloat32)
     return lowering.give(lowering.apply(ir::Mean{axes, keep_dims}, {input}));
 
-  // The division by the count is folded into the finished multiplier, and truncates.
-  const uint64_t count = input.elements() / ir::element_count(shape);
-  Rescale rescale = reduction.input_to_output();
-  const int extra_shift = std::min(static_cast<int>(std::bit_width(count)) - 1, 62 - rescale.shift);
-  rescale.multiplier = (rescale.multiplier << extra_shift) / static_cast<int64_t>(count);
-  rescale.shift += extra_shift;
+  const Rescale rescale = mean_rescale(input, output, input.elements() / ir::element_count(shape));
   lowering.give(input.type == kInt16
                     ? reduction.rescaled_sum(lowering, rescale)
                     : lowering.apply(ir::Mean{axes, keep_dims, epilogue_for(output, {rescale})},

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
-#include "formats/tflite/litert_arithmetic.h"
+#include "formats/tflite/litert_rescales.h"
 #include "formats/tflite/operator_readers.h"
 
 namespace npuforge::tflite {
@@ -15,7 +15,6 @@ namespace {
 using enum ElementType;
 using Form = ir::Convolution::Form;
 using Pair = std::array<int32_t, 2>;
-using RescaleOf = numeric::Rescale (*)(double factor);
 
 /// Turns SAME into explicit padding. What is out of range is left for shape inference to name.
 ir::Sliding pad_window(ir::Sliding sliding, Padding padding, const ir::Shape& image, Pair taps) {
@@ -80,10 +79,7 @@ struct Layer {
       base::reject("the scales of '{}' are not along the output channels", weights.name);
     if (std::ranges::count(zero_points, zero_points[0]) != std::ssize(zero_points))
       base::reject("the channels of '{}' have different zero points", weights.name);
-    std::vector<numeric::Rescale> rescales;
-    for (const double scale : scales)
-      rescales.push_back(rescale_of(input.scale() * scale / output.scale()));
-    return epilogue_for(output, std::move(rescales), activation);
+    return epilogue_for(output, weighted_rescales(input, weights, output, rescale_of), activation);
   }
 
   Value apply_whole(Lowering& lowering, ir::Operation operation) const {
@@ -251,9 +247,7 @@ void read_fully_connected(Lowering& lowering) {
   const auto options = lowering.options<FullyConnectedOptions>();
   if (options.shuffled_weights) base::reject("shuffled weights are not supported");
   Layer layer(lowering, 0, 1, 2, options.activation);
-  layer.rescale_of = [](double factor) {
-    return numeric::Rescale::from_factor(factor, numeric::Rounding::kFloat64);
-  };
+  layer.rescale_of = rounding_in_float64;
   if (layer.is_one_operator())
     return lowering.give(
         layer.apply_whole(lowering, ir::FullyConnected{options.keep_dims, layer.epilogue(0)}));
