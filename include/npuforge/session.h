@@ -69,6 +69,9 @@ class Session {
   void set_input(size_t index, std::span<const uint8_t> bytes);
 
   void run();
+  /// Runs, and returns the milliseconds of each of `Program::operators`. Those that became one step
+  /// share its time, by their multiply-adds if they have any.
+  std::vector<double> run_timed();
 
   /// Runs on the caller's memory, at any alignment: the operators read `inputs` and write `outputs`
   /// where they lie. Each has its tensor's size, and no output overlaps anything else. What `input`

@@ -24,6 +24,37 @@ TEST(Addition, TwinBringsBothToOneScale) {
   EXPECT_EQ(add(addition, 30, 0xF8), 13);  // 20 / 2 - 8 / 4 + 5
 }
 
+/// Scales as a converter derives them, on all pairs of bytes. Simple ratios make many ties.
+TEST(Addition, EveryPairMatchesTheTwin) {
+  std::vector<uint8_t> first(1 << 16);
+  std::vector<uint8_t> second(first.size());
+  for (size_t i = 0; i < first.size(); ++i) {
+    first[i] = i % 256;
+    second[i] = i / 256;
+  }
+  test::for_all_seeds(40, [&](test::Random& random) {
+    const Rounding rounding = random.one_of({Rounding::kHalfUp, Rounding::kDouble});
+    const auto factor = [&](double low, double high) {
+      return Rescale::from_factor(random.one_of({high, high / 3, random.magnitude(low, high)}),
+                                  rounding);
+    };
+    Addition addition{first.size(),
+                      {random_encoding(random), factor(0.05, 0.5)},
+                      {random_encoding(random), factor(0.05, 0.5)},
+                      20,
+                      random_epilogue(random, 1, 1)};
+    addition.epilogue.rescales = {factor(0x1p-21, 0x1p-18)};
+    std::vector<uint8_t> expected(first.size());
+    for (size_t i = 0; i < first.size(); ++i) expected[i] = add(addition, first[i], second[i]);
+    for (const InstructionSet set : supported_instruction_sets()) {
+      Workspace workspace(1);
+      std::vector<uint8_t> output(first.size());
+      make_kernel(addition, workspace, set)->run(first.data(), second.data(), output.data());
+      ASSERT_TRUE(output == expected) << name_of(set);
+    }
+  });
+}
+
 TEST(Addition, MatchesTheTwin) {
   test::for_all_seeds(200, [](test::Random& random) {
     Addition addition{

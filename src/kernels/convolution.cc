@@ -77,6 +77,9 @@ void convolve(const Convolution& convolution, const uint8_t* input, uint8_t* out
 
 std::unique_ptr<Kernel> make_kernel(const Convolution& convolution, Workspace& workspace,
                                     InstructionSet set) {
+  if (!convolution.borrows_weights) {
+    if (auto kernel = make_fused_kernel(convolution, workspace, set)) return kernel;
+  }
   const MicroKernels& micro = micro_kernels(set);
   if (!convolution.depthwise) return make_matrix_kernel(convolution, workspace, micro);
   if (auto kernel = make_depthwise_kernel(convolution, workspace, micro)) return kernel;

@@ -76,4 +76,15 @@ std::unique_ptr<GeneralKernel> make_kernel(const GeneralConvolution& convolution
                                            Workspace& workspace,
                                            InstructionSet set = default_instruction_set());
 
+struct ConstantOperands {
+  const uint8_t* weights;
+  const uint8_t* biases;
+};
+
+/// A faster kernel that packs constant weights once, or null. It covers dense and depthwise float32
+/// layers of two dimensions, and agrees with the twin as a GeneralKernel does.
+std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution,
+                                           const ConstantOperands& constants, Workspace& workspace,
+                                           InstructionSet set = default_instruction_set());
+
 }  // namespace npuforge::kernels

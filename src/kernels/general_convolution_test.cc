@@ -167,8 +167,8 @@ Values random_values(test::Random& random, ElementType type, size_t count) {
   return values;
 }
 
-Case random_case(test::Random& random) {
-  const auto types = random.one_of<Types>({{kFloat32, kFloat32, kFloat32},
+Types random_types(test::Random& random) {
+  return random.one_of<Types>({{kFloat32, kFloat32, kFloat32},
                                            {kFloat64, kFloat32, kFloat64},
                                            {kFloat16, kFloat64, kFloat64},
                                            {kFloat16, kFloat16, kFloat16},
@@ -179,6 +179,9 @@ Case random_case(test::Random& random) {
                                            {kInt8, kInt4, kInt32},
                                            {kInt16, kInt8, kInt48},
                                            {kInt16, kInt16, kInt48}});
+}
+
+Case random_case(test::Random& random, Types types) {
   const Form form =
       random.one_of({Form::kDense, Form::kDepthwise, Form::kTransposed, Form::kMatrices});
   Case test{along_a_row(form, {}, types)};
@@ -215,9 +218,34 @@ Case random_case(test::Random& random) {
 
 TEST(GeneralConvolution, MatchesTheTwin) {
   test::for_all_seeds(300, [](test::Random& random) {
-    const Case test = random_case(random);
+    const Case test = random_case(random, random_types(random));
     EXPECT_FALSE(run_all(test, random).empty());
   });
+}
+
+TEST(GeneralConvolution, PackedFloatsMatchTheTwin) {
+  int packed = 0;
+  test::for_all_seeds(400, [&](test::Random& random) {
+    const Case test = random_case(random, {kFloat32, kFloat32, kFloat32});
+    GeneralConvolution c = test.convolution;
+    c.biases = static_cast<int32_t>(test.biases.size());
+    const GuardedBytes input(stored(kFloat32, test.input), random.chance(0.7));
+    const std::vector<uint8_t> weights = stored(kFloat32, test.weights);
+    const std::vector<uint8_t> biases = stored(kFloat32, test.biases);
+    const auto twin = [&](const Inputs&, uint8_t* output) {
+      EXPECT_TRUE(convolve(c, {input.data(), weights.data(), biases.data(), 0, 0, output}));
+    };
+    expect_same_as_twin(
+        random, {}, output_count(c) * sizeof(float), twin,
+        [&](Workspace& workspace, InstructionSet set) -> kernels::Run {
+          const std::shared_ptr<Kernel> kernel =
+              make_packed_kernel(c, {weights.data(), biases.data()}, workspace, set);
+          if (!kernel) return twin;
+          ++packed;
+          return [&, kernel](const Inputs&, uint8_t* output) { kernel->run(input.data(), output); };
+        });
+  });
+  EXPECT_EQ(packed > 100, supported_instruction_sets().size() > 1);
 }
 
 }  // namespace

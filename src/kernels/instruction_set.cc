@@ -26,7 +26,8 @@ bool has_avx2_fma_and_f16c() {
 }  // namespace
 
 std::string_view name_of(InstructionSet set) {
-  return set == InstructionSet::kAvx2 ? "avx2" : "portable";
+  constexpr std::string_view kNames[] = {"portable", "avx2", "avx512-vnni"};
+  return kNames[static_cast<size_t>(set)];
 }
 
 std::vector<InstructionSet> supported_instruction_sets() {
@@ -34,6 +35,9 @@ std::vector<InstructionSet> supported_instruction_sets() {
 #ifdef __x86_64__
   static const bool avx2 = has_avx2_fma_and_f16c();
   if (avx2) sets.push_back(InstructionSet::kAvx2);
+  if (avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vnni"))
+    sets.push_back(InstructionSet::kAvx512Vnni);
 #endif
   return sets;
 }

@@ -5,7 +5,12 @@
 
 namespace npuforge::kernels {
 
-enum class InstructionSet { kPortable, kAvx2 };
+enum class InstructionSet { kPortable, kAvx2, kAvx512Vnni };
+
+/// A set with no table of its own for some job uses AVX2's, if it can.
+constexpr bool includes_avx2(InstructionSet set) {
+  return set == InstructionSet::kAvx2 || set == InstructionSet::kAvx512Vnni;
+}
 
 std::string_view name_of(InstructionSet set);
 

@@ -52,7 +52,7 @@ decltype(FloatKernels::widen_halves) widener_of(const TiledFilter& filter,
 const FloatKernels& float_kernels(InstructionSet set) {
   micro_kernels(set);  // refuses a set that does not run
 #ifdef __x86_64__
-  if (set == InstructionSet::kAvx2) return kAvx2FloatKernels;
+  if (includes_avx2(set)) return kAvx2FloatKernels;
 #endif
   return kPortableFloatKernels;
 }

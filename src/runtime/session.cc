@@ -1,7 +1,9 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <chrono>
 #include <tuple>
+#include <utility>
 
 #include "base/error.h"
 
@@ -130,13 +132,19 @@ base::ByteView Session::value(ir::TensorId id) {
   return tensor.is_constant() ? tensor.constant.view() : writable(id);
 }
 
-void Session::run(bool outlast_undefined) {
+void Session::run(bool outlast_undefined, std::span<double> step_ms) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last = step_ms.empty() ? Clock::time_point() : Clock::now();
   std::optional<Fault> first_fault;
   int64_t iterations = 0;
   for (size_t index = 0; index < steps_.size(); ++index) {
     const PreparedStep& step = steps_[index];
     if (!step.destination) {
       execute(step);
+      if (!step_ms.empty()) {
+        const Clock::time_point start = std::exchange(last, Clock::now());
+        step_ms[index] += std::chrono::duration<double, std::milli>(last - start).count();
+      }
       std::optional<Fault> fault = take_fault(index);
       if (fault && (!outlast_undefined || fault->cause() != Fault::Cause::kUndefinedResult))
         throw *std::move(fault);

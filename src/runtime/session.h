@@ -27,7 +27,8 @@ class Session {
 
   /// Both throw a Fault at the first one. With `outlast_undefined` the run goes on to its end first
   /// if it can, and the outputs are what it came to.
-  void run(bool outlast_undefined = false);
+  /// If there are `step_ms`, one for each step, the time that it takes is added to its own.
+  void run(bool outlast_undefined = false, std::span<double> step_ms = {});
   /// A jump is not made.
   void run_step(size_t index);
 

@@ -87,6 +87,24 @@ void Session::run() {
   state_->session.run();
 }
 
+std::vector<double> Session::run_timed() {
+  const runtime::Program& data = program().data();
+  std::vector<double> step_ms(data.steps.size());
+  state_->router.clear();
+  state_->session.run(false, step_ms);
+
+  std::vector<double> operator_ms(data.operators.size());
+  const auto weight = [&](uint32_t source) { return 1.0 + data.operators[source].multiply_adds; };
+  for (size_t step = 0; step < step_ms.size(); ++step) {
+    const std::vector<uint32_t>& sources = data.steps[step].sources;
+    double total = 0;
+    for (const uint32_t source : sources) total += weight(source);
+    for (const uint32_t source : sources)
+      operator_ms[source] += step_ms[step] * weight(source) / total;
+  }
+  return operator_ms;
+}
+
 void Session::run_on(std::span<const std::span<const uint8_t>> inputs,
                      std::span<const std::span<uint8_t>> outputs) {
   const runtime::Program& data = program().data();

@@ -15,6 +15,7 @@ namespace {
 
 constexpr double kBudgetMs = 1000;
 constexpr size_t kLeastRuns = 5;
+constexpr size_t kMostLayerRuns = 1000;
 
 class Stopwatch {
  public:
@@ -67,9 +68,44 @@ std::vector<double> time_runs(Session& session, size_t wanted) {
   return times;
 }
 
+/// Each operator with its median time. Reading the clock slows a run, so these are further runs.
+Json time_layers(Session& session, size_t runs) {
+  const std::vector<OperatorInfo> operators = session.program().operators();
+  std::vector<std::vector<double>> samples(operators.size());
+  for (size_t run = 0; run < std::min(runs, kMostLayerRuns); ++run) {
+    const std::vector<double> times = session.run_timed();
+    for (size_t i = 0; i < times.size(); ++i) samples[i].push_back(times[i]);
+  }
+  Json layers = Json::array();
+  for (size_t i = 0; i < operators.size(); ++i) {
+    std::ranges::sort(samples[i]);
+    layers.push_back({{"name", operators[i].name},
+                      {"type", operators[i].type},
+                      {"multiply_adds", operators[i].multiply_adds},
+                      {"median_ms", samples[i][samples[i].size() / 2]}});
+  }
+  return layers;
+}
+
+void print_layers(const Json& layers, double run_ms) {
+  fmt::print("{:>4}  {:<23}  {:>9}  {:>6}  {:>13}  {:>7}  name\n", "#", "operator", "ms", "share",
+             "multiply-adds", "G/s");
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const double ms = layers[i]["median_ms"];
+    const uint64_t multiply_adds = layers[i]["multiply_adds"];
+    const std::string rate =
+        multiply_adds == 0 || ms == 0 ? "" : fmt::format("{:.1f}", multiply_adds / ms / 1e6);
+    fmt::print("{:>4}  {:<23}  {:>9.4f}  {:>5.1f}%  {:>13}  {:>7}  {}\n", i,
+               base::printable(layers[i]["type"].get<std::string>()), ms, 100 * ms / run_ms,
+               multiply_adds, rate, base::printable(layers[i]["name"].get<std::string>()));
+  }
+}
+
 }  // namespace
 
 void bench(const Arguments& arguments) {
+  if (arguments.layers && is_language_model(arguments.model))
+    base::reject("{}: --layers times the operators of a model, not a pack", arguments.model);
   if (is_language_model(arguments.model)) return pack_bench(arguments);
   const LanguageArguments& language = arguments.language;
   if (language.prompt_tokens || language.new_tokens || language.context != 0 || language.precise)
@@ -84,6 +120,7 @@ void bench(const Arguments& arguments) {
       arguments.inputs.empty() ? "on made-up inputs, since no file was given" : arguments.model,
       [&] { return time_runs(session, arguments.runs); });
   const double median_ms = times[times.size() / 2];
+  const Json layers = arguments.layers ? time_layers(session, times.size()) : Json();
 
   if (arguments.json) {
     Json result = to_json(session);
@@ -94,9 +131,11 @@ void bench(const Arguments& arguments) {
                    {"max_ms", times.back()},
                    {"compile_ms", compile_ms},
                    {"session_ms", session_ms}});
+    if (arguments.layers) result["layers"] = layers;
     print_json(result);
     return;
   }
+  if (arguments.layers) print_layers(layers, median_ms);
   fmt::print("Timed {}\n", describe(session));
   fmt::print("median {:.3f} ms, min {:.3f}, max {:.3f} ({} runs; threads: {}; kernels: {})\n",
              median_ms, times.front(), times.back(), times.size(), session.threads(),

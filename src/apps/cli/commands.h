@@ -68,6 +68,7 @@ struct Arguments {
   double tolerance = 1;
 
   int runs = 0;  ///< 0: as many as fit in about a second
+  bool layers = false;
 
   AppArguments app;
   LanguageArguments language;

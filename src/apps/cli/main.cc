@@ -131,6 +131,7 @@ class CommandLine {
         .add_option("--runs", arguments_.runs,
                     "How often (default: for about a second; a pack 3 times)")
         ->check(CLI::Range(1, 1000000));
+    parser.add_flag("--layers", arguments_.layers, "Also time each operator of a model");
     parser.option_defaults()->group("Options if MODEL is the folder of a pack");
     parser.add_option("--prompt-tokens", arguments_.language.prompt_tokens, "Default: 128")
         ->check(CLI::Range(1, INT32_MAX));

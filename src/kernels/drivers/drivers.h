@@ -7,6 +7,10 @@
 
 namespace npuforge::kernels {
 
+/// The fastest. Null for an instruction set or a shape that the fused micro-kernels do not suit.
+std::unique_ptr<Kernel> make_fused_kernel(const Convolution& convolution, Workspace& workspace,
+                                          InstructionSet set);
+
 /// Takes any convolution that is not depthwise.
 std::unique_ptr<Kernel> make_matrix_kernel(const Convolution& convolution, Workspace& workspace,
                                            const MicroKernels& micro);

@@ -18,9 +18,27 @@ const MicroKernels& micro_kernels(InstructionSet set) {
     base::reject("this processor does not run {}", name_of(set));
   }
 #ifdef __x86_64__
-  if (set == InstructionSet::kAvx2) return kAvx2MicroKernels;
+  if (includes_avx2(set)) return kAvx2MicroKernels;
 #endif
   return kPortableMicroKernels;
+}
+
+const FusedKernels* fused_kernels(InstructionSet set) {
+  micro_kernels(set);  // refuses a set that does not run
+#ifdef __x86_64__
+  if (set == InstructionSet::kAvx2) return &kAvx2FusedKernels;
+  if (set == InstructionSet::kAvx512Vnni) return &kAvx512FusedKernels;
+#endif
+  return nullptr;
+}
+
+const LineKernels* line_kernels(InstructionSet set) {
+  micro_kernels(set);  // refuses a set that does not run
+#ifdef __x86_64__
+  if (set == InstructionSet::kAvx2) return &kAvx2LineKernels;
+  if (set == InstructionSet::kAvx512Vnni) return &kAvx512LineKernels;
+#endif
+  return nullptr;
 }
 
 bool is_pointwise(const Window& window) {

@@ -8,7 +8,7 @@
 #include "base/arithmetic.h"
 #include "kernels/instruction_set.h"
 #include "kernels/kernel.h"
-#include "kernels/micro/micro_kernels.h"
+#include "kernels/micro/line_kernels.h"
 #include "kernels/quantized.h"
 #include "kernels/window.h"
 
@@ -16,6 +16,14 @@ namespace npuforge::kernels {
 
 /// A set that this processor does not run is an Error.
 const MicroKernels& micro_kernels(InstructionSet set);
+/// Null for a set that has none.
+const FusedKernels* fused_kernels(InstructionSet set);
+const LineKernels* line_kernels(InstructionSet set);
+
+inline ByteClamp byte_clamp(const Epilogue& epilogue) {
+  return {static_cast<int16_t>(epilogue.zero_point - epilogue.min),
+          static_cast<uint8_t>(epilogue.max - epilogue.min), static_cast<uint8_t>(epilogue.min)};
+}
 
 inline Decoding decoding_of(const ByteEncoding& encoding) {
   const int32_t flip = -numeric::lowest_8_bit(encoding.type);
@@ -93,6 +101,8 @@ class Scheduler {
   /// `work` is the layer's cost in multiply-adds of the matrix micro-kernel.
   Scheduler(Workspace& workspace, double work);
 
+  size_t threads() const { return threads_; }
+
   /// How many of `channels` to give a block so that every thread has work, when the pixels alone
   /// make `pixel_blocks` blocks. Each share unpacks its pixels again, so there are few.
   size_t share_size(size_t channels, size_t pixel_blocks) const;
@@ -109,13 +119,27 @@ class Scheduler {
   /// Calls `body(block, scratch)` for each block in [0, blocks).
   template <typename Body>
   void run(size_t blocks, const Body& body) const {
+    if (threads_ == 1) {
+      for (size_t block = 0; block < blocks; ++block) body(block, workspace_.scratch(0));
+      return;
+    }
     // A few tasks each even out the threads; neighbouring blocks stay together.
-    const size_t tasks = std::min(blocks, threads_ == 1 ? 1 : 4 * threads_);
+    const size_t tasks = std::min(blocks, 4 * threads_);
     workspace_.pool().parallel_for(tasks, [&](size_t task, int worker) {
       const size_t end = blocks * (task + 1) / tasks;
       for (size_t block = blocks * task / tasks; block < end; ++block) {
         body(block, workspace_.scratch(worker));
       }
+    });
+  }
+
+  /// Calls `body(range, scratch)` with a share of [0, count) for each thread, in whole granules.
+  template <typename Body>
+  void share(size_t count, size_t granule, const Body& body) const {
+    if (threads_ == 1) return body(Range{0, count}, workspace_.scratch(0));
+    const size_t size = base::round_up(base::ceil_div(count, threads_), granule);
+    run(base::ceil_div(count, size), [&](size_t part, uint8_t* scratch) {
+      body(Range{part * size, std::min((part + 1) * size, count)}, scratch);
     });
   }
 

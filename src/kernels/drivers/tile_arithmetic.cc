@@ -16,7 +16,7 @@ constexpr size_t kChunk = 256;
 const TileLoops& loops_for(ElementType sum_type, [[maybe_unused]] InstructionSet set) {
   const TileKernels* kernels = &kPortableTileKernels;
 #ifdef __x86_64__
-  if (set == InstructionSet::kAvx2) kernels = &kAvx2TileKernels;
+  if (includes_avx2(set)) kernels = &kAvx2TileKernels;
 #endif
   if (sum_type == kInt32) return kernels->pairs;
   return sum_type == kFloat64 ? kernels->doubles : kernels->floats;

@@ -1,5 +1,6 @@
 #include "targets/cpu/cpu_host.h"
 
+#include "ir/constant_parameters.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
@@ -23,6 +24,19 @@ HostKernel adapt(std::shared_ptr<kernels::BinaryKernel> kernel) {
   };
 }
 
+/// Null unless all parameters are constants. A zero point of floats other than 0 is a fault.
+std::unique_ptr<kernels::Kernel> pack_float_layer(const ir::Node& node,
+                                                  const kernels::GeneralConvolution& layer,
+                                                  kernels::Workspace& workspace) {
+  const auto is_zero = [&](size_t input) {
+    return std::ranges::all_of(node.input(input).constant.view(), std::logical_not());
+  };
+  if (!node.as<ir::Convolution>() || !has_constant_parameters(node) || !is_zero(3) || !is_zero(4))
+    return nullptr;
+  return kernels::make_packed_kernel(
+      layer, {node.input(1).constant.data(), node.input(2).constant.data()}, workspace);
+}
+
 bool broadcasts(const ir::Node& node) {
   return std::min(node.input(0).elements(), node.input(1).elements()) != node.output().elements();
 }
@@ -35,6 +49,9 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   };
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
+    if (runs_ == Runs::kMany) {
+      if (auto packed = pack_float_layer(node, *layer, workspace_)) return adapt(std::move(packed));
+    }
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }

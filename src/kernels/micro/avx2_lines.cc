@@ -1,0 +1,8 @@
+#include "kernels/micro/avx2_vectors.h"
+#include "kernels/micro/line_loops.h"
+
+namespace npuforge::kernels {
+
+const LineKernels kAvx2LineKernels = LineLoopsOf<Avx2>::kTable;
+
+}  // namespace npuforge::kernels

@@ -1,0 +1,8 @@
+#include "kernels/micro/avx512.h"
+#include "kernels/micro/line_loops.h"
+
+namespace npuforge::kernels {
+
+const LineKernels kAvx512LineKernels = LineLoopsOf<Avx512>::kTable;
+
+}  // namespace npuforge::kernels
