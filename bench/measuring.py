@@ -55,19 +55,22 @@ def loadable_by_litert(model: Path) -> bytes:
     return bytes(contents)
 
 
-def litert(model: Path, kernels: OpResolverType) -> Callable[[], None]:
+def litert(
+    model: Path, kernels: OpResolverType, threads: int = 1, delegated: bool = True
+) -> Callable[[], None]:
     """One inference on random bytes, as `npuforge bench` does. It has been run once."""
     interpreter = Interpreter(
         model_content=loadable_by_litert(model),
-        num_threads=1,
+        num_threads=threads,
         experimental_op_resolver_type=kernels,
     )
     interpreter.allocate_tensors()
     for details in interpreter.get_input_details():
         noise = np.random.default_rng(0).integers(0, 256, details["shape"])
-        interpreter.set_tensor(details["index"], noise.astype(details["dtype"]))
-    delegated = any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
-    if kernels == OpResolverType.AUTO and not delegated:
+        values = noise / 255 if details["dtype"] == np.float32 else noise
+        interpreter.set_tensor(details["index"], values.astype(details["dtype"]))
+    used = any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
+    if kernels == OpResolverType.AUTO and delegated and not used:
         sys.exit(f"{model.name}: LiteRT did not use XNNPACK, so the comparison would be unfair")
     invoke: Callable[[], None] = interpreter.invoke
     invoke()
@@ -87,10 +90,15 @@ def print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def median_ms(model: Path, runs: int, *options: str) -> float:
-    """Ours, on one thread."""
-    command = (NPUFORGE, "bench", model, "--threads", 1, "--runs", runs, "--json", *options)
+def median_ms(model: Path, runs: int, *options: str, threads: int = 1) -> float:
+    """Ours."""
+    command = (NPUFORGE, "bench", model, "--threads", threads, "--runs", runs, "--json", *options)
     return float(json.loads(output_of(*command))["median_ms"])
+
+
+def multiply_adds(model: Path) -> int:
+    report = json.loads(output_of(NPUFORGE, "compile", model, "--json"))
+    return sum(op["multiply_adds"] for op in report["operators"])
 
 
 def print_goals(subject: str, goals: list[tuple[str, str, bool]]) -> None:

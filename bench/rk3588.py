@@ -14,6 +14,7 @@ from bench.measuring import (
     interleaved,
     litert,
     median_ms,
+    multiply_adds,
     output_of,
     peak_megabytes,
     print_goals,
@@ -23,11 +24,6 @@ PEER = DATA / "tf2_mobilenet_v2_1.0_224_ptq.tflite"
 MOBILENET = DATA.parent / "rockchip/mobilenet_v2/mobilenet_v2.rknn"
 YOLO = DATA.parent / "rockchip/yolo/algaeV1-640-640-yolov8n.rknn"
 SIMULATOR = ("--device", "sim")
-
-
-def multiply_adds(model: Path) -> int:
-    report = json.loads(output_of(NPUFORGE, "compile", model, "--json"))
-    return sum(op["multiply_adds"] for op in report["operators"])
 
 
 def memory_goal(name: str, model: Path) -> tuple[str, str, bool]:

@@ -7,6 +7,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 namespace npuforge::kernels {
@@ -26,7 +28,7 @@ bool has_avx2_fma_and_f16c() {
 }  // namespace
 
 std::string_view name_of(InstructionSet set) {
-  constexpr std::string_view kNames[] = {"portable", "avx2", "avx512-vnni"};
+  constexpr std::string_view kNames[] = {"portable", "avx2", "avx512-vnni", "neon", "neon-dot"};
   return kNames[static_cast<size_t>(set)];
 }
 
@@ -38,6 +40,9 @@ std::vector<InstructionSet> supported_instruction_sets() {
   if (avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vnni"))
     sets.push_back(InstructionSet::kAvx512Vnni);
+#elif defined(__aarch64__)
+  sets.push_back(InstructionSet::kNeon);
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) sets.push_back(InstructionSet::kNeonDot);
 #endif
   return sets;
 }

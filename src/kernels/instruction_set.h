@@ -5,7 +5,7 @@
 
 namespace npuforge::kernels {
 
-enum class InstructionSet { kPortable, kAvx2, kAvx512Vnni };
+enum class InstructionSet { kPortable, kAvx2, kAvx512Vnni, kNeon, kNeonDot };
 
 /// A set with no table of its own for some job uses AVX2's, if it can.
 constexpr bool includes_avx2(InstructionSet set) {

@@ -28,6 +28,9 @@ const FusedKernels* fused_kernels(InstructionSet set) {
 #ifdef __x86_64__
   if (set == InstructionSet::kAvx2) return &kAvx2FusedKernels;
   if (set == InstructionSet::kAvx512Vnni) return &kAvx512FusedKernels;
+#elif defined(__aarch64__)
+  if (set == InstructionSet::kNeon) return &kNeonFusedKernels;
+  if (set == InstructionSet::kNeonDot) return &kNeonDotFusedKernels;
 #endif
   return nullptr;
 }
@@ -37,6 +40,8 @@ const LineKernels* line_kernels(InstructionSet set) {
 #ifdef __x86_64__
   if (set == InstructionSet::kAvx2) return &kAvx2LineKernels;
   if (set == InstructionSet::kAvx512Vnni) return &kAvx512LineKernels;
+#elif defined(__aarch64__)
+  if (set != InstructionSet::kPortable) return &kNeonLineKernels;
 #endif
   return nullptr;
 }

@@ -85,18 +85,12 @@ struct Avx2 {
 
   [[gnu::noinline]] static void store_odd_part(uint8_t* to, Ints bytes, size_t skipped,
                                                size_t count) {
-    const uint8_t* from = reinterpret_cast<const uint8_t*>(&bytes) + skipped;
-    for_each_piece({1, count}, [=]<size_t kSize>(size_t /*row*/, size_t done) {
-      __builtin_memcpy(to + done, from + done, kSize);
-    });
+    copy_pieces<Avx2>(reinterpret_cast<const uint8_t*>(&bytes) + skipped, count, to);
   }
 
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
     Ints bytes{};
-    auto* const to = reinterpret_cast<uint8_t*>(&bytes);
-    for_each_piece({1, count}, [=]<size_t kSize>(size_t /*row*/, size_t done) {
-      __builtin_memcpy(to + done, from + done, kSize);
-    });
+    copy_pieces<Avx2>(from, count, reinterpret_cast<uint8_t*>(&bytes));
     return bytes;
   }
   static Ints widen(const uint8_t* from, uint8_t flip) {
@@ -104,6 +98,12 @@ struct Avx2 {
   }
   static bool any_at_most(Ints values, uint32_t limit) {
     return _mm256_movemask_ps(reinterpret_cast<__m256>(values - (limit + 1))) != 0;
+  }
+  static uint32_t largest(Ints values) {
+    const __m256i all = avx2::as_vector(values);
+    __m128i half = _mm_max_epu32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+    half = _mm_max_epu32(half, _mm_shuffle_epi32(half, _MM_SHUFFLE(1, 0, 3, 2)));
+    return _mm_cvtsi128_si32(_mm_max_epu32(half, _mm_srli_epi64(half, 32)));
   }
 
   /// A shuffle looks up 16 entries, and gives zero for a negative index. So each half of the table

@@ -93,6 +93,7 @@ struct Avx512 {
   static bool any_at_most(Ints values, uint32_t limit) {
     return _mm512_cmple_epu32_mask(raw(values), raw(limit - Ints{})) != 0;
   }
+  static uint32_t largest(Ints values) { return _mm512_reduce_max_epu32(raw(values)); }
 
   /// Holds the table as 128 pairs of bytes. Permuting single bytes would need VBMI, which the first
   /// processors with VNNI lack.

@@ -47,4 +47,12 @@ template <typename Body>
   }
 }
 
+/// Faster than a call of memcpy for a few bytes. `Private` is any type with internal linkage.
+template <typename Private>
+[[gnu::always_inline]] inline void copy_pieces(const uint8_t* from, size_t count, uint8_t* to) {
+  for_each_piece({1, count}, [=]<size_t kSize>(size_t /*row*/, size_t done) {
+    __builtin_memcpy(to + done, from + done, kSize);
+  });
+}
+
 }  // namespace npuforge::kernels

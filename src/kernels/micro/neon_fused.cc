@@ -1,0 +1,8 @@
+#include "kernels/micro/fused_loops.h"
+#include "kernels/micro/neon.h"
+
+namespace npuforge::kernels {
+
+const FusedKernels kNeonFusedKernels = FusedLoopsOf<Neon>::kTable;
+
+}  // namespace npuforge::kernels
