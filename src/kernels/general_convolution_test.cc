@@ -142,6 +142,11 @@ TEST(GeneralConvolution, FindsOverflowOfAPartialSum) {
 
 WindowAxis random_axis(test::Random& random, Form form) {
   if (form != Form::kTransposed) return random_window(random, 9).columns;
+  if (random.chance(0.5)) {
+    const int32_t input = random.between(1, 7);
+    const int32_t stride = random.between(1, 3);
+    return {input, input * stride, stride, stride};
+  }
   return {.input = random.between(1, 7),
           .output = random.between(1, 14),
           .taps = random.between(1, 5),

@@ -1,5 +1,7 @@
 #include "kernels/drivers/support.h"
 
+#include <array>
+#include <atomic>
 #include <cstring>
 
 #include "base/error.h"
@@ -10,6 +12,7 @@ namespace {
 
 /// About ten microseconds; less is done before a second thread has fetched the operands.
 constexpr double kLeastParallelWork = 500'000;
+constexpr size_t kClaimsPerThread = 8;
 
 }  // namespace
 
@@ -65,6 +68,29 @@ Scheduler::Scheduler(Workspace& workspace, double work)
 size_t Scheduler::share_size(size_t channels, size_t pixel_blocks) const {
   const bool pixels_suffice = pixel_blocks % threads_ == 0 || pixel_blocks >= 4 * threads_;
   return base::ceil_div(channels, pixels_suffice ? 1 : threads_);
+}
+
+/// Each thread starts on its own stretch of the blocks, whose inputs it most likely wrote itself in
+/// the layer before, and then helps the others.
+void Scheduler::run_on_threads(size_t blocks, const void* closure, Trampoline call) const {
+  struct alignas(64) Cursor {
+    size_t next;
+  };
+  std::array<Cursor, base::ThreadPool::kMaxThreads> cursors;
+  for (size_t owner = 0; owner < threads_; ++owner) cursors[owner].next = blocks * owner / threads_;
+  const size_t step = base::ceil_div(blocks, kClaimsPerThread * threads_);
+  workspace_.pool().parallel_for(std::min(blocks, threads_), [&](size_t /*task*/, int worker) {
+    for (size_t turn = 0; turn < threads_; ++turn) {
+      const size_t owner = (worker + turn) % threads_;
+      const size_t end = blocks * (owner + 1) / threads_;
+      const std::atomic_ref next(cursors[owner].next);
+      while (next.load(std::memory_order_relaxed) < end) {
+        const size_t first = next.fetch_add(step, std::memory_order_relaxed);
+        if (first < end)
+          call(closure, {first, std::min(first + step, end)}, workspace_.scratch(worker));
+      }
+    }
+  });
 }
 
 Partition::Partition(size_t total, size_t largest, size_t granule) : total_(total) {

@@ -123,13 +123,9 @@ class Scheduler {
       for (size_t block = 0; block < blocks; ++block) body(block, workspace_.scratch(0));
       return;
     }
-    // A few tasks each even out the threads; neighbouring blocks stay together.
-    const size_t tasks = std::min(blocks, 4 * threads_);
-    workspace_.pool().parallel_for(tasks, [&](size_t task, int worker) {
-      const size_t end = blocks * (task + 1) / tasks;
-      for (size_t block = blocks * task / tasks; block < end; ++block) {
-        body(block, workspace_.scratch(worker));
-      }
+    run_on_threads(blocks, &body, [](const void* closure, Range range, uint8_t* scratch) {
+      for (size_t block = range.begin; block < range.end; ++block)
+        (*static_cast<const Body*>(closure))(block, scratch);
     });
   }
 
@@ -144,6 +140,9 @@ class Scheduler {
   }
 
  private:
+  using Trampoline = void (*)(const void* closure, Range blocks, uint8_t* scratch);
+  void run_on_threads(size_t blocks, const void* closure, Trampoline call) const;
+
   Workspace& workspace_;
   size_t threads_;
   size_t scratch_bytes_ = 0;

@@ -12,6 +12,7 @@ namespace {
 struct Avx2 {
   using Ints = avx2::Sums;
   using Floats = float __attribute__((vector_size(32)));
+  using Bytes = uint8_t __attribute__((vector_size(32)));
   static constexpr size_t kPanelVectors = 2;
   static constexpr size_t kValuesPerLane = 2;
   static constexpr bool kSignedBytes = false;

@@ -17,6 +17,7 @@ namespace {
 struct Avx512 {
   using Ints = uint32_t __attribute__((vector_size(64)));
   using Floats = float __attribute__((vector_size(64)));
+  using Bytes = uint8_t __attribute__((vector_size(64)));
   static constexpr size_t kPanelVectors = 4;
   static constexpr size_t kValuesPerLane = 4;
   static constexpr bool kSignedBytes = false;

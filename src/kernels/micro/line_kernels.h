@@ -17,6 +17,54 @@ struct SumEstimate {
   ByteClamp clamp;
 };
 
+/// Rows of float32 results, which follow each other.
+struct FloatLines {
+  enum class Function : uint8_t { kAdd, kSubtract, kMultiply, kClamp, kHardSwish, kLogistic };
+
+  Function function;
+  float min;  ///< of kClamp, which NaN passes
+  float max;
+  size_t rows;
+  size_t row_bytes;
+  ByteRows operands[2];
+  uint8_t* output;
+};
+
+/// One pixel from a window of pixels. NaN counts as the largest float.
+struct PoolWindow {
+  enum class Fold : uint8_t { kLargestUint8, kLargestInt8, kLargestFloat, kMeanOfFloats };
+
+  Fold fold;
+  ByteRows input;  ///< from the window's first pixel
+  Extent extent;   ///< in pixels
+  size_t pixel_bytes;
+  uint8_t* output;
+};
+
+/// A row of a bilinear resize, in the arithmetic of ir::Interpolate.
+struct BlendedRow {
+  enum class Type : uint8_t { kFloat32, kUint8, kInt8 };
+  static constexpr int kFractionBits = 10;
+
+  struct Between {
+    uint32_t before;
+    uint32_t after;
+    float distance;  ///< from `before`; for int8 in steps of 2^-kFractionBits
+  };
+
+  Type type;
+  size_t channels;
+  size_t input_pixels;
+  size_t output_pixels;
+  const Between* columns;
+  const uint8_t* upper;
+  const uint8_t* lower;
+  float distance;
+  /// Each has a lane for every value of an input row, and then kStagingSlack bytes.
+  uint8_t* scratch[2];
+  uint8_t* output;
+};
+
 struct LineKernels {
   size_t vector_bytes;
   /// Encodes whole vectors of estimates until one is in doubt. Returns how many bytes that made.
@@ -24,6 +72,14 @@ struct LineKernels {
                           size_t count, uint8_t* output);
   /// output[i] = table[bytes[i]]
   void (*look_up)(const uint8_t* table, const uint8_t* bytes, size_t count, uint8_t* output);
+  /// The hard swish and the logistic function are within 4 units in the last place, or 2^-126.
+  void (*map_floats)(const FloatLines& lines);
+  void (*pool)(const PoolWindow& window);
+  void (*blend)(const BlendedRow& row);
+  /// places[row] = the first column with the largest byte ^ flip, as an integer of 4 or 8 bytes.
+  /// A row has at least a byte for each lane of a vector, and at most 2^24.
+  void (*arg_max)(const uint8_t* bytes, Extent extent, uint8_t flip, uint8_t* places,
+                  size_t place_bytes);
 };
 
 // Each exists only on its own architecture.

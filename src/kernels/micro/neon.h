@@ -13,6 +13,7 @@ namespace {
 struct Neon {
   using Ints = uint32x4_t;
   using Floats = float32x4_t;
+  using Bytes = uint8x16_t;
   static constexpr size_t kPanelVectors = 4;
   static constexpr size_t kValuesPerLane = 4;
   static constexpr bool kSignedBytes = true;

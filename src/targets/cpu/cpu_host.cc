@@ -12,13 +12,7 @@ namespace {
 using runtime::HostKernel;
 using runtime::Operands;
 
-HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel) {
-  return [kernel = std::move(kernel)](const Operands& operands) {
-    kernel->run(operands.inputs[0], operands.outputs[0]);
-  };
-}
-
-HostKernel adapt(std::shared_ptr<kernels::BinaryKernel> kernel) {
+HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   return [kernel = std::move(kernel)](const Operands& operands) {
     kernel->run(operands.inputs[0], operands.inputs[1], operands.outputs[0]);
   };
@@ -43,9 +37,15 @@ bool broadcasts(const ir::Node& node) {
 
 }  // namespace
 
+HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel) {
+  return [kernel = std::move(kernel)](const Operands& operands) {
+    kernel->run(operands.inputs[0], operands.outputs[0]);
+  };
+}
+
 HostKernel CpuHost::prepare(const ir::Node& node) {
   const auto tuned = [&](const auto& operation) {
-    return adapt(kernels::make_kernel(reference::describe(node, operation), workspace_));
+    return kernels::make_kernel(reference::describe(node, operation), workspace_);
   };
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
@@ -55,7 +55,7 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
-  for (const auto shortcut : {by_table, rescale_to_bytes, float_arithmetic}) {
+  for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines, float_arithmetic}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);
@@ -64,8 +64,8 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     convolution.borrows_weights = runs_ == Runs::kFew;
     return adapt(kernels::make_kernel(convolution, workspace_));
   }
-  if (const auto* pool = node.as<ir::AveragePool2d>()) return tuned(*pool);
-  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return tuned(*add);
+  if (const auto* pool = node.as<ir::AveragePool2d>()) return adapt(tuned(*pool));
+  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return adapt_binary(tuned(*add));
   return plain.prepare(node);
 }
 

@@ -45,9 +45,7 @@ bool is_covered(const ir::Node& node) {
   if (!elementwise) return node.as<ir::Add>();
   if (elementwise->function != ir::Function::kMultiply)
     return elementwise->function == ir::Function::kSubtract;
-  // A shift other than 0 is a fault.
-  return node.op().inputs.size() == 2 ||
-         (node.input(2).is_constant() && *node.input(2).constant.data() == 0);
+  return multiplies_plainly(node);
 }
 
 struct Line {
@@ -72,6 +70,11 @@ Line longest_line(const ir::Node& node) {
 }
 
 }  // namespace
+
+bool multiplies_plainly(const ir::Node& node) {
+  return node.op().inputs.size() == 2 ||
+         (node.input(2).is_constant() && *node.input(2).constant.data() == 0);
+}
 
 runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& workspace) {
   if (!is_covered(node)) return {};

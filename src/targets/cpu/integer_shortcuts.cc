@@ -1,8 +1,10 @@
 #include <numeric>
 
 #include "ir/constant_parameters.h"
+#include "kernels/look_up.h"
 #include "kernels/rescaling.h"
 #include "targets/cpu/shortcuts.h"
+#include "targets/reference/descriptions.h"
 #include "targets/reference/reference_host.h"
 #include "targets/reference/sharing.h"
 
@@ -48,6 +50,12 @@ void look_up(const uint8_t* table, const uint8_t* bytes, reference::Range range,
     base::store(results + i * sizeof(T), base::load<T>(table + bytes[i] * sizeof(T)));
 }
 
+HostKernel byte_function(const uint8_t* table, size_t count, kernels::Workspace& workspace) {
+  kernels::ByteFunction function{count};
+  std::copy_n(table, kByteValues, function.table.begin());
+  return adapt(kernels::make_kernel(function, workspace));
+}
+
 /// Whether `count` int32 values all lie from -`limit` to `limit`.
 bool all_within(const uint8_t* values, size_t count, uint32_t limit) {
   uint32_t outside = 0;
@@ -64,15 +72,49 @@ HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace) {
   std::vector<uint8_t> table = results_by_byte(node);
   if (table.empty()) return {};
   const size_t size = size_of(node.output().type);
-  const auto loop = size == 1   ? look_up<uint8_t>
-                    : size == 2 ? look_up<uint16_t>
-                    : size == 4 ? look_up<uint32_t>
-                                : look_up<uint64_t>;
+  if (size == 1) return byte_function(table.data(), count, workspace);
+  const auto loop = size == 2 ? look_up<uint16_t> : size == 4 ? look_up<uint32_t> : look_up<uint64_t>;
   const auto compute = [table = std::move(table), loop](const Operands& operands,
                                                         reference::Range range) {
     loop(table.data(), operands.inputs[0], range, operands.outputs[0]);
   };
   return reference::share({count, compute}, &workspace.pool());
+}
+
+HostKernel map_bytes(const ir::Node& node, kernels::Workspace& workspace) {
+  if (!node.as<ir::Map>() || !has_constant_parameters(node) || node.input(1).bytes() != kByteValues)
+    return {};
+  return byte_function(node.input(1).constant.data(), node.output().elements(), workspace);
+}
+
+/// It is a depthwise convolution with weights of 1.
+HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
+  constexpr int64_t kMostWeights = 1 << 20;
+  const auto* mean = node.as<ir::Mean>();
+  if (!mean || !numeric::is_8_bit(node.input().type) || mean->axes.empty() ||
+      mean->axes.back() - mean->axes.front() + 1 != std::ssize(mean->axes))
+    return {};
+  const ir::Shape& shape = node.input().shape;
+  const auto count = [&](size_t begin, size_t end) {
+    return static_cast<int32_t>(ir::element_count({shape.data() + begin, shape.data() + end}));
+  };
+  const int32_t terms = count(mean->axes.front(), mean->axes.back() + 1);
+  const int32_t channels = count(mean->axes.back() + 1, shape.size());
+  if (int64_t{terms} * channels > kMostWeights) return {};
+  const std::vector<uint8_t> ones(static_cast<size_t>(terms) * channels, 1);
+  kernels::Epilogue epilogue = reference::epilogue_of(node);
+  epilogue.rescales.resize(1);
+  return adapt(kernels::make_kernel(
+      kernels::Convolution{.batches = count(0, mean->axes.front()),
+                           .window = {.rows = {.input = terms, .taps = terms}},
+                           .input_channels = channels,
+                           .output_channels = channels,
+                           .depthwise = true,
+                           .input = reference::encoding_of(node.input()),
+                           .weights = ones,
+                           .biases = std::vector<int32_t>(channels),
+                           .epilogue = std::move(epilogue)},
+      workspace));
 }
 
 HostKernel rescale_to_bytes(const ir::Node& node, kernels::Workspace& workspace) {

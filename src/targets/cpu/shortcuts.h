@@ -7,6 +7,11 @@
 
 namespace npuforge::cpu {
 
+runtime::HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel);
+
+/// Whether a multiplication of floats surely has no shift, which would be a fault.
+bool multiplies_plainly(const ir::Node& node);
+
 /// Any function of one byte, from the reference's results for all 256.
 runtime::HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace);
 
@@ -15,5 +20,29 @@ runtime::HostKernel rescale_to_bytes(const ir::Node& node, kernels::Workspace& w
 
 /// Sums, differences and products in float32 and float64.
 runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A Map from bytes to bytes with a constant table.
+runtime::HostKernel map_bytes(const ir::Node& node, kernels::Workspace& workspace);
+
+/// An 8-bit Mean over neighbouring axes.
+runtime::HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace);
+
+/// An ArgMax along the last axis of bytes.
+runtime::HostKernel arg_max_of_bytes(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A Pad of one axis with a constant of equal bytes.
+runtime::HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A bilinear Interpolate of bytes or float32.
+runtime::HostKernel blend_rows(const ir::Node& node, kernels::Workspace& workspace);
+
+// These two compute in float32 where the reference has float64. So a mean, a hard swish and a
+// logistic function may differ from it in the last bits, as a convolution may.
+
+/// The largest of bytes or of float32 values, or the mean of the latter, in each window.
+runtime::HostKernel pool_windows(const ir::Node& node, kernels::Workspace& workspace);
+
+/// Float32 activations, and arithmetic whose smaller operand repeats as a whole.
+runtime::HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace);
 
 }  // namespace npuforge::cpu

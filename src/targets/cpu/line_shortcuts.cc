@@ -1,0 +1,262 @@
+// Operators that are cut into lines for the loops of kernels/micro/line_kernels.h.
+#include <cmath>
+#include <cstring>
+
+#include "ir/constant_parameters.h"
+#include "ir/weighted_layer.h"
+#include "kernels/drivers/support.h"
+#include "targets/cpu/shortcuts.h"
+
+namespace npuforge::cpu {
+namespace {
+
+using enum ElementType;
+using kernels::BlendedRow;
+using kernels::FloatLines;
+using kernels::LineKernels;
+using kernels::PoolWindow;
+using kernels::Range;
+using kernels::Scheduler;
+using runtime::HostKernel;
+using runtime::Operands;
+
+/// Moving a byte through the second-level cache, in the Scheduler's multiply-adds.
+constexpr double kWorkPerByte = 1.5;
+
+const LineKernels* lines() { return kernels::line_kernels(kernels::default_instruction_set()); }
+
+std::optional<FloatLines> float_function(const ir::Node& node) {
+  using Function = FloatLines::Function;
+  if (node.as<ir::Add>()) return FloatLines{Function::kAdd};
+  const auto* elementwise = node.as<ir::Elementwise>();
+  if (!elementwise) return std::nullopt;
+  switch (elementwise->function) {
+    case ir::Function::kSubtract:
+      return FloatLines{Function::kSubtract};
+    case ir::Function::kHardSwish:
+      return FloatLines{Function::kHardSwish};
+    case ir::Function::kLogistic:
+      return FloatLines{Function::kLogistic};
+    case ir::Function::kMultiply:
+      return multiplies_plainly(node) ? std::optional(FloatLines{Function::kMultiply}) : std::nullopt;
+    case ir::Function::kClamp: {
+      if (elementwise->ignore_nan || !has_constant_parameters(node)) return std::nullopt;
+      const FloatLines clamp{Function::kClamp, base::load<float>(node.input(1).constant.data()),
+                             base::load<float>(node.input(2).constant.data())};
+      return clamp.min <= clamp.max ? std::optional(clamp) : std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+/// Whether broadcasting just repeats all of an operand.
+bool repeats_whole(const ir::Shape& operand, const ir::Shape& result) {
+  const auto first = std::ranges::find_if(operand, [](int32_t size) { return size != 1; });
+  return std::equal(first, operand.end(), result.end() - (operand.end() - first));
+}
+
+std::optional<PoolWindow::Fold> fold_of(const ir::Node& node) {
+  using Fold = PoolWindow::Fold;
+  const ElementType type = node.input().type;
+  if (node.as<ir::AveragePool2d>() && type == kFloat32) return Fold::kMeanOfFloats;
+  const auto* pool = node.as<ir::Pool2d>();
+  if (!pool || pool->average) return std::nullopt;
+  if (numeric::is_8_bit(type)) return type == kInt8 ? Fold::kLargestInt8 : Fold::kLargestUint8;
+  return type == kFloat32 && !pool->ignore_nan ? std::optional(Fold::kLargestFloat) : std::nullopt;
+}
+
+/// Where each output position lies along an axis of the input.
+std::vector<BlendedRow::Between> places_along(const ir::Interpolate& resize, int32_t inputs,
+                                              int32_t outputs) {
+  constexpr int64_t kOne = 1 << BlendedRow::kFractionBits;
+  const int32_t corner = resize.align_corners && outputs > 1 ? 1 : 0;
+  const int64_t fixed_ratio =
+      (kOne * (inputs - corner) + (outputs - corner) / 2) / (outputs - corner);
+  const float ratio = static_cast<float>(inputs - corner) / static_cast<float>(outputs - corner);
+  const auto inside = [&](auto place) {
+    return static_cast<uint32_t>(std::clamp<int64_t>(place, 0, inputs - 1));
+  };
+  std::vector<BlendedRow::Between> places;
+  for (int32_t i = 0; i < outputs; ++i) {
+    if (resize.method == ir::Interpolate::Method::kBilinearFixed) {
+      const int64_t place =
+          i * fixed_ratio + (resize.half_pixel_centers ? fixed_ratio / 2 - kOne / 2 : 0);
+      const uint32_t before = inside(place / kOne);
+      places.push_back({before, inside((place + kOne - 1) / kOne),
+                        static_cast<float>(std::min(place - before * kOne, kOne))});
+    } else {
+      const float half = resize.half_pixel_centers ? 0.5F : 0;
+      const float place = (static_cast<float>(i) + half) * ratio - half;
+      places.push_back(
+          {inside(place), inside(std::ceil(place)), place - static_cast<float>(inside(place))});
+    }
+  }
+  return places;
+}
+
+}  // namespace
+
+HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace) {
+  if (!node.is_one_of<ir::Add, ir::Elementwise>() || node.input().type != kFloat32 ||
+      node.output().type != kFloat32 || !lines())
+    return {};
+  const std::optional<FloatLines> function = float_function(node);
+  if (!function) return {};
+  const size_t second = function->function <= FloatLines::Function::kMultiply ? 1 : 0;
+  const std::array sizes{node.input(0).bytes(), node.input(second).bytes()};
+  const size_t bytes = node.output().bytes();
+  const size_t row_bytes = std::ranges::min(sizes);
+  if (std::ranges::max(sizes) != bytes || row_bytes < 4 * sizeof(float) ||
+      !repeats_whole(node.input(sizes[0] < bytes ? 0 : second).shape, node.output().shape))
+    return {};
+  // Whole operands are one row, which threads may cut anywhere.
+  const size_t granule = row_bytes == bytes ? 64 : row_bytes;
+  return [=, loop = lines()->map_floats, scheduler = Scheduler(workspace, kWorkPerByte * bytes)](
+             const Operands& operands) {
+    scheduler.share(bytes, granule, [&](Range range, uint8_t* /*scratch*/) {
+      FloatLines part = *function;
+      part.row_bytes = std::min(row_bytes, range.size());
+      part.rows = range.size() / part.row_bytes;
+      for (size_t i = 0; i < 2; ++i) {
+        const size_t advances = sizes[i] == bytes ? 1 : 0;
+        part.operands[i] = {operands.inputs[i * second] + advances * range.begin,
+                            advances * row_bytes};
+      }
+      part.output = operands.outputs[0] + range.begin;
+      loop(part);
+    });
+  };
+}
+
+HostKernel pool_windows(const ir::Node& node, kernels::Workspace& workspace) {
+  if (!node.is_one_of<ir::Pool2d, ir::AveragePool2d>() || !lines()) return {};
+  const std::optional<PoolWindow::Fold> fold = fold_of(node);
+  if (!fold) return {};
+  const ir::Shape& image = node.input().shape;
+  const auto window_of = [&](const auto* pool) {
+    return ir::window_over(image, pool->size, pool->sliding);
+  };
+  const kernels::Window window = node.as<ir::Pool2d>() ? window_of(node.as<ir::Pool2d>())
+                                                       : window_of(node.as<ir::AveragePool2d>());
+  for (const kernels::WindowAxis& axis : {window.rows, window.columns}) {
+    for (const auto& [begin, end] : {axis.covered(0), axis.covered(axis.output - 1)}) {
+      if (begin >= end) return {};
+    }
+  }
+  const size_t pixel = image[3] * size_of(node.input().type);
+  const size_t line = image[2] * pixel;
+  const double work = kWorkPerByte * window.taps() * node.output().bytes() / 2;
+  return [=, count = size_t{1} * image[0] * window.rows.output, loop = lines()->pool,
+          scheduler = Scheduler(workspace, work)](const Operands& operands) {
+    scheduler.share(count, 1, [&](Range range, uint8_t* /*scratch*/) {
+      uint8_t* output = operands.outputs[0] + range.begin * window.columns.output * pixel;
+      for (size_t y = range.begin; y < range.end; ++y) {
+        const auto [top, bottom] = window.rows.covered(y % window.rows.output);
+        const uint8_t* input =
+            operands.inputs[0] + (y / window.rows.output * window.rows.input + top) * line;
+        for (int32_t x = 0; x < window.columns.output; ++x, output += pixel) {
+          const auto [left, right] = window.columns.covered(x);
+          loop({*fold, {input + left * pixel, line},
+                {static_cast<size_t>(bottom - top), static_cast<size_t>(right - left)}, pixel, output});
+        }
+      }
+    });
+  };
+}
+
+HostKernel blend_rows(const ir::Node& node, kernels::Workspace& workspace) {
+  using Method = ir::Interpolate::Method;
+  const auto* resize = node.as<ir::Interpolate>();
+  if (!resize || resize->method == Method::kNearest || node.input().type == kInt16 || !lines())
+    return {};
+  const ElementType type = node.input().type;
+  if ((type == kInt8) != (resize->method == Method::kBilinearFixed)) return {};
+  const ir::Shape& image = node.input().shape;
+  const BlendedRow shape{.type = type == kFloat32 ? BlendedRow::Type::kFloat32
+                                 : type == kInt8  ? BlendedRow::Type::kInt8
+                                                  : BlendedRow::Type::kUint8,
+                         .channels = static_cast<size_t>(image[3]),
+                         .input_pixels = static_cast<size_t>(image[2]),
+                         .output_pixels = static_cast<size_t>(resize->size[1])};
+  constexpr double kWorkPerValue = 10;
+  Scheduler scheduler(workspace, kWorkPerValue * node.output().elements());
+  const size_t lanes =
+      shape.input_pixels * shape.channels * kernels::kLaneBytes + kernels::kStagingSlack;
+  const std::array weighed{scheduler.reserve<uint8_t>(lanes), scheduler.reserve<uint8_t>(lanes)};
+  const size_t pixel = shape.channels * size_of(type);
+  return [=, rows = places_along(*resize, image[1], resize->size[0]),
+          columns = places_along(*resize, image[2], resize->size[1]), batches = size_t{1} * image[0],
+          height = size_t{1} * image[1], loop = lines()->blend](const Operands& operands) {
+    scheduler.share(batches * rows.size(), 1, [&](Range range, uint8_t* scratch) {
+      BlendedRow row = shape;
+      row.columns = columns.data();
+      for (size_t side = 0; side < 2; ++side) row.scratch[side] = weighed[side].in(scratch);
+      for (size_t y = range.begin; y < range.end; ++y) {
+        const auto input_row = [&](size_t index) {
+          return operands.inputs[0] + (y / rows.size() * height + index) * row.input_pixels * pixel;
+        };
+        const BlendedRow::Between& place = rows[y % rows.size()];
+        row.upper = input_row(place.before);
+        row.lower = input_row(place.after);
+        row.distance = place.distance;
+        row.output = operands.outputs[0] + y * row.output_pixels * pixel;
+        loop(row);
+      }
+    });
+  };
+}
+
+HostKernel arg_max_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
+  const auto* arg_max = node.as<ir::ArgMax>();
+  if (!arg_max || !numeric::is_8_bit(node.input().type) || !lines()) return {};
+  const ir::Shape& shape = node.input().shape;
+  const size_t length = shape.back();
+  if (arg_max->axis + 1 != std::ssize(shape) || length > 1 << 24 ||
+      length * kernels::kLaneBytes < lines()->vector_bytes)
+    return {};
+  constexpr double kWorkPerValue = 10;
+  return [length, rows = node.input().bytes() / length, size = size_of(node.output().type),
+          flip = static_cast<uint8_t>(numeric::lowest_8_bit(node.input().type)),
+          scheduler = Scheduler(workspace, kWorkPerValue * node.input().bytes()),
+          loop = lines()->arg_max](const Operands& operands) {
+    scheduler.share(rows, 1, [&](Range range, uint8_t* /*scratch*/) {
+      loop(operands.inputs[0] + range.begin * length, {range.size(), length}, flip,
+           operands.outputs[0] + range.begin * size, size);
+    });
+  };
+}
+
+HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
+  const auto* pad = node.as<ir::Pad>();
+  if (!pad || !has_constant_parameters(node)) return {};
+  const ir::Shape& shape = node.input().shape;
+  const size_t axis = std::ranges::mismatch(shape, node.output().shape).in1 - shape.begin();
+  if (axis == shape.size() ||
+      !std::equal(shape.data() + axis + 1, shape.data() + shape.size(), node.output().shape.data() + axis + 1))
+    return {};
+  const auto zero_point = static_cast<uint8_t>(node.output().encoding().zero_point);
+  const base::ByteView value =
+      node.op().inputs.size() == 2 ? node.input(1).constant.view() : base::ByteView(&zero_point, 1);
+  if (std::ranges::count(value, value[0]) != std::ssize(value)) return {};
+
+  const size_t rows = ir::element_count({shape.data(), shape.data() + axis});
+  const size_t length = node.input().bytes() / rows;
+  const size_t stride = node.output().bytes() / rows;
+  return [=, byte = value[0], before = length / shape[axis] * pad->before[axis],
+          scheduler = Scheduler(workspace, kWorkPerByte * rows * stride)](const Operands& operands) {
+    // A few rows at a time, so that the copy finds what was filled in the first-level cache.
+    const size_t step = base::ceil_div<size_t>(8 << 10, stride);
+    scheduler.share(rows, 1, [&](Range range, uint8_t* /*scratch*/) {
+      for (size_t row = range.begin; row < range.end; row += step) {
+        const size_t count = std::min(step, range.end - row);
+        uint8_t* const output = operands.outputs[0] + row * stride;
+        std::memset(output, byte, count * stride);
+        kernels::copy_rows({operands.inputs[0] + row * length, length}, {count, length},
+                           output + before, stride);
+      }
+    });
+  };
+}
+
+}  // namespace npuforge::cpu
