@@ -91,7 +91,7 @@ struct Avx2 {
 
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
     Ints bytes{};
-    copy_pieces<Avx2>(from, count, reinterpret_cast<uint8_t*>(&bytes));
+    copy_pieces<Avx2>(from, count % sizeof bytes, reinterpret_cast<uint8_t*>(&bytes));
     return bytes;
   }
   static Ints widen(const uint8_t* from, uint8_t flip) {

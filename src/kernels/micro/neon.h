@@ -102,7 +102,7 @@ struct Neon {
   }
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
     Ints bytes{};
-    copy_pieces<Neon>(from, count, reinterpret_cast<uint8_t*>(&bytes));
+    copy_pieces<Neon>(from, count % sizeof bytes, reinterpret_cast<uint8_t*>(&bytes));
     return bytes;
   }
 
