@@ -114,7 +114,10 @@ std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution
                                            const ConstantOperands& constants, Workspace& workspace,
                                            InstructionSet set) {
   const GeneralConvolution& c = convolution;
-  const FusedKernels* kernels = fused_kernels(set);
+  // A dense tile that is one vector wide waits for its loads. Two narrower ones sum the same way.
+  const bool narrow = set == InstructionSet::kAvx512Vnni && c.form == Form::kDense &&
+                      static_cast<size_t>(c.output_channels) <= fused_kernels(set)->lanes;
+  const FusedKernels* kernels = fused_kernels(narrow ? InstructionSet::kAvx2 : set);
   const LayerShape shape{.batches = static_cast<size_t>(c.batches) * c.axes[0].input,
                          .window = {c.axes[1], c.axes[2]},
                          .input_channels = static_cast<size_t>(c.input_channels),

@@ -91,9 +91,9 @@ struct Avx2 {
   }
 
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
-    Ints bytes{};
-    copy_pieces<Avx2>(from, count, reinterpret_cast<uint8_t*>(&bytes));
-    return bytes;
+    Ints room[2] = {};
+    copy_pieces<Avx2>(from, count, reinterpret_cast<uint8_t*>(room));
+    return room[0];
   }
   static Ints widen(const uint8_t* from, uint8_t flip) {
     return avx2::as_sums(_mm256_cvtepu8_epi32(load_flipped<8>(from, flip)));

@@ -102,9 +102,9 @@ struct Neon {
     copy_pieces<Neon>(reinterpret_cast<const uint8_t*>(room) + skipped, count, to);
   }
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
-    Ints bytes{};
-    copy_pieces<Neon>(from, count, reinterpret_cast<uint8_t*>(&bytes));
-    return bytes;
+    Ints room[2] = {};
+    copy_pieces<Neon>(from, count, reinterpret_cast<uint8_t*>(room));
+    return room[0];
   }
 
   template <size_t kSize>

@@ -66,6 +66,7 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   }
   if (const auto* pool = node.as<ir::AveragePool2d>()) return adapt(tuned(*pool));
   if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return adapt_binary(tuned(*add));
+  if (HostKernel kernel = by_pair_table(node, workspace_)) return kernel;
   return plain.prepare(node);
 }
 

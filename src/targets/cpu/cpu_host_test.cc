@@ -165,6 +165,17 @@ TEST(CpuHost, OperatorsOnBytesAreExact) {
   });
 }
 
+TEST(CpuHost, FunctionsOfTwoBytesAreExact) {
+  test::for_all_seeds(10, [](test::Random& random) {
+    const auto operand = [&] {
+      return constant(random, kInt8, random.one_of<ir::Shape>({{40, 30, 17}, {40, 30, 1}, {17}}));
+    };
+    const auto rescale = numeric::Rescale::from_factor(0.01, numeric::Rounding::kDouble);
+    check(ir::Combine{.rule = ir::Combine::Rule::kProduct, .epilogue = {{rescale}, -128, 127}},
+          {operand(), operand()});
+  });
+}
+
 TEST(CpuHost, PaddingIsExact) {
   test::for_all_seeds(60, [](test::Random& random) {
     ir::Pad pad{ir::Shape(4), ir::Shape(4)};

@@ -15,6 +15,9 @@ bool multiplies_plainly(const ir::Node& node);
 /// Any function of one byte, from the reference's results for all 256.
 runtime::HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace);
 
+/// Any function of two bytes, likewise.
+runtime::HostKernel by_pair_table(const ir::Node& node, kernels::Workspace& workspace);
+
 /// A Rescale from int32 to int8 with constant parameters.
 runtime::HostKernel rescale_to_bytes(const ir::Node& node, kernels::Workspace& workspace);
 

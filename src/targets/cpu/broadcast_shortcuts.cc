@@ -1,7 +1,9 @@
 // The output is cut into lines along which each operand either advances or stays.
 #include <functional>
+#include <numeric>
 
 #include "targets/cpu/shortcuts.h"
+#include "targets/reference/evaluation.h"
 #include "targets/reference/sharing.h"
 
 namespace npuforge::cpu {
@@ -9,6 +11,9 @@ namespace {
 
 /// Shorter lines cost more to find than their arithmetic saves.
 constexpr size_t kShortestLine = 8;
+constexpr int32_t kByteValues = 256;
+/// Results of one run. A table of pairs is then repaid in four.
+constexpr int64_t kLeastForATable = kByteValues * kByteValues / 4;
 
 using LineLoop = void (*)(const uint8_t* a, const uint8_t* b, size_t count, uint8_t* results);
 
@@ -69,20 +74,10 @@ Line longest_line(const ir::Node& node) {
   return line;
 }
 
-}  // namespace
-
-bool multiplies_plainly(const ir::Node& node) {
-  return node.op().inputs.size() == 2 ||
-         (node.input(2).is_constant() && *node.input(2).constant.data() == 0);
-}
-
-runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& workspace) {
-  if (!is_covered(node)) return {};
-  const Line line = longest_line(node);
-  if (line.length < kShortestLine) return {};
+/// `loop` is called as a LineLoop.
+runtime::HostKernel by_lines(const ir::Node& node, Line line, auto loop,
+                             kernels::Workspace& workspace) {
   const size_t size = size_of(node.output().type);
-  const LineLoop loop = size == sizeof(float) ? loop_for<float>(node, line.advancing)
-                                              : loop_for<double>(node, line.advancing);
   const auto walk = [&](size_t input) {
     return reference::StridedWalk::broadcast(node.input(input).shape, node.output().shape);
   };
@@ -97,6 +92,57 @@ runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& w
   };
   return reference::share({static_cast<size_t>(node.output().elements()), compute},
                           &workspace.pool());
+}
+
+/// [first operand][second operand]. Empty if some pair makes the operator fault.
+base::SharedBytes results_by_pair(const ir::Node& node) {
+  std::vector<uint8_t> bytes(kByteValues);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  std::vector<ir::Tensor> tensors{node.input(0), node.input(1), node.output()};
+  tensors[0].shape = {kByteValues, 1};
+  tensors[1].shape = {1, kByteValues};
+  tensors[2].shape = {kByteValues, kByteValues};
+  tensors[0].constant = tensors[1].constant = base::SharedBytes(std::move(bytes));
+  const ir::Operator op{"", node.op().operation, {0, 1}, {2}};
+  return reference::evaluate_constants({tensors, op});
+}
+
+}  // namespace
+
+bool multiplies_plainly(const ir::Node& node) {
+  return node.op().inputs.size() == 2 ||
+         (node.input(2).is_constant() && *node.input(2).constant.data() == 0);
+}
+
+runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& workspace) {
+  if (!is_covered(node)) return {};
+  const Line line = longest_line(node);
+  if (line.length < kShortestLine) return {};
+  const size_t size = size_of(node.output().type);
+  const LineLoop loop = size == sizeof(float) ? loop_for<float>(node, line.advancing)
+                                              : loop_for<double>(node, line.advancing);
+  return by_lines(node, line, loop, workspace);
+}
+
+runtime::HostKernel by_pair_table(const ir::Node& node, kernels::Workspace& workspace) {
+  const auto* elementwise = node.as<ir::Elementwise>();
+  const bool binary = elementwise ? ir::traits_of(elementwise->function).operands == 2
+                                  : node.is_one_of<ir::Add, ir::Combine>();
+  if (!binary || node.op().inputs.size() != 2 || node.output().elements() < kLeastForATable ||
+      !numeric::is_8_bit(node.input(0).type) || !numeric::is_8_bit(node.input(1).type) ||
+      size_of(node.output().type) != 1)
+    return {};
+  const base::SharedBytes table = results_by_pair(node);
+  if (table.empty()) return {};
+  const Line line = longest_line(node);
+  const auto loop = [table, steps = line.advancing](const uint8_t* a, const uint8_t* b, size_t count,
+                                                    uint8_t* __restrict results) {
+    const uint8_t* const entries = table.data();
+    const auto [a_step, b_step] = steps;
+    for (size_t i = 0; i < count; ++i, a += a_step, b += b_step)
+      results[i] = entries[*a * kByteValues + *b];
+  };
+  return by_lines(node, line, loop, workspace);
 }
 
 }  // namespace npuforge::cpu
