@@ -1,12 +1,14 @@
 """Small random models for every TFLite operator, in every type that LiteRT runs it in."""
 
 import math
+import os
 
 import numpy as np
 from flatbuffers import flexbuffers
 
 from tools.tflite_builder import ModelBuilder
 
+SEEDS = int(os.environ.get("NPUFORGE_SEEDS", "40"))
 BYTES = ["uint8", "int8"]
 QUANTIZED = [*BYTES, "int16"]
 SIGNED = ["int8", "int16", "float32"]
@@ -263,6 +265,14 @@ def division(g, operator):
     first, second = g.broadcast_shapes()
     divisors = np.asarray(g.values(second, lowest=1) * g.pick(1, -1))
     return g.apply(operator, [g.input(first), g.feed(divisors)], {}, options_name(operator))
+
+
+@kind(BYTES, "DIV")
+def quotient(g, operator):
+    first, second = g.broadcast_shapes()
+    encoding, divisors = g.encoding(), g.values(second)
+    divisors = np.where(divisors == encoding["zero_point"], ~divisors, divisors)
+    return g.apply(operator, [g.input(first), g.feed(divisors, **encoding)], g.encoding(8), "DivOptions", **g.activation())
 
 
 @kind(["float32"], "POW")
