@@ -22,7 +22,7 @@ void check(test::Random& random, Convolution convolution) {
   const double extremes = random.one_of({0.0, 0.0, 0.1});
   for (int32_t i = 0; i < convolution.output_channels; ++i) {
     convolution.biases.push_back(random.chance(extremes) ? extreme_int32(random)
-                                                    : random.between(-9999, 9999));
+                                                         : random.between(-9999, 9999));
   }
   convolution.epilogue =
       random_epilogue(random, convolution.output_channels, 2e4 * std::pow(depth, 0.8));

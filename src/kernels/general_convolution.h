@@ -82,7 +82,8 @@ struct ConstantOperands {
 };
 
 /// A faster kernel that packs constant weights once, or null. It covers dense and depthwise float32
-/// layers of two dimensions, and transposed ones whose windows lie side by side. It agrees with the twin as a GeneralKernel does.
+/// layers of two dimensions, and transposed ones whose windows lie side by side. It agrees with the
+/// twin as a GeneralKernel does.
 std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution,
                                            const ConstantOperands& constants, Workspace& workspace,
                                            InstructionSet set = default_instruction_set());

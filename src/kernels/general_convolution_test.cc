@@ -174,16 +174,16 @@ Values random_values(test::Random& random, ElementType type, size_t count) {
 
 Types random_types(test::Random& random) {
   return random.one_of<Types>({{kFloat32, kFloat32, kFloat32},
-                                           {kFloat64, kFloat32, kFloat64},
-                                           {kFloat16, kFloat64, kFloat64},
-                                           {kFloat16, kFloat16, kFloat16},
-                                           {kFloat16, kFloat16, kFloat32},
-                                           {kBfloat16, kBfloat16, kBfloat16},
-                                           {kFloat8E4m3, kFloat8E5m2, kFloat16},
-                                           {kInt8, kInt8, kInt32},
-                                           {kInt8, kInt4, kInt32},
-                                           {kInt16, kInt8, kInt48},
-                                           {kInt16, kInt16, kInt48}});
+                               {kFloat64, kFloat32, kFloat64},
+                               {kFloat16, kFloat64, kFloat64},
+                               {kFloat16, kFloat16, kFloat16},
+                               {kFloat16, kFloat16, kFloat32},
+                               {kBfloat16, kBfloat16, kBfloat16},
+                               {kFloat8E4m3, kFloat8E5m2, kFloat16},
+                               {kInt8, kInt8, kInt32},
+                               {kInt8, kInt4, kInt32},
+                               {kInt16, kInt8, kInt48},
+                               {kInt16, kInt16, kInt48}});
 }
 
 Case random_case(test::Random& random, Types types) {

@@ -49,7 +49,8 @@ std::optional<SumEstimate> estimate_of(const Addition& addition) {
   const double one = std::ldexp(1, estimate.fraction_bits);
   // Each term is off by less than 1, and each rounded factor by 1/2 for each step of its byte.
   const bool twice = last.rounding == numeric::Rounding::kDouble && last.shift > 31;
-  const double error = (2 * last.factor() + (twice ? std::ldexp(1, 30 - last.shift) : 0)) * one + 257;
+  const double error =
+      (2 * last.factor() + (twice ? std::ldexp(1, 30 - last.shift) : 0)) * one + 257;
   if (error * 1024 > one) return std::nullopt;
   estimate.doubt = 2 * static_cast<uint32_t>(error);
   estimate.constant = static_cast<uint32_t>(one / 2) + estimate.doubt / 2;
@@ -71,7 +72,8 @@ class AdditionKernel final : public BinaryKernel {
         first_terms_(terms_of(addition.first, addition.headroom_bits)),
         second_terms_(terms_of(addition.second, addition.headroom_bits)),
         requantize_(addition.epilogue, ScaleAxis::kNone, micro_kernels(set)),
-        scheduler_(workspace, count_ * (estimate_ ? kWorkPerEstimate : kWorkPerElement + Requantizer::kWork)),
+        scheduler_(workspace,
+                   count_ * (estimate_ ? kWorkPerEstimate : kWorkPerElement + Requantizer::kWork)),
         sums_(scheduler_.reserve<int32_t>(kBlockElements)) {}
 
   void run(const uint8_t* first, const uint8_t* second, uint8_t* output) const override {

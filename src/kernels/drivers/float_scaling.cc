@@ -32,9 +32,9 @@ struct Line {
 bool steps_agree(const Line& line, const Rescale& rescale, const Epilogue& epilogue) {
   for (int64_t value = epilogue.min - epilogue.zero_point + 1;
        value <= epilogue.max - epilogue.zero_point; ++value) {
-    const auto first = static_cast<int32_t>(
-        value > 0 ? base::ceil_div(value * kOne - line.offset, line.slope)
-                  : (value * kOne - line.negative_offset) / line.slope);
+    const auto first =
+        static_cast<int32_t>(value > 0 ? base::ceil_div(value * kOne - line.offset, line.slope)
+                                       : (value * kOne - line.negative_offset) / line.slope);
     if (rescale.apply(first) < value || rescale.apply(first - 1) >= value) return false;
   }
   return true;

@@ -156,10 +156,10 @@ class FusedByteKernel final : public Kernel {
                             std::min(panel, block.channels - channel)};
         const size_t first_channel = block.first_channel + channel;
         layer.pixel_offsets = layer_.pixel_offsets + pixel;
-        plan_.multiply(
-            layer, {block.staged, extent.rows, first_channel, extent.columns,
-                    block.excess ? block.excess + pixel * kernels_.lanes * kLaneBytes : nullptr,
-                    reinterpret_cast<uint8_t*>(sums), panel * kLaneBytes});
+        plan_.multiply(layer,
+                       {block.staged, extent.rows, first_channel, extent.columns,
+                        block.excess ? block.excess + pixel * kernels_.lanes * kLaneBytes : nullptr,
+                        reinterpret_cast<uint8_t*>(sums), panel * kLaneBytes});
         (*requantize_)({.extent = extent,
                         .sums = sums,
                         .sums_stride = panel,

@@ -49,8 +49,8 @@ class FusedPlan {
   int32_t staged_zero() const { return decoding_.offset - (loops_.signed_bytes ? 128 : 0); }
 
   /// Calls `body(channel, first, indices)` for each folded channel. In a pass, the values of its
-  /// lanes meet the weights at `first` plus each index, in the layout of Convolution, or at an index
-  /// of -1 none.
+  /// lanes meet the weights at `first` plus each index, in the layout of Convolution, or at an
+  /// index of -1 none.
   void for_each_filter(
       const std::function<void(size_t, size_t, std::span<const int32_t>)>& body) const;
 

@@ -8,7 +8,8 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h and line_loops.h ask for. Bytes are widened, since AVX2's product of bytes saturates.
+/// What fused_loops.h and line_loops.h ask for. Bytes are widened, since AVX2's product of bytes
+/// saturates.
 struct Avx2 {
   using Ints = avx2::Sums;
   using Floats = float __attribute__((vector_size(32)));
@@ -114,7 +115,8 @@ struct Avx2 {
    public:
     explicit ByteTable(const uint8_t* table) {
       for (size_t row = 0; row < 16; ++row) {
-        const __m128i before = row % 8 == 0 ? __m128i{} : load_flipped<16>(table + 16 * row - 16, 0);
+        const __m128i before =
+            row % 8 == 0 ? __m128i{} : load_flipped<16>(table + 16 * row - 16, 0);
         changes_[row] = _mm256_broadcastsi128_si256(load_flipped<16>(table + 16 * row, 0) ^ before);
       }
     }

@@ -13,7 +13,8 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h and line_loops.h ask for. VNNI multiplies unsigned bytes by signed ones, and never saturates.
+/// What fused_loops.h and line_loops.h ask for. VNNI multiplies unsigned bytes by signed ones, and
+/// never saturates.
 struct Avx512 {
   using Ints = uint32_t __attribute__((vector_size(64)));
   using Floats = float __attribute__((vector_size(64)));
@@ -152,7 +153,8 @@ struct Avx512 {
       const __m512i a = transpose(load(local.sources[0]));
       const __m512i b = transpose(load(local.sources[1]));
       const __m512i c = transpose(load(local.sources[2]));
-      const __m512i d = local.sources[3] == local.sources[2] ? c : transpose(load(local.sources[3]));
+      const __m512i d =
+          local.sources[3] == local.sources[2] ? c : transpose(load(local.sources[3]));
       const __m512i upper[] = {_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)};
       const __m512i lower[] = {_mm512_unpacklo_epi8(c, d), _mm512_unpackhi_epi8(c, d)};
       uint8_t* const lanes = to + done * kLaneBytes;

@@ -1,6 +1,6 @@
 // The innermost loops of layers with constant weights, one table of them per instruction set with
-// vectors. A tile of sums stays in registers from its biases to its output. micro_kernels.h explains
-// why this header holds plain data only.
+// vectors. A tile of sums stays in registers from its biases to its output. micro_kernels.h
+// explains why this header holds plain data only.
 //
 // A *lane* is 32 bits: one sum, one float, or the two or four narrow values whose products one
 // instruction adds to a sum. A driver *stages* the input under a block of pixels, with its padding

@@ -247,7 +247,8 @@ class LineLoopsOf {
     const size_t end = row.output_pixels * row.channels * kValueBytes;
     for (size_t pixel = 0; pixel < row.output_pixels; ++pixel) {
       const BlendedRow::Between column = row.columns[pixel];
-      for (size_t channel = 0; channel < row.channels; channel += (kIsFloat ? 1 : 2) * kVectorLanes) {
+      for (size_t channel = 0; channel < row.channels;
+           channel += (kIsFloat ? 1 : 2) * kVectorLanes) {
         Ints result = blend_lanes<kType>(row, column, channel);
         if constexpr (!kIsFloat) {
           const Ints next = blend_lanes<kType>(row, column, channel + kVectorLanes);

@@ -135,8 +135,8 @@ runtime::HostKernel by_pair_table(const ir::Node& node, kernels::Workspace& work
   const base::SharedBytes table = results_by_pair(node);
   if (table.empty()) return {};
   const Line line = longest_line(node);
-  const auto loop = [table, steps = line.advancing](const uint8_t* a, const uint8_t* b, size_t count,
-                                                    uint8_t* __restrict results) {
+  const auto loop = [table, steps = line.advancing](const uint8_t* a, const uint8_t* b,
+                                                    size_t count, uint8_t* __restrict results) {
     const uint8_t* const entries = table.data();
     const auto [a_step, b_step] = steps;
     for (size_t i = 0; i < count; ++i, a += a_step, b += b_step)

@@ -55,7 +55,9 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
-  for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines, float_arithmetic}) {
+  for (const auto shortcut :
+       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
+        blend_rows, pool_windows, float_lines, float_arithmetic}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);
@@ -65,7 +67,8 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     return adapt(kernels::make_kernel(convolution, workspace_));
   }
   if (const auto* pool = node.as<ir::AveragePool2d>()) return adapt(tuned(*pool));
-  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return adapt_binary(tuned(*add));
+  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node))
+    return adapt_binary(tuned(*add));
   if (HostKernel kernel = by_pair_table(node, workspace_)) return kernel;
   return plain.prepare(node);
 }

@@ -145,7 +145,9 @@ TEST(CpuHost, InterpolationIsExact) {
     const ElementType type = random.one_of({kInt8, kUint8, kFloat32});
     const int32_t mode = random.between(0, 2);
     check(ir::Interpolate{type == kInt8 ? kBilinearFixed : kBilinear,
-                          {random.between(1, 40), random.between(1, 40)}, mode == 1, mode == 2},
+                          {random.between(1, 40), random.between(1, 40)},
+                          mode == 1,
+                          mode == 2},
           {constant(random, type, random_image(random))});
   });
 }
@@ -160,7 +162,8 @@ TEST(CpuHost, OperatorsOnBytesAreExact) {
     double factor = 1;
     for (const int32_t axis : mean.axes) factor /= input.shape[axis];
     mean.epilogue = {{numeric::Rescale::from_factor(factor, numeric::Rounding::kDouble)},
-                     numeric::lowest_8_bit(type), numeric::lowest_8_bit(type) + 255};
+                     numeric::lowest_8_bit(type),
+                     numeric::lowest_8_bit(type) + 255};
     check(mean, {input});
   });
 }

@@ -73,7 +73,9 @@ HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace) {
   if (table.empty()) return {};
   const size_t size = size_of(node.output().type);
   if (size == 1) return byte_function(table.data(), count, workspace);
-  const auto loop = size == 2 ? look_up<uint16_t> : size == 4 ? look_up<uint32_t> : look_up<uint64_t>;
+  const auto loop = size == 2   ? look_up<uint16_t>
+                    : size == 4 ? look_up<uint32_t>
+                                : look_up<uint64_t>;
   const auto compute = [table = std::move(table), loop](const Operands& operands,
                                                         reference::Range range) {
     loop(table.data(), operands.inputs[0], range, operands.outputs[0]);
@@ -104,17 +106,17 @@ HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
   const std::vector<uint8_t> ones(static_cast<size_t>(terms) * channels, 1);
   kernels::Epilogue epilogue = reference::epilogue_of(node);
   epilogue.rescales.resize(1);
-  return adapt(kernels::make_kernel(
-      kernels::Convolution{.batches = count(0, mean->axes.front()),
-                           .window = {.rows = {.input = terms, .taps = terms}},
-                           .input_channels = channels,
-                           .output_channels = channels,
-                           .depthwise = true,
-                           .input = reference::encoding_of(node.input()),
-                           .weights = ones,
-                           .biases = std::vector<int32_t>(channels),
-                           .epilogue = std::move(epilogue)},
-      workspace));
+  return adapt(
+      kernels::make_kernel(kernels::Convolution{.batches = count(0, mean->axes.front()),
+                                                .window = {.rows = {.input = terms, .taps = terms}},
+                                                .input_channels = channels,
+                                                .output_channels = channels,
+                                                .depthwise = true,
+                                                .input = reference::encoding_of(node.input()),
+                                                .weights = ones,
+                                                .biases = std::vector<int32_t>(channels),
+                                                .epilogue = std::move(epilogue)},
+                           workspace));
 }
 
 HostKernel rescale_to_bytes(const ir::Node& node, kernels::Workspace& workspace) {

@@ -38,7 +38,8 @@ std::optional<FloatLines> float_function(const ir::Node& node) {
     case ir::Function::kLogistic:
       return FloatLines{Function::kLogistic};
     case ir::Function::kMultiply:
-      return multiplies_plainly(node) ? std::optional(FloatLines{Function::kMultiply}) : std::nullopt;
+      return multiplies_plainly(node) ? std::optional(FloatLines{Function::kMultiply})
+                                      : std::nullopt;
     case ir::Function::kClamp: {
       if (elementwise->ignore_nan || !has_constant_parameters(node)) return std::nullopt;
       const FloatLines clamp{Function::kClamp, base::load<float>(node.input(1).constant.data()),
@@ -112,8 +113,8 @@ HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace) {
     return {};
   // Whole operands are one row, which threads may cut anywhere.
   const size_t granule = row_bytes == bytes ? 64 : row_bytes;
-  return [=, loop = lines()->map_floats, scheduler = Scheduler(workspace, kWorkPerByte * bytes)](
-             const Operands& operands) {
+  return [=, loop = lines()->map_floats,
+          scheduler = Scheduler(workspace, kWorkPerByte * bytes)](const Operands& operands) {
     scheduler.share(bytes, granule, [&](Range range, uint8_t* /*scratch*/) {
       FloatLines part = *function;
       part.row_bytes = std::min(row_bytes, range.size());
@@ -157,8 +158,11 @@ HostKernel pool_windows(const ir::Node& node, kernels::Workspace& workspace) {
             operands.inputs[0] + (y / window.rows.output * window.rows.input + top) * line;
         for (int32_t x = 0; x < window.columns.output; ++x, output += pixel) {
           const auto [left, right] = window.columns.covered(x);
-          loop({*fold, {input + left * pixel, line},
-                {static_cast<size_t>(bottom - top), static_cast<size_t>(right - left)}, pixel, output});
+          loop({*fold,
+                {input + left * pixel, line},
+                {static_cast<size_t>(bottom - top), static_cast<size_t>(right - left)},
+                pixel,
+                output});
         }
       }
     });
@@ -186,8 +190,9 @@ HostKernel blend_rows(const ir::Node& node, kernels::Workspace& workspace) {
   const std::array weighed{scheduler.reserve<uint8_t>(lanes), scheduler.reserve<uint8_t>(lanes)};
   const size_t pixel = shape.channels * size_of(type);
   return [=, rows = places_along(*resize, image[1], resize->size[0]),
-          columns = places_along(*resize, image[2], resize->size[1]), batches = size_t{1} * image[0],
-          height = size_t{1} * image[1], loop = lines()->blend](const Operands& operands) {
+          columns = places_along(*resize, image[2], resize->size[1]),
+          batches = size_t{1} * image[0], height = size_t{1} * image[1],
+          loop = lines()->blend](const Operands& operands) {
     scheduler.share(batches * rows.size(), 1, [&](Range range, uint8_t* scratch) {
       BlendedRow row = shape;
       row.columns = columns.data();
@@ -232,8 +237,8 @@ HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
   if (!pad || !has_constant_parameters(node)) return {};
   const ir::Shape& shape = node.input().shape;
   const size_t axis = std::ranges::mismatch(shape, node.output().shape).in1 - shape.begin();
-  if (axis == shape.size() ||
-      !std::equal(shape.data() + axis + 1, shape.data() + shape.size(), node.output().shape.data() + axis + 1))
+  if (axis == shape.size() || !std::equal(shape.data() + axis + 1, shape.data() + shape.size(),
+                                          node.output().shape.data() + axis + 1))
     return {};
   const auto zero_point = static_cast<uint8_t>(node.output().encoding().zero_point);
   const base::ByteView value =
@@ -243,20 +248,21 @@ HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
   const size_t rows = ir::element_count({shape.data(), shape.data() + axis});
   const size_t length = node.input().bytes() / rows;
   const size_t stride = node.output().bytes() / rows;
-  return [=, byte = value[0], before = length / shape[axis] * pad->before[axis],
-          scheduler = Scheduler(workspace, kWorkPerByte * rows * stride)](const Operands& operands) {
-    // A few rows at a time, so that the copy finds what was filled in the first-level cache.
-    const size_t step = base::ceil_div<size_t>(8 << 10, stride);
-    scheduler.share(rows, 1, [&](Range range, uint8_t* /*scratch*/) {
-      for (size_t row = range.begin; row < range.end; row += step) {
-        const size_t count = std::min(step, range.end - row);
-        uint8_t* const output = operands.outputs[0] + row * stride;
-        std::memset(output, byte, count * stride);
-        kernels::copy_rows({operands.inputs[0] + row * length, length}, {count, length},
-                           output + before, stride);
-      }
-    });
-  };
+  return
+      [=, byte = value[0], before = length / shape[axis] * pad->before[axis],
+       scheduler = Scheduler(workspace, kWorkPerByte * rows * stride)](const Operands& operands) {
+        // A few rows at a time, so that the copy finds what was filled in the first-level cache.
+        const size_t step = base::ceil_div<size_t>(8 << 10, stride);
+        scheduler.share(rows, 1, [&](Range range, uint8_t* /*scratch*/) {
+          for (size_t row = range.begin; row < range.end; row += step) {
+            const size_t count = std::min(step, range.end - row);
+            uint8_t* const output = operands.outputs[0] + row * stride;
+            std::memset(output, byte, count * stride);
+            kernels::copy_rows({operands.inputs[0] + row * length, length}, {count, length},
+                               output + before, stride);
+          }
+        });
+      };
 }
 
 }  // namespace npuforge::cpu
