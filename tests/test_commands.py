@@ -130,6 +130,16 @@ def test_bench_times_the_model(npuforge, target):
     assert ("simulator" in text) == (target == "a311d")
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_bench_times_each_layer(npuforge, target):
+    layers = npuforge.json("bench", DIGITS, *on(target), "--runs", 5, "--layers")["layers"]
+    operators = npuforge.json("compile", DIGITS, "--target", target)["operators"]
+    assert [layer["name"] for layer in layers] == [op["name"] for op in operators]
+    assert all(layer["median_ms"] > 0 for layer in layers if layer["multiply_adds"])
+    text = npuforge.text("bench", DIGITS, *on(target), "--runs", 1, "--layers")
+    assert re.search(r"CONV_2D +[\d.]+ +[\d.]+% +\d+ +[\d.]+ ", text)
+
+
 def test_doctor_covers_npu_driver_and_permission(npuforge):
     report, text = npuforge.json("doctor"), npuforge.text("doctor")
     assert set(TARGETS) <= set(report["targets"])
