@@ -18,8 +18,9 @@ constexpr size_t kMostBlockPixels = 32 * kPixelGranule;
 constexpr size_t kMostBlockBytes = 256 << 10;
 /// Beyond this many staged positions for each tap that is used, other kernels are as fast.
 constexpr double kMostPositionsPerTap = 16;
-/// Of a window, so that the offsets in a block fit 32 bits.
+/// Of one window, and of all in a block. They keep the offsets in a block within 32 bits.
 constexpr double kMostWindowValues = 1 << 20;
+constexpr double kMostBlockValues = 1 << 24;
 /// One product of vectors, in the Scheduler's multiply-adds, and a rescale in such products.
 constexpr double kWorkPerProduct = 16;
 constexpr double kProductsPerRescale = 4;
@@ -110,7 +111,11 @@ void FusedPlan::cut_blocks() {
       (interleaves() ? tap_groups_ : rows.stride) * columns.stride * pixel_bytes_;
   const size_t least = shape_.depthwise ? 2 * kPixelGranule : kLeastDensePixels;
   size_t pixels = std::clamp(kBlockBytes / staged_per_pixel, least, kMostBlockPixels);
-  pixels = std::min(pixels, std::max<size_t>(kMostBlockBytes / staged_per_pixel, 1));
+  const double window_values =
+      1.0 * reach(rows, 2) * reach(columns, 2) * shape_.input_channels;
+  pixels = std::min({pixels, kMostBlockBytes / staged_per_pixel,
+                     static_cast<size_t>(kMostBlockValues / window_values)});
+  pixels = std::max<size_t>(pixels, 1);
 
   // Threads share out whichever is larger, the weights or the input, and all read the other.
   const size_t threads = scheduler_.threads();

@@ -7,6 +7,7 @@
 #include "ir/shape_inference.h"
 #include "kernels/instruction_set.h"
 #include "support/allocation_counter.h"
+#include "support/random.h"
 #include "support/testing.h"
 #include "targets/reference/reference_host.h"
 

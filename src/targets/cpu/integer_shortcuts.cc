@@ -91,6 +91,7 @@ HostKernel map_bytes(const ir::Node& node, kernels::Workspace& workspace) {
 
 /// It is a depthwise convolution with weights of 1.
 HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
+  constexpr int32_t kLeastChannels = 4;
   constexpr int64_t kMostWeights = 1 << 20;
   const auto* mean = node.as<ir::Mean>();
   if (!mean || !numeric::is_8_bit(node.input().type) || mean->axes.empty() ||
@@ -102,7 +103,7 @@ HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
   };
   const int32_t terms = count(mean->axes.front(), mean->axes.back() + 1);
   const int32_t channels = count(mean->axes.back() + 1, shape.size());
-  if (int64_t{terms} * channels > kMostWeights) return {};
+  if (channels < kLeastChannels || int64_t{terms} * channels > kMostWeights) return {};
   const std::vector<uint8_t> ones(static_cast<size_t>(terms) * channels, 1);
   kernels::Epilogue epilogue = reference::epilogue_of(node);
   epilogue.rescales.resize(1);
