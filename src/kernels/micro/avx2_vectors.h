@@ -87,14 +87,13 @@ struct Avx2 {
 
   [[gnu::noinline]] static void store_odd_part(uint8_t* to, Ints bytes, size_t skipped,
                                                size_t count) {
-    const Ints room[2] = {bytes};  // the compiler cannot see that the part lies in the first
-    copy_pieces<Avx2>(reinterpret_cast<const uint8_t*>(room) + skipped, count, to);
+    copy_pieces<Avx2, 16>(reinterpret_cast<const uint8_t*>(&bytes) + skipped, count, to);
   }
 
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
-    Ints room[2] = {};
-    copy_pieces<Avx2>(from, count, reinterpret_cast<uint8_t*>(room));
-    return room[0];
+    Ints bytes{};
+    copy_pieces<Avx2, 16>(from, count, reinterpret_cast<uint8_t*>(&bytes));
+    return bytes;
   }
   static Ints widen(const uint8_t* from, uint8_t flip) {
     return avx2::as_sums(_mm256_cvtepu8_epi32(load_flipped<8>(from, flip)));

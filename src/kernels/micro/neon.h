@@ -98,13 +98,12 @@ struct Neon {
   }
   [[gnu::noinline]] static void store_odd_part(uint8_t* to, Ints bytes, size_t skipped,
                                                size_t count) {
-    const Ints room[2] = {bytes};  // the compiler cannot see that the part lies in the first
-    copy_pieces<Neon>(reinterpret_cast<const uint8_t*>(room) + skipped, count, to);
+    copy_pieces<Neon, 8>(reinterpret_cast<const uint8_t*>(&bytes) + skipped, count, to);
   }
   [[gnu::noinline]] static Ints load_part(const uint8_t* from, size_t count) {
-    Ints room[2] = {};
-    copy_pieces<Neon>(from, count, reinterpret_cast<uint8_t*>(room));
-    return room[0];
+    Ints bytes{};
+    copy_pieces<Neon, 8>(from, count, reinterpret_cast<uint8_t*>(&bytes));
+    return bytes;
   }
 
   template <size_t kSize>

@@ -47,12 +47,15 @@ template <typename Body>
   }
 }
 
-/// Faster than a call of memcpy for a few bytes. `Private` is any type with internal linkage.
-template <typename Private>
+/// Copies 1 to 2 * kSize bytes as two pieces that may overlap. `Private` is any type with internal
+/// linkage.
+template <typename Private, size_t kSize>
 [[gnu::always_inline]] inline void copy_pieces(const uint8_t* from, size_t count, uint8_t* to) {
-  for_each_piece({1, count}, [=]<size_t kSize>(size_t /*row*/, size_t done) {
-    __builtin_memcpy(to + done, from + done, kSize);
-  });
+  if constexpr (kSize > 1) {
+    if (count < kSize) return copy_pieces<Private, kSize / 2>(from, count, to);
+  }
+  __builtin_memcpy(to, from, kSize);
+  __builtin_memcpy(to + count - kSize, from + count - kSize, kSize);
 }
 
 }  // namespace npuforge::kernels
