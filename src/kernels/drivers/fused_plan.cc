@@ -111,8 +111,7 @@ void FusedPlan::cut_blocks() {
       (interleaves() ? tap_groups_ : rows.stride) * columns.stride * pixel_bytes_;
   const size_t least = shape_.depthwise ? 2 * kPixelGranule : kLeastDensePixels;
   size_t pixels = std::clamp(kBlockBytes / staged_per_pixel, least, kMostBlockPixels);
-  const double window_values =
-      1.0 * reach(rows, 2) * reach(columns, 2) * shape_.input_channels;
+  const double window_values = 1.0 * reach(rows, 2) * reach(columns, 2) * shape_.input_channels;
   pixels = std::min({pixels, kMostBlockBytes / staged_per_pixel,
                      static_cast<size_t>(kMostBlockValues / window_values)});
   pixels = std::max<size_t>(pixels, 1);
