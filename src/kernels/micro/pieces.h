@@ -47,4 +47,15 @@ template <typename Body>
   }
 }
 
+/// Copies 1 to 2 * kSize bytes as two pieces that may overlap. `Private` is any type with internal
+/// linkage.
+template <typename Private, size_t kSize>
+[[gnu::always_inline]] inline void copy_pieces(const uint8_t* from, size_t count, uint8_t* to) {
+  if constexpr (kSize > 1) {
+    if (count < kSize) return copy_pieces<Private, kSize / 2>(from, count, to);
+  }
+  __builtin_memcpy(to, from, kSize);
+  __builtin_memcpy(to + count - kSize, from + count - kSize, kSize);
+}
+
 }  // namespace npuforge::kernels

@@ -1,5 +1,6 @@
 #include "targets/cpu/cpu_host.h"
 
+#include "ir/constant_parameters.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
@@ -11,16 +12,23 @@ namespace {
 using runtime::HostKernel;
 using runtime::Operands;
 
-HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel) {
-  return [kernel = std::move(kernel)](const Operands& operands) {
-    kernel->run(operands.inputs[0], operands.outputs[0]);
-  };
-}
-
-HostKernel adapt(std::shared_ptr<kernels::BinaryKernel> kernel) {
+HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   return [kernel = std::move(kernel)](const Operands& operands) {
     kernel->run(operands.inputs[0], operands.inputs[1], operands.outputs[0]);
   };
+}
+
+/// Null unless all parameters are constants. A zero point of floats other than 0 is a fault.
+std::unique_ptr<kernels::Kernel> pack_float_layer(const ir::Node& node,
+                                                  const kernels::GeneralConvolution& layer,
+                                                  kernels::Workspace& workspace) {
+  const auto is_zero = [&](size_t input) {
+    return std::ranges::all_of(node.input(input).constant.view(), std::logical_not());
+  };
+  if (!node.as<ir::Convolution>() || !has_constant_parameters(node) || !is_zero(3) || !is_zero(4))
+    return nullptr;
+  return kernels::make_packed_kernel(
+      layer, {node.input(1).constant.data(), node.input(2).constant.data()}, workspace);
 }
 
 bool broadcasts(const ir::Node& node) {
@@ -29,16 +37,27 @@ bool broadcasts(const ir::Node& node) {
 
 }  // namespace
 
+HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel) {
+  return [kernel = std::move(kernel)](const Operands& operands) {
+    kernel->run(operands.inputs[0], operands.outputs[0]);
+  };
+}
+
 HostKernel CpuHost::prepare(const ir::Node& node) {
   const auto tuned = [&](const auto& operation) {
-    return adapt(kernels::make_kernel(reference::describe(node, operation), workspace_));
+    return kernels::make_kernel(reference::describe(node, operation), workspace_);
   };
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
+    if (runs_ == Runs::kMany) {
+      if (auto packed = pack_float_layer(node, *layer, workspace_)) return adapt(std::move(packed));
+    }
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
-  for (const auto shortcut : {by_table, rescale_to_bytes, float_arithmetic}) {
+  for (const auto shortcut :
+       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
+        blend_rows, pool_windows, float_lines, float_arithmetic}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);
@@ -47,8 +66,10 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     convolution.borrows_weights = runs_ == Runs::kFew;
     return adapt(kernels::make_kernel(convolution, workspace_));
   }
-  if (const auto* pool = node.as<ir::AveragePool2d>()) return tuned(*pool);
-  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node)) return tuned(*add);
+  if (const auto* pool = node.as<ir::AveragePool2d>()) return adapt(tuned(*pool));
+  if (const auto* add = node.as<ir::Add>(); add && !broadcasts(node))
+    return adapt_binary(tuned(*add));
+  if (HostKernel kernel = by_pair_table(node, workspace_)) return kernel;
   return plain.prepare(node);
 }
 
