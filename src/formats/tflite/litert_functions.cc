@@ -151,11 +151,12 @@ StoredFunction reciprocal_root(const Encodings& encodings) {
 }
 
 StoredFunction relu(const Encodings& encodings, RealRange range) {
-  return
-      [limits = epilogue_for(encodings.output, {}, range),
-       rescaled = on_steps(encodings, [rescale = input_to_output(encodings)](int32_t steps) {
-         return rescale.apply(steps);
-       })](int32_t value) { return std::clamp<int64_t>(rescaled(value), limits.min, limits.max); };
+  const ir::Epilogue limits = epilogue_for(encodings.output, {}, range);
+  const int32_t lowest = limits.min - encodings.output.zero_point();
+  const int32_t highest = limits.max - encodings.output.zero_point();
+  return on_steps(encodings, [=, rescale = input_to_output(encodings)](int32_t steps) {
+    return std::clamp(rescale.apply(steps), lowest, highest);
+  });
 }
 
 StoredFunction root(const Encodings& encodings) {

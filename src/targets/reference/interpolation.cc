@@ -58,8 +58,8 @@ void blend_in_float(Corners corners, float down, float right, size_t bytes,
     const float sum = at(0) * (1 - down) * (1 - right) + at(1) * down * (1 - right) +
                       at(2) * (1 - down) * right + at(3) * down * right;
     if constexpr (std::is_integral_v<T>) {
-      output[i] = static_cast<T>(static_cast<int32_t>(
-          sum + 0.5F));  // NOLINT(bugprone-incorrect-roundings): never negative
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative
+      output[i] = static_cast<T>(static_cast<int32_t>(sum + 0.5F));
     } else {
       base::store(output + i, sum);
     }
