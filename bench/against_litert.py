@@ -1,4 +1,4 @@
-"""Times npuforge against LiteRT on one thread, and prints Markdown.
+"""Times the simulators against LiteRT on one thread, and prints Markdown.
 
 Their rounds and ours alternate, so that a noisy machine slows both.
 """
@@ -36,13 +36,7 @@ MODELS = [
     "mobilenet_v1_0.25_128_quant",
     "mobilenet_v1_1.0_224_quant_embedding_extractor",
     V2,
-    "tf2_mobilenet_v2_1.0_224_ptq",
-    "pretrainedResnet_quant",
-    "vww_96_int8",
-    "kws_ref_model",
     "ad01_int8",
-    "person_detect",
-    "micro_speech_quantized",
 ]
 ROUND_MS = 100
 SIMULATOR = ("--target", "a311d", "--device", "sim")
@@ -53,7 +47,6 @@ class Medians:
     """Milliseconds for one inference."""
 
     xnnpack: float
-    cpu: float
     simulator: float
 
 
@@ -64,10 +57,7 @@ def time_inference(model: Path, rounds: int) -> Medians:
     def theirs() -> float:
         return statistics.median(elapsed_ms(invoke) for _ in range(runs))
 
-    ours = partial(median_ms, model, runs)
-    return Medians(
-        *interleaved(rounds, theirs, partial(ours, "--target", "cpu"), partial(ours, *SIMULATOR))
-    )
+    return Medians(*interleaved(rounds, theirs, partial(median_ms, model, runs, *SIMULATOR)))
 
 
 def time_compiling(model: Path, rounds: int) -> list[float]:
@@ -83,15 +73,13 @@ def time_compiling(model: Path, rounds: int) -> list[float]:
 
 
 def print_times(models: list[Path], rounds: int) -> dict[str, Medians]:
-    print_row("Model", "XNNPACK ms", "`cpu` ms", "ratio", "`a311d` simulator ms", "ratio")
-    print_row("---", *["---:"] * 5)
+    print_row("Model", "XNNPACK ms", "`a311d` simulator ms", "ratio")
+    print_row("---", *["---:"] * 3)
     results = {}
     for model in models:
         times = results[model.stem] = time_inference(model, rounds)
-        cells = [model.stem, f"{times.xnnpack:.3f}"]
-        for ours in (times.cpu, times.simulator):
-            cells += [f"{ours:.3f}", f"{ours / times.xnnpack:.2f}"]
-        print_row(*cells)
+        ratio = times.simulator / times.xnnpack
+        print_row(model.stem, f"{times.xnnpack:.3f}", f"{times.simulator:.3f}", f"{ratio:.2f}")
     return results
 
 
@@ -102,11 +90,10 @@ def check_goals(times: Medians, rounds: int) -> None:
         *(NPUFORGE, "run", model, DATA / "images/cat.bmp", *SIMULATOR),
         *("--labels", DATA / "labels/imagenet_labels.txt"),
     )
-    cpu, simulator = times.cpu / times.xnnpack, times.simulator / times.xnnpack
+    simulator = times.simulator / times.xnnpack
     print_goals(
         "on uint8 MobileNet V2",
         [
-            ("`cpu` takes at most XNNPACK's time", f"{cpu:.2f} times", cpu <= 1),
             (
                 "the simulator takes at most 3 times as long",
                 f"{simulator:.2f} times",

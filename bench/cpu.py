@@ -77,11 +77,13 @@ def our_peak(model: Path) -> float:
 
 
 def litert_peak(model: Path, folder: Path) -> float:
-    """Of the whole process, less that of Python and NumPy."""
+    """Of the whole process, less that of Python and NumPy. Like ours, it reads no lower than
+    the process that measures it."""
     copy = folder / model.name
     copy.write_bytes(loadable_by_litert(model))
     python = peak_megabytes(sys.executable, "-c", "import numpy")
-    return peak_megabytes(sys.executable, "-c", RUN_LITERT, copy) - python
+    whole = peak_megabytes(sys.executable, "-c", RUN_LITERT, copy)
+    return max(whole - python, peak_megabytes("true"))
 
 
 def print_table(models: list[Path], rounds: int, folder: Path) -> None:
