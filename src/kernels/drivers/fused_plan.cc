@@ -237,7 +237,8 @@ FusedPlan::Part FusedPlan::stage(const uint8_t* input, size_t index, uint8_t* sc
 }
 
 void FusedPlan::stage_rows(const uint8_t* image, Range rows, Range columns, uint8_t* staged) const {
-  const auto& [down, across] = shape_.window;
+  const WindowAxis& down = shape_.window.rows;
+  const WindowAxis& across = shape_.window.columns;
   const size_t channels = shape_.input_channels;
   const size_t stored_pixel = channels * (shape_.floats ? sizeof(float) : 1);
   const int64_t left = across.position(columns.begin, 0);

@@ -76,9 +76,9 @@ void Scheduler::run_on_threads(size_t blocks, const void* closure, Trampoline ca
   struct alignas(64) Cursor {
     size_t next;
   };
+  const size_t step = base::ceil_div(blocks, kClaimsPerThread * threads_);
   std::array<Cursor, base::ThreadPool::kMaxThreads> cursors;
   for (size_t owner = 0; owner < threads_; ++owner) cursors[owner].next = blocks * owner / threads_;
-  const size_t step = base::ceil_div(blocks, kClaimsPerThread * threads_);
   workspace_.pool().parallel_for(std::min(blocks, threads_), [&](size_t /*task*/, int worker) {
     for (size_t turn = 0; turn < threads_; ++turn) {
       const size_t owner = (worker + turn) % threads_;
