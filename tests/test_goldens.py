@@ -9,6 +9,7 @@ from tests.program import TARGETS, assert_identical, assert_matches
 V1 = "mobilenet_v1_0.25_128_quant"
 EXTRACTOR = "mobilenet_v1_1.0_224_quant_embedding_extractor"
 V2 = "mobilenet_v2_1.0_224_quant"
+# The models that `convert` can also write as TOSA.
 INPUTS = {
     V1: ["cat", "grace_hopper"],
     EXTRACTOR: ["grace_hopper"],
@@ -20,6 +21,8 @@ INPUTS = {
     "ad01_int8": ["random"],
     "person_detect": ["person", "no_person"],
     "micro_speech_quantized": ["random"],
+}
+ALL_INPUTS = INPUTS | {
     "ssd_mobileNetv2_224_0_5_int8": ["grace_hopper"],
     "yolo-fastest-1.1-int8": ["cat"],
     "movenet_single_pose_lightning_ptq": ["squat"],
@@ -41,7 +44,7 @@ INT16_LAYERS = [
     "sub0",
     "transpose_conv1",
 ]
-CASES = [(model, case) for model, cases in INPUTS.items() for case in cases]
+CASES = [(model, case) for model, cases in ALL_INPUTS.items() for case in cases]
 
 
 @pytest.fixture
@@ -99,7 +102,7 @@ def test_the_npu_takes_the_work(npuforge, models, model):
     assert report["npu_mac_share"] >= 0.99
 
 
-@pytest.mark.parametrize("model", INPUTS)
+@pytest.mark.parametrize("model", ALL_INPUTS)
 def test_every_fallback_has_a_reason(npuforge, models, model):
     report = npuforge.json("compile", models / f"{model}.tflite", "--target", "a311d")
     assert report["operators"]
