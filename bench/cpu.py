@@ -77,13 +77,11 @@ def our_peak(model: Path) -> float:
 
 
 def litert_peak(model: Path, folder: Path) -> float:
-    """Of the whole process, less that of Python and NumPy. Like ours, it reads no lower than
-    the process that measures it."""
+    """Of the whole process, less that of Python and NumPy."""
     copy = folder / model.name
     copy.write_bytes(loadable_by_litert(model))
     python = peak_megabytes(sys.executable, "-c", "import numpy")
-    whole = peak_megabytes(sys.executable, "-c", RUN_LITERT, copy)
-    return max(whole - python, peak_megabytes("true"))
+    return peak_megabytes(sys.executable, "-c", RUN_LITERT, copy) - python
 
 
 def print_table(models: list[Path], rounds: int, folder: Path) -> None:
@@ -92,6 +90,8 @@ def print_table(models: list[Path], rounds: int, folder: Path) -> None:
     print_row("---", *["---:"] * (len(columns) + 3))
     speeds: dict[int, dict[str, float]] = {threads: {} for threads in THREADS}
     memory = []
+    # No peak reads lower than the process that measures it, so one near that is only a bound.
+    floor = 1.05 * peak_megabytes("true")
     for model in models:
         times = {threads: time_model(model, threads, rounds) for threads in THREADS}
         cells = [model.stem]
@@ -99,11 +99,19 @@ def print_table(models: list[Path], rounds: int, folder: Path) -> None:
             speeds[threads][model.stem] = pair.speed
             cells += [f"{pair.theirs:#.3g}", f"{pair.ours:#.3g}", f"{pair.speed:.2f}"]
         theirs, ours = litert_peak(model, folder), our_peak(model)
-        memory.append(ours / theirs)
+        if ours > floor:
+            memory.append(ours / theirs)
         rate = multiply_adds(model) / times[1].ours / 1e6
-        print_row(*cells, f"{rate:.0f}", f"{theirs:.1f}", f"{ours:.1f}")
+        print_row(
+            *cells,
+            f"{rate:.0f}",
+            f"{theirs:.1f}",
+            f"{ours:.1f}" if ours > floor else f"under {floor:.1f}",
+        )
     goals = [goal for threads in THREADS for goal in speed_goals(threads, speeds[threads])]
-    goals.append(("peak memory is at most LiteRT's", f"{max(memory):.2f} times", max(memory) <= 1))
+    if memory:
+        goal = f"peak memory is at most LiteRT's, on the {len(memory)} models where it shows"
+        goals.append((goal, f"{max(memory):.2f} times", max(memory) <= 1))
     print_goals("of `cpu`", goals + scaling_goals(rounds, folder))
 
 
