@@ -1,8 +1,6 @@
 npuforge_library(numeric
-  SOURCES
-    bfloat16_rounding.cc convert.cc element_type.cc float16.cc float8.cc rescale.cc scalar.cc
-    values.cc
-  EXPORTS element_type.h
+  SOURCES convert.cc element_type.cc float16.cc float8.cc rescale.cc scalar.cc values.cc
+  EXPORTS element_type.h short_floats.h
   DEPENDS npuforge::base
   TESTS numeric_test.cc scalar_test.cc)
 # The conversion loops are worth vectorising.

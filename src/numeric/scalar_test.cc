@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "numeric/bfloat16_rounding.h"
+#include "npuforge/short_floats.h"
 #include "numeric/element_type.h"
 #include "support/random.h"
 #include "support/testing.h"
@@ -102,7 +102,7 @@ TEST(Scalar, TypesHaveTheNamesOfCAndOfNumpy) {
 // The captured conversions have neither of these modes.
 TEST(Bfloat16Rounding, AwayFromZeroAndTiesUp) {
   const auto round = [](uint32_t bits, Bfloat16Rounding rounding) {
-    return round_to_bfloat16(std::bit_cast<float>(bits), rounding);
+    return Bfloat16(std::bit_cast<float>(bits), rounding).bits;
   };
   EXPECT_EQ(round(0xBF800001, Bfloat16Rounding::kAwayFromZero), 0xBF81);
   EXPECT_EQ(round(0x3F800000, Bfloat16Rounding::kAwayFromZero), 0x3F80);

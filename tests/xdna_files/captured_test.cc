@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "commands.h"
-#include "numeric/bfloat16_rounding.h"
+#include "npuforge/short_floats.h"
 #include "targets/xdna/vendor/cdo.h"
 #include "targets/xdna/vendor/overlay.h"
 #include "targets/xdna/vendor/parameters.h"
@@ -36,12 +36,14 @@ using Captured = test::SharedDataTest;
 TEST_F(Captured, Bfloat16ConversionsMatchTheHardware) {
   int count = 0;
   for (const Json& capture : Json::parse(shared_text("hardware/float32_to_bfloat16.json"))) {
-    const auto rounding = static_cast<numeric::Bfloat16Rounding>(capture["mode"].get<int>());
+    const auto rounding = static_cast<Bfloat16Rounding>(capture["mode"].get<int>());
     for (size_t i = 0; i < capture["float32_bits"].size(); ++i, ++count) {
       const auto value = std::bit_cast<float>(capture["float32_bits"][i].get<uint32_t>());
       const auto expected = capture["bfloat16_bits"][i].get<uint32_t>();
-      EXPECT_EQ(numeric::round_to_bfloat16(value, rounding), expected) << capture["name"] << i;
-      if (rounding == numeric::Bfloat16Rounding::kTiesToEven && value == value) {
+      EXPECT_EQ(Bfloat16(value, rounding).bits, expected) << capture["name"] << i;
+      // A parameter arrives as a double, on the way to which a signalling NaN becomes a quiet one.
+      const bool signals = value != value && (std::bit_cast<uint32_t>(value) & 0x400000) == 0;
+      if (rounding == Bfloat16Rounding::kTiesToEven && !signals) {
         EXPECT_EQ(numeric::Scalar::of(ElementType::kBfloat16, value).word(), expected) << i;
       }
     }
