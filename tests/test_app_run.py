@@ -142,3 +142,20 @@ def test_a_buffer_serves_only_its_own_runner(add):
     first, second = (AppRunner(add.folder / "Add.xclbin") for _ in range(2))
     with pytest.raises(InputError, match="buffer 1 was allocated by another"):
         first.call(first.allocate(PICTURE.shape), second.allocate(PICTURE.shape))
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [("0x70000", "does not write exactly once"), ("0x400", "outside its core's own memory")],
+)
+def test_a_binding_cannot_name_what_the_sequence_does_not_write(add, address, message):
+    binding = f"{without_declarations(add)}parameter adder.step int8 {address}\n"
+    add.write("named.cores", binding.encode())
+    (add.folder / "Add.json").unlink()
+    assert re.search(f"adder.step.*{message}", add.refusal(*RUN, "in.npy", "--binding=named.cores"))
+
+
+def test_an_empty_side_json_is_damaged_and_not_missing(add):
+    add.write("own.cores", without_declarations(add).encode())
+    add.write("Add.json", b"")
+    assert "Add.json: not valid JSON" in add.refusal(*RUN, "in.npy", "--binding=own.cores")

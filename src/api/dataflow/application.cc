@@ -1,9 +1,9 @@
 #include "api/dataflow/application.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 
+#include "api/dataflow/side_files.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "targets/xdna/cores/prebuilt.h"
@@ -15,24 +15,11 @@ namespace {
 
 using namespace xdna;
 
-std::string beside(const std::string& xclbin, const char* extension) {
-  const size_t last = xclbin.find_last_of("./");
-  return xclbin.substr(0, last != xclbin.npos && xclbin[last] == '.' ? last : xclbin.npos) +
-         extension;
-}
-
-/// `given`, else the file beside the xclbin if there is one, else nothing. An empty one, which is
-/// what `app binding NAME.xclbin > NAME.cores` finds, counts as none.
-std::string optional_file(const std::string& given, const std::string& xclbin,
-                          const char* extension) {
-  if (!given.empty()) return given;
-  const std::string path = beside(xclbin, extension);
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && status.st_size > 0 ? path : "";
-}
-
-std::string text_of_file(const std::string& path) {
-  return std::string(base::text_of(base::map_file(path).view()));
+/// An empty NAME.cores, which is what `app binding NAME.xclbin > NAME.cores` finds, counts as none.
+std::string binding_beside(const std::string& xclbin) {
+  const std::string path = side_file(xclbin, ".cores");
+  std::error_code ignored;
+  return std::filesystem::is_empty(path, ignored) ? "" : path;
 }
 
 std::optional<CoreBinding> load_binding(const std::string& path, const std::string& xclbin,
@@ -51,47 +38,16 @@ bool names_parameters(const CoreBinding& binding) {
                              [](const BoundCore& core) { return !core.parameters.empty(); });
 }
 
-/// Gives the words of a sequence without a side JSON the names and types of `binding`. It makes up
-/// that JSON and the sequence that would go with it, and then puts the values back.
-PatchableSequence with_bound_names(const PatchableSequence& plain, const CoreBinding& binding) {
-  Words words = plain.words();
-  Metadata metadata;
-  std::vector<std::pair<std::string, uint32_t>> values;
+void declare_parameters(const CoreBinding& binding, PatchableSequence& sequence) {
   for (const BoundCore& core : binding.cores) {
-    if (core.parameters.empty()) continue;
-    const Tile tile{core.column, core.row};
-    Metadata::Kernel& kernel = metadata.kernels.emplace_back();
-    kernel = {.name = core.parameters.front().kernel, .tile = tile};
-    for (const BoundParameter& bound : core.parameters) {
-      const std::string name = bound.kernel + "." + bound.name;
-      const Address address{tile, bound.address - core_address(Window::kOwn, 0)};
-      const auto found = std::ranges::find(plain.parameters(), address, &Parameter::address);
-      if (found == plain.parameters().end())
-        base::reject(
-            "the core binding puts parameter {} at {:#x}, which is not written exactly once",
-            base::printable(name), bound.address);
-      words[found->words.front()] = static_cast<uint32_t>(kernel.ports.size());
-      kernel.ports.push_back({.name = bound.name,
-                              .is_parameter = true,
-                              .c_type = std::string(name_of(bound.type)),
-                              .value = 0});
-      values.emplace_back(name, found->value.word());
-    }
-    // The tile's other words must not look like the index of a port.
-    for (const Parameter& other : plain.parameters()) {
-      const uint32_t address = core_address(Window::kOwn, other.address.offset);
-      if (other.address.tile != tile ||
-          std::ranges::count(core.parameters, address, &BoundParameter::address) > 0)
-        continue;
-      words[other.words.front()] = static_cast<uint32_t>(kernel.ports.size());
-      kernel.ports.push_back(
-          {.name = other.name, .is_parameter = true, .c_type = "int32", .value = 0});
-      values.emplace_back(kernel.name + "." + other.name, other.value.word());
+    for (const auto& [kernel, name, type, address] : core.parameters) {
+      const uint32_t offset = address - core_address(Window::kOwn, 0);
+      if (offset >= kComputeLayout.memory_bytes)
+        base::reject("the core binding puts parameter {} at {:#x}, outside its core's own memory",
+                     base::printable(kernel + "." + name), address);
+      sequence.declare({{core.column, core.row}, offset}, kernel, name, type);
     }
   }
-  PatchableSequence named(std::move(words), metadata);
-  for (const auto& [name, word] : values) named.set_word(name, word);
-  return named;
 }
 
 std::vector<AppArgument> arguments_of(const std::vector<HostTraffic>& traffic,
@@ -135,26 +91,24 @@ Application load_application(const std::string& xclbin, const AppOptions& option
     return read_xclbin(is_xclbin(file.view()) ? base::SharedBytes::copy_of(file.view()) : file);
   });
 
-  const std::string metadata_path = optional_file(options.metadata, xclbin, ".json");
-  const std::string json = metadata_path.empty() ? "" : text_of_file(metadata_path);
-  std::optional<Metadata> metadata;
-  if (!metadata_path.empty())
-    metadata = base::within(metadata_path, [&] { return read_metadata(json); });
+  const std::string json_path =
+      options.metadata.empty() ? side_file(xclbin, ".json") : options.metadata;
+  const bool has_json = !json_path.empty();
+  SideJson json = has_json ? load_side_json(json_path) : SideJson{};
 
-  Overlay overlay = base::within(
-      xclbin, [&] { return read_overlay(container, metadata ? metadata->application : ""); });
+  Overlay overlay =
+      base::within(xclbin, [&] { return read_overlay(container, json.metadata.application); });
   Configuration configuration =
       base::within(xclbin, [&] { return configuration_of_pdi(overlay.pdi.view()); });
-  const std::string binding_path = overlay.host_kernels.empty()
-                                       ? optional_file(options.binding, xclbin, ".cores")
+  const std::string binding_path = options.binding.empty() && overlay.host_kernels.empty()
+                                       ? binding_beside(xclbin)
                                        : options.binding;
   std::optional<CoreBinding> binding = load_binding(binding_path, xclbin, overlay);
 
   const std::string sequence_path =
       options.sequence.empty() ? beside(xclbin, ".seq") : options.sequence;
-  const base::SharedBytes sequence_file = base::map_file(sequence_path);
+  const Words words = load_sequence_words(sequence_path);
   return base::within(sequence_path, [&] {
-    const Words words = read_sequence_words(sequence_file.view());
     std::vector<AppArgument> arguments =
         arguments_of(host_traffic(decode_sequence(words), overlay.columns),
                      binding ? binding->arguments : std::vector<BoundArgument>());
@@ -163,17 +117,17 @@ Application load_application(const std::string& xclbin, const AppOptions& option
                    overlay.buffer_count());
 
     PatchableSequence sequence =
-        metadata ? PatchableSequence(words, *metadata) : PatchableSequence(words);
-    if (!metadata && binding && names_parameters(*binding)) {
-      sequence = with_bound_names(sequence, *binding);
-    } else if (!metadata && binding && binding_path.empty() && options.sequence.empty() &&
+        has_json ? PatchableSequence(words, json.metadata) : PatchableSequence(words);
+    if (!has_json && binding && names_parameters(*binding)) {
+      declare_parameters(*binding, sequence);
+    } else if (!has_json && binding && binding_path.empty() && options.sequence.empty() &&
                !sequence.parameters().empty()) {
       // This application is known to have one, so its sequence holds indexes in place of values.
       base::reject("the values of its parameters are in {}, which is missing",
                    beside(xclbin, ".json"));
     }
     return Application{
-        std::move(overlay),  std::move(configuration), json, std::move(binding), binding_path,
+        std::move(overlay),  std::move(configuration), std::move(json.text), std::move(binding), binding_path,
         std::move(sequence), std::move(arguments)};
   });
 }

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "api/dataflow/file_kinds.h"
+#include "api/dataflow/side_files.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "targets/xdna/vendor/cdo.h"

@@ -2,6 +2,7 @@
 
 #include "api/dataflow/application.h"
 #include "api/dataflow/file_kinds.h"
+#include "api/dataflow/side_files.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "numeric/element_type.h"

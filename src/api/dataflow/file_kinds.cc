@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "api/dataflow/application.h"
+#include "api/dataflow/side_files.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "numeric/element_type.h"
@@ -39,17 +40,6 @@ FileKind kind_of_file(const std::string& path, base::ByteView contents) {
   base::reject("{}: this is no xclbin, PDI, CDO, sequence or side JSON", path);
 }
 
-std::string side_file(const std::string& path, const char* extension) {
-  const std::filesystem::path side = std::filesystem::path(path).replace_extension(extension);
-  std::error_code ignored;
-  return exists(side, ignored) ? side.string() : "";
-}
-
-xdna::Words load_sequence_words(const std::string& path) {
-  const base::SharedBytes file = base::map_file(path);
-  return base::within(path, [&] { return xdna::read_sequence_words(file.view()); });
-}
-
 xdna::PatchableSequence load_patchable(const std::string& path, const std::string& metadata) {
   const FileKind kind = find_kind(path, base::map_file(path).view()).value_or(FileKind::kSequence);
   if (kind == FileKind::kXclbin) return load_application(path, {.metadata = metadata}).sequence;
@@ -64,9 +54,7 @@ xdna::PatchableSequence load_patchable(const std::string& path, const std::strin
     if (!xclbin.empty() && path.ends_with(".seq")) return load_application(xclbin, {}).sequence;
     return base::within(path, [&] { return xdna::PatchableSequence(std::move(words)); });
   }
-  const base::SharedBytes file = base::map_file(json);
-  const xdna::Metadata declared =
-      base::within(json, [&] { return xdna::read_metadata(base::text_of(file.view())); });
+  const xdna::Metadata declared = load_side_json(json).metadata;
   return base::within(path, [&] { return xdna::PatchableSequence(std::move(words), declared); });
 }
 

@@ -14,11 +14,6 @@ enum class FileKind : uint8_t { kXclbin, kPdi, kCdo, kSequence, kSideJson };
 /// An Error if it is of none.
 FileKind kind_of_file(const std::string& path, base::ByteView contents);
 
-/// NAME.seq for NAME.xclbin and ".seq"; empty if there is no such file.
-std::string side_file(const std::string& path, const char* extension);
-
-xdna::Words load_sequence_words(const std::string& path);
-
 /// The sequence at `path`, or beside that xclbin, with the names that a runner would give its
 /// parameters. `metadata` replaces NAME.json.
 xdna::PatchableSequence load_patchable(const std::string& path, const std::string& metadata = {});

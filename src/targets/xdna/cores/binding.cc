@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "numeric/element_type.h"
 #include "numeric/scalar.h"
 
 namespace npuforge::xdna {
@@ -62,9 +63,8 @@ uint32_t address(std::string_view word) {
 bool starts_like_number(std::string_view word) { return word.find_first_of("+-0123456789") == 0; }
 
 ElementType element_type(std::string_view word) {
-  for (int index = 0; index <= static_cast<int>(ElementType::kBfloat16); ++index)
-    if (name_of(static_cast<ElementType>(index)) == lower_case(word))
-      return static_cast<ElementType>(index);
+  if (const auto type = numeric::element_type_named(lower_case(word))) return *type;
+  if (const auto type = numeric::scalar_type_named(word)) return *type;
   base::reject("{} is no type; write one such as uint8, int16, float32 or bfloat16",
                in_quotes(word));
 }

@@ -25,11 +25,6 @@
 
 namespace npuforge::xdna {
 
-/// An xclbin whose cores are host kernels carries its binding's text in a section of this kind
-/// (XRT's USER_METADATA) and name. Its CDO enables those cores and loads no program.
-constexpr uint32_t kBindingSectionKind = 16;
-constexpr std::string_view kBindingSectionName = "npuforge.cores";
-
 struct CoreStep;
 
 /// A negative value waits until the lock holds that much and takes it; another waits for equality.

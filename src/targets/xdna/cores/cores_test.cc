@@ -88,7 +88,7 @@ TEST(Bindings, AreReadAsPeopleTypeThem) {
          RepeatStep{3, {CallStep{"plusn", {{{0x70400, 0x70800}, 16}}, {"n", 0xFFFFFFFF}}}}},
         {{"add", "n", ElementType::kUint8, 0x72C00}}}}};
   EXPECT_EQ(read_binding("\xEF\xBB\xBF# mine\r\nInput in BFloat16 2 3\r\n\r\nCORE\t0 2 # first\r\n"
-                         "parameter add.n uint8 0x72c00\r\n acquire 49 -1\r\nload n 0X72C00\r\n"
+                         "parameter add.n uint8_t 0x72c00\r\n acquire 49 -1\r\nload n 0X72C00\r\n"
                          "repeat +3\r\ncall plusn 0x70400,0x70800:16 n -1\r\nend"),
             expected);
   EXPECT_EQ(read_binding(write_binding(expected)), expected);

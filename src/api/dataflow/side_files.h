@@ -1,0 +1,26 @@
+// The files beside an xclbin. Errors name the file.
+#pragma once
+
+#include <string>
+
+#include "targets/xdna/vendor/metadata.h"
+#include "targets/xdna/vendor/sequence.h"
+
+namespace npuforge::api {
+
+/// NAME.seq for NAME.xclbin and ".seq".
+std::string beside(const std::string& path, const char* extension);
+
+/// The same, but empty if there is no such file.
+std::string side_file(const std::string& path, const char* extension);
+
+xdna::Words load_sequence_words(const std::string& path);
+
+struct SideJson {
+  std::string text;
+  xdna::Metadata metadata;
+};
+
+SideJson load_side_json(const std::string& path);
+
+}  // namespace npuforge::api
