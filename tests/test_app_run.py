@@ -52,6 +52,9 @@ def test_a_float_reaches_a_cpp_kernel(npuforge, monkeypatch):
         {"name": "test_0.size", "type": "float32", "value": 2.5, "word": 0x40200000}
     ]
 
+    assert "test_0.size = 0.1 (" in npuforge.text(*command, "--set", "test_0.size=0.1")
+    assert npuforge.json(*command, "--set", "test_0.size=-inf")["parameters"][0]["value"] == "-inf"
+
     monkeypatch.setenv("XDG_CACHE_HOME", str(npuforge.folder / "another user's"))
     assert "--kernel" in npuforge.refusal(*command)
     assert "\n  2.5\n" in npuforge.text(*command, "--kernel", "Copy.test.so")
@@ -159,3 +162,21 @@ def test_an_empty_side_json_is_damaged_and_not_missing(add):
     add.write("own.cores", without_declarations(add).encode())
     add.write("Add.json", b"")
     assert "Add.json: not valid JSON" in add.refusal(*RUN, "in.npy", "--binding=own.cores")
+
+
+@pytest.mark.parametrize("given", ["Add.xclbin", "Add.seq"])
+def test_a_patched_sequence_replaces_no_file_of_the_application(add, given):
+    for output in ("Add.seq", "Add.json", "Add.xclbin"):
+        assert "write another" in add.refusal("app", "sequence", given, "-o", output)
+
+
+def test_a_binding_is_printed_without_its_kernels(npuforge):
+    def copy(x, out):
+        out[:] = x
+
+    class Copy(AppBuilder):
+        def callgraph(self, x):
+            return Kernel(copy)(x)
+
+    Copy().build(PICTURE, folder=npuforge.folder)
+    assert "call own:copy_0" in npuforge.text("app", "binding", "Copy.xclbin")

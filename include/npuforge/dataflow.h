@@ -86,8 +86,6 @@ class AppRunner {
   const std::string& notice() const;
   /// The side JSON's text; empty if there is none.
   const std::string& metadata() const;
-  /// The text of a file for `AppOptions::binding`; empty if the cores are not bound.
-  std::string binding() const;
   /// Whether a core reads parameters before it waits for data, as edge_detect's do. A new value
   /// then applies only from the second call after it is set, and the first call of all sees zeros.
   bool parameters_lag() const;

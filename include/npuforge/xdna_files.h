@@ -95,6 +95,9 @@ XdnaFileInfo inspect_xdna_file(const std::string& path);
 /// A line for each command, with the index of its first word, by the names of registers and fields.
 std::string disassemble_xdna_file(const std::string& path);
 
+/// The core binding that a runner would use, as the text of a file for `AppOptions::binding`.
+std::string core_binding_of(const std::string& xclbin);
+
 struct SequenceOptions {
   std::string metadata;  ///< default: NAME.json, if there is one
   /// "kernel.name=uint8". They come before the settings.

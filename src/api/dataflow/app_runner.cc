@@ -51,10 +51,6 @@ std::string_view AppRunner::device() const { return state_->is_board ? "board" :
 const std::string& AppRunner::notice() const { return state_->notice; }
 const std::string& AppRunner::metadata() const { return state_->metadata; }
 
-std::string AppRunner::binding() const {
-  return state_->binding ? write_binding(*state_->binding) : "";
-}
-
 bool AppRunner::parameters_lag() const {
   return state_->binding && std::ranges::any_of(state_->binding->cores, xdna::loads_before_waiting);
 }

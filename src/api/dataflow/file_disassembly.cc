@@ -1,5 +1,6 @@
 #include <map>
 
+#include "api/dataflow/application.h"
 #include "api/dataflow/file_kinds.h"
 #include "api/dataflow/side_files.h"
 #include "base/error.h"
@@ -75,6 +76,14 @@ std::string disassemble_xdna_file(const std::string& path) {
     text +=
         fmt::format("# the sequence in {}\n{}", base::printable(sequence), list_sequence(sequence));
   return text;
+}
+
+std::string core_binding_of(const std::string& xclbin) {
+  const std::optional<CoreBinding> binding = api::load_application(xclbin, {}).binding;
+  if (!binding)
+    base::reject("{}: nothing binds its cores to host kernels; write {} as docs/xdna.md says",
+                 xclbin, api::beside(xclbin, ".cores"));
+  return write_binding(*binding);
 }
 
 }  // namespace npuforge

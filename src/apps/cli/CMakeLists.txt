@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 npuforge_library(cli
   SOURCES
-    app_files.cc app_run.cc
+    app_files.cc app_run.cc app_values.cc
     bench.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc generate.cc inspect.cc
     language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc run.cc serve.cc
     xdna_files.cc

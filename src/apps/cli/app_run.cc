@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "apps/cli/app_files.h"
+#include "apps/cli/app_values.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
@@ -16,9 +17,9 @@ namespace {
 
 constexpr size_t kShownValues = 8;
 
-AppRunner open_runner(const Arguments& arguments, DeviceChoice device) {
+AppRunner open_runner(const Arguments& arguments) {
   const AppArguments& app = arguments.app;
-  AppOptions options{device, app.sequence, app.metadata, app.binding};
+  AppOptions options{device_choice(arguments), app.sequence, app.metadata, app.binding};
   for (const std::string& path : app.kernels) options.kernels.push_back(load_kernel(path));
   for (HostKernel& kernel : trusted_kernels_beside(arguments.model))
     options.kernels.push_back(std::move(kernel));
@@ -126,7 +127,7 @@ Json parameters_of(const AppRunner& app) {
     const std::string name = parameter.kernel + "." + parameter.name;
     all.push_back({{"name", name},
                    {"type", name_of(parameter.type)},
-                   {"value", app.get(name)},
+                   {"value", json_of_value(name_of(parameter.type), app.get(name))},
                    {"word", app.word(name)}});
   }
   return all;
@@ -142,11 +143,10 @@ void print_result(const Json& result, const AppRunner& app) {
     fmt::print(
         "It reads parameters a call ahead, so only calls after the first use their values.\n");
   for (const Json& parameter : result["parameters"]) {
-    const double value = parameter["value"];
-    const auto word = parameter["word"].get<uint32_t>();
-    fmt::print("  {} = {:.10g} ({}, {:#010x})\n",
-               base::printable(parameter["name"].get<std::string>()), value,
-               parameter["type"].get<std::string>(), word);
+    const std::string name = parameter["name"];
+    const std::string type = parameter["type"];
+    fmt::print("  {} = {} ({}, {:#010x})\n", base::printable(name),
+               text_of_value(type, app.get(name)), type, app.word(name));
   }
   const std::vector<size_t> places = places_of(app, &AppArgument::is_output);
   for (size_t index = 0; index < places.size(); ++index) {
@@ -163,7 +163,7 @@ void print_result(const Json& result, const AppRunner& app) {
 }  // namespace
 
 void app_run(const Arguments& arguments) {
-  AppRunner app = open_runner(arguments, device_choice(arguments));
+  AppRunner app = open_runner(arguments);
   for (const std::string& type : arguments.app.types) app.assign_type(type);
   for (const std::string& setting : arguments.app.settings) app.assign(setting);
 
@@ -185,12 +185,6 @@ void app_run(const Arguments& arguments) {
     result["outputs"].push_back(summarize(app.arguments()[place].tensor, buffers[place].bytes()));
   if (arguments.json) return print_json(result);
   print_result(result, app);
-}
-
-void app_binding(const Arguments& arguments) {
-  const std::string binding = open_runner(arguments, DeviceChoice::kSimulator).binding();
-  if (arguments.json) return print_json({{"binding", binding}});
-  fmt::print("{}", binding);
 }
 
 }  // namespace npuforge::cli

@@ -184,11 +184,6 @@ class CommandLine {
     parser.add_option("--metadata", app.metadata, "The side JSON (default: NAME.json)");
   }
 
-  void add_kernel_option(CLI::App& parser) {
-    parser.add_option("--kernel", arguments_.app.kernels, "Run the code of this NAME.FUNCTION.so")
-        ->allow_extra_args(false);
-  }
-
   void declare_app_run(CLI::App& app) {
     CLI::App& run = *app.add_subcommand("run", "Run an application on the simulator or a laptop");
     set_command(run, app_run);
@@ -204,7 +199,8 @@ class CommandLine {
                    "A .seq or a transaction binary (default: NAME.seq)");
     run.add_option("--binding", arguments_.app.binding,
                    "Binds the cores to host kernels (default: the xclbin's, NAME.cores, or ours)");
-    add_kernel_option(run);
+    run.add_option("--kernel", arguments_.app.kernels, "Run the code of this NAME.FUNCTION.so")
+        ->allow_extra_args(false);
     run.add_option("--calls", arguments_.runs,
                    "How often (default: 1, or 2 if parameters apply one call late)")
         ->check(CLI::Range(1, 1000000));
@@ -220,7 +216,6 @@ class CommandLine {
         *app.add_subcommand("binding", "Print the binding of cores to host kernels");
     set_command(binding, app_binding);
     binding.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
-    add_kernel_option(binding);
     binding.footer(examples({"app binding edge_detect_720p.xclbin"}));
   }
 

@@ -1,10 +1,11 @@
-// `inspect`, `disasm` and `app sequence` for the files of XDNA applications.
+// `inspect`, `disasm`, `app binding` and `app sequence` for the files of XDNA applications.
 #include "npuforge/xdna_files.h"
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <filesystem>
 
+#include "apps/cli/app_values.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
@@ -17,28 +18,12 @@ namespace {
 using base::printable;
 using Info = XdnaFileInfo;
 
-/// The shortest text that gives the parameter's word.
-std::string text_of_value(const XdnaParameter& parameter) {
-  if (!parameter.value) return "none";
-  if (parameter.type == "float32") return fmt::format("{}", static_cast<float>(*parameter.value));
-  return fmt::format("{}", *parameter.value);
-}
-
-Json json_of_value(const XdnaParameter& parameter) {
-  if (!parameter.value) return nullptr;
-  const double value = *parameter.value;
-  if (!std::isfinite(value)) return text_of_value(parameter);
-  const bool is_integer = parameter.type.find("float") == std::string::npos &&
-                          value == std::trunc(value) && std::abs(value) <= UINT32_MAX;
-  return is_integer ? Json(static_cast<int64_t>(value)) : Json(value);
-}
-
 Json json_of(const std::vector<XdnaParameter>& parameters) {
   Json list = Json::array();
   for (const XdnaParameter& parameter : parameters) {
     Json& json = list.emplace_back(Json{{"name", parameter.name},
                                         {"type", parameter.type},
-                                        {"value", json_of_value(parameter)},
+                                        {"value", json_of_value(parameter.type, parameter.value)},
                                         {"tile", {parameter.column, parameter.row}}});
     if (!parameter.words.empty())
       json.update({{"address", parameter.address}, {"words", parameter.words}});
@@ -116,7 +101,7 @@ void print(const std::vector<XdnaParameter>& parameters) {
   for (const XdnaParameter& parameter : parameters) width = std::max(width, parameter.name.size());
   for (const XdnaParameter& parameter : parameters) {
     fmt::print("parameter {:<{}}  {:<8} {:>10}  in ({},{}){}{}\n", printable(parameter.name),
-               std::min<size_t>(width, 60), printable(parameter.type), text_of_value(parameter),
+               std::min<size_t>(width, 60), printable(parameter.type), text_of_value(parameter.type, parameter.value),
                parameter.column, parameter.row,
                parameter.words.empty() ? "" : fmt::format(" at {:#x}", parameter.address),
                parameter.problem.empty() ? "" : ": " + parameter.problem);
@@ -153,6 +138,19 @@ void print(const Info& info) {
     fmt::print("Its side files cannot be used: {}\n", printable(info.side_file_problem));
 }
 
+/// Whether `app sequence` would write over a file that it reads.
+bool overwrites_application(const Arguments& arguments) {
+  const std::string& model = arguments.model;
+  const auto is_output = [&](const std::string& file) {
+    return is_same_file(arguments.output, file);
+  };
+  const auto beside = [&](const char* ending) {
+    return std::filesystem::path(model).replace_extension(ending);
+  };
+  return is_output(model) || is_output(arguments.app.metadata) || is_output(beside(".json")) ||
+         is_output(beside(".xclbin")) || (model.ends_with(".xclbin") && is_output(beside(".seq")));
+}
+
 }  // namespace
 
 void xdna_inspect(const Arguments& arguments) {
@@ -169,10 +167,16 @@ void xdna_disasm(const Arguments& arguments) {
   fmt::print("{}", text);
 }
 
+void app_binding(const Arguments& arguments) {
+  const std::string binding = core_binding_of(arguments.model);
+  if (arguments.json) return print_json({{"binding", binding}});
+  fmt::print("{}", binding);
+}
+
 void app_sequence(const Arguments& arguments) {
   const AppArguments& app = arguments.app;
   const std::string& output = arguments.output;
-  if (is_same_file(output, arguments.model)) {
+  if (overwrites_application(arguments)) {
     base::reject("{}: the file that was built is needed to find the parameters; write another",
                  output);
   }
