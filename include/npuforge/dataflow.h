@@ -22,6 +22,10 @@
 
 namespace npuforge {
 
+namespace runtime {
+class SystemCalls;
+}
+
 struct AppOptions {
   /// kAuto takes the simulator for an application with host kernels, which kBoard refuses, and if
   /// `binding` is given.
@@ -75,6 +79,8 @@ class AppBuffer {
 class AppRunner {
  public:
   explicit AppRunner(const std::string& xclbin, const AppOptions& options = {});
+  /// For npuforge's tests: `system` takes the place of Linux, and outlives this and its buffers.
+  AppRunner(const std::string& xclbin, const AppOptions& options, runtime::SystemCalls& system);
   AppRunner(AppRunner&& other) noexcept;
   AppRunner& operator=(AppRunner&& other) noexcept;
   ~AppRunner();

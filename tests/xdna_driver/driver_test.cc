@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "base/file.h"
+#include "npuforge/dataflow.h"
 #include "stand_in_amdxdna.h"
 #include "support/random.h"
 #include "support/testing.h"
@@ -10,8 +11,6 @@
 #include "targets/xdna/hw/registers.h"
 #include "targets/xdna/hw/stream_switch.h"
 #include "targets/xdna/sim/host_core.h"
-#include "targets/xdna/vendor/parameters.h"
-#include "targets/xdna/vendor/pdi.h"
 #include "targets/xdna/vendor/transaction.h"
 
 namespace npuforge::xdna {
@@ -107,32 +106,6 @@ TEST(Driver, RunsTransactionsOfDifferentLengths) {
   EXPECT_EQ(kernel.last_header, 0x30010001U);
 }
 
-TEST(Driver, RunsAmdsEdgeDetectorAsTheSimulatorDoes) {
-  const char* riallto = std::getenv("RIALLTO_DIR");
-  if (riallto == nullptr) GTEST_SKIP() << "RIALLTO_DIR does not name a copy of AMDResearch/Riallto";
-  const auto file = [&](const char* extension) {
-    return base::map_file(std::string(riallto) + "/npu/lib/applications/binaries/edge_detect_720p" +
-                          extension);
-  };
-  const Overlay overlay = read_overlay(read_xclbin(file(".xclbin")));
-  PatchableSequence sequence(read_sequence_words(file(".seq").view()),
-                             read_metadata(base::text_of(file(".json").view())));
-  StandInAmdxdna kernel;
-  kernel.cores = host_cores(prebuilt_binding(to_string(overlay.uuid)).value());
-  const auto board = open_board(kBoard, overlay, kernel);
-  const auto simulator = make_simulator(configuration_of_pdi(overlay.pdi.view()), 1, kernel.cores);
-
-  const Bytes frame = test::Random(0).bytes(1280 * 720 * 4);
-  Bytes last;
-  for (const int threshold : {40, 40, 100}) {
-    sequence.set("threshold_0.thresholdValue", threshold);
-    const Bytes output = call(*board, sequence.words(), frame);
-    EXPECT_TRUE(output == call(*simulator, sequence.words(), frame));
-    EXPECT_FALSE(output == last);
-    last = output;
-  }
-}
-
 TEST(Driver, RefusesHostKernelsAndADamagedPdiBeforeItOpensTheNode) {
   StandInAmdxdna kernel;
   Overlay overlay = loopback();
@@ -189,6 +162,86 @@ TEST(Driver, LeavesNothingBehindWhicheverCallFails) {
     EXPECT_THAT([&] { expect_a_copy(*open_board(kBoard, loopback(), kernel), 64); },
                 fails("Input/output error"))
         << number;
+  }
+}
+
+/// Returns the path of the xclbin.
+std::string write_copier(const test::ScratchFolder& folder, const Overlay& overlay, int bytes) {
+  const std::string sequence = format_sequence_words(encode_seq(copy_of(bytes)));
+  base::write_file(folder.path("copy.seq"), {base::bytes_of(sequence)});
+  base::write_file(folder.path("copy.xclbin"), {write_xclbin(xclbin_of(overlay))});
+  return folder.path("copy.xclbin");
+}
+
+Bytes call(AppRunner& app, const Bytes& input) {
+  const AppBuffer in = app.allocate(input.size());
+  const AppBuffer out = app.allocate(input.size());
+  std::ranges::copy(input, in.bytes().begin());
+  in.sync_to_npu();
+  app.call({in, out});
+  out.sync_from_npu();
+  return {out.bytes().begin(), out.bytes().end()};
+}
+
+TEST(Runner, TakesTheBoardAndItsBuffersOutliveIt) {
+  const test::ScratchFolder folder;
+  const Bytes input = test::Random(0).bytes(256);
+  StandInAmdxdna kernel;
+  std::optional<AppBuffer> kept;
+  {
+    AppRunner app(write_copier(folder, loopback(), 256), {}, kernel);
+    EXPECT_EQ(app.device(), "board");
+    EXPECT_EQ(call(app, input), input);
+    EXPECT_EQ(kernel.last_header, 0x3000B001U);
+    EXPECT_THAT([&] { call(app, Bytes(252)); }, rejects("buffer 0 has 252 bytes"));
+    kept = app.allocate(4);
+  }
+  kept->bytes()[0] = 1;
+  kept->sync_to_npu();
+}
+
+TEST(Runner, TakesTheSimulatorWhenTheBoardWillNotDoUnlessTheUserInsists) {
+  const test::ScratchFolder folder;
+  const Bytes input = test::Random(0).bytes(256);
+  const auto expect_no_board = [&](const Overlay& overlay, StandInAmdxdna& kernel,
+                                   const char* reason) {
+    const std::string xclbin = write_copier(folder, overlay, 256);
+    AppRunner app(xclbin, {}, kernel);
+    EXPECT_EQ(app.device(), "sim");
+    EXPECT_EQ(call(app, input), input);
+    EXPECT_THAT([&] { AppRunner(xclbin, {.device = DeviceChoice::kBoard}, kernel); },
+                testing::ThrowsMessage<Error>(HasSubstr(reason)));
+    EXPECT_EQ(kernel.contexts_made, 0);
+  };
+  StandInAmdxdna working, denied, strix("17F0");
+  denied.open_error = EACCES;
+  expect_no_board(loopback(), denied, "usermod");
+  expect_no_board(loopback(), strix, "Strix");
+  Overlay with_host_kernels = loopback();
+  with_host_kernels.host_kernels = "core 0 2\nacquire 48 -1\n";
+  expect_no_board(with_host_kernels, working, "cannot run on a board");
+}
+
+TEST(Runner, RunsAmdsEdgeDetectorOnABoardAsOnTheSimulator) {
+  const char* riallto = std::getenv("RIALLTO_DIR");
+  if (riallto == nullptr) GTEST_SKIP() << "RIALLTO_DIR does not name a copy of AMDResearch/Riallto";
+  const std::string xclbin =
+      std::string(riallto) + "/npu/lib/applications/binaries/edge_detect_720p.xclbin";
+  StandInAmdxdna kernel;
+  kernel.cores =
+      host_cores(prebuilt_binding(to_string(read_xclbin(base::map_file(xclbin)).uuid)).value());
+  AppRunner board(xclbin, {.device = DeviceChoice::kBoard}, kernel);
+  AppRunner simulator(xclbin, {.device = DeviceChoice::kSimulator}, kernel);
+  EXPECT_EQ(kernel.contexts_made, 1);
+
+  const Bytes frame = test::Random(0).bytes(1280 * 720 * 4);
+  Bytes last;
+  for (const int threshold : {40, 40, 100}) {
+    for (AppRunner* app : {&board, &simulator}) app->set("threshold_0.thresholdValue", threshold);
+    const Bytes output = call(board, frame);
+    EXPECT_TRUE(output == call(simulator, frame));
+    EXPECT_FALSE(output == last);
+    last = output;
   }
 }
 

@@ -35,10 +35,14 @@ struct AppRunner::State : api::Application, api::AppDevice {
   std::string path;
 };
 
-AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options) {
+AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options)
+    : AppRunner(xclbin, options, runtime::linux_system_calls()) {}
+
+AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options,
+                     runtime::SystemCalls& system) {
   api::Application application = api::load_application(xclbin, options);
   api::AppDevice device =
-      base::within(xclbin, [&] { return api::open_app_device(application, options); });
+      base::within(xclbin, [&] { return api::open_app_device(application, options, system); });
   state_ = std::make_unique<State>(State{std::move(application), std::move(device), xclbin});
 }
 

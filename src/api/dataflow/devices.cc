@@ -11,9 +11,8 @@ namespace npuforge::api {
 namespace {
 
 /// Null if this machine has none, unless the user insists.
-std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceChoice choice) {
+std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceChoice choice, runtime::SystemCalls& system) {
   xdna::expect_core_programs(overlay);
-  runtime::SystemCalls& system = runtime::linux_system_calls();
   const xdna::Survey survey = xdna::survey(system);
   if (!survey.boards.empty()) return xdna::open_board(survey.boards.front(), overlay, system);
   if (choice == DeviceChoice::kAuto) return nullptr;
@@ -43,12 +42,12 @@ AppDevice open_simulator(const Application& application, std::span<const HostKer
 
 }  // namespace
 
-AppDevice open_app_device(const Application& application, const AppOptions& options) {
+AppDevice open_app_device(const Application& application, const AppOptions& options, runtime::SystemCalls& system) {
   const bool wants_simulator =
       !application.overlay.host_kernels.empty() || !options.binding.empty();
   if (options.device == DeviceChoice::kBoard ||
       (options.device == DeviceChoice::kAuto && !wants_simulator)) {
-    if (auto board = find_board(application.overlay, options.device))
+    if (auto board = find_board(application.overlay, options.device, system))
       return {std::move(board), true, "The cores execute the application's own programs."};
   }
   return open_simulator(application, options.kernels);

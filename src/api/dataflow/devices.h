@@ -5,6 +5,7 @@
 #include <string>
 
 #include "api/dataflow/application.h"
+#include "runtime/system_calls.h"
 #include "targets/xdna/device/device.h"
 
 namespace npuforge::api {
@@ -15,6 +16,6 @@ struct AppDevice {
   std::string notice;
 };
 
-AppDevice open_app_device(const Application& application, const AppOptions& options);
+AppDevice open_app_device(const Application& application, const AppOptions& options, runtime::SystemCalls& system);
 
 }  // namespace npuforge::api
