@@ -69,7 +69,7 @@ def test_a_file_as_people_save_it_finds_its_headers_and_sees_them_change(encodin
         ("void f(int* a, int* b, int& c) {}", "a pointer or a number"),
         ("void f(int* a, int* b, double c) {}", r"f\.c.*float64"),
         ("void f(int* a, float* b, int c) {}", "the shape of b is unknown.*behavioralfx"),
-        ("void f(int* a, int* b) { auto v = aie::load_v<8>(a); }", "AMD's vector API"),
+        ("void f(int* a, int* b) { aie::mul(aie::load_v(a), 2); }", "AMD's vector API"),
         ("void f(int* a, int* b, int n) { b[n] = 1; }", r"past the end of b, which is int32\[4\]"),
         ("int x = {1};", "defines no function"),
         ("missing.cc", r"missing\.cc: it cannot be read"),
@@ -204,3 +204,74 @@ def test_amds_scalar_sources_compile_and_agree_with_the_library(
     kernels[1].out_buffer.array = ours()(*noise(inputs, 1280), *parameters)
     for lines in noise(20, inputs, 1280):
         assert_identical(*(kernel(*lines, *parameters) for kernel in kernels))
+
+
+@pytest.mark.parametrize(
+    ("file", "ours", "inputs", "calls"),
+    [
+        ("bitwiseAnd", library.BitwiseAnd, 2, [[1280]]),
+        ("bitwiseOr", library.BitwiseOr, 2, [[1280]]),
+        ("inrange", library.InRange, 1, [[1280, 50, 151], [1280, 9, 3]]),
+        ("inverse", library.Inverse, 1, [[1280]]),
+        # For whole vectors AMD's source assigns a lane beyond the last.
+        ("median", library.Median, 1, [[1264]]),
+        ("plus1", library.Plus1, 1, [[1280]]),
+        ("plusn", library.PlusN, 1, [[1280, 200]]),
+        ("rgba_inverse", library.RgbaInverse, 1, [[1280]]),
+        ("rgba_rtp_thresh", library.RgbaRtpThres, 1, [[1280, 10, 128, 240]]),
+        (
+            "threshold_grayscale",
+            library.ThresholdGrayscale,
+            1,
+            [[1280, 99, 201, kind] for kind in range(6)],
+        ),
+        (
+            "threshold_rgba",
+            library.ThresholdRgba,
+            1,
+            [[1280, 9, 99, 150, 250, 1, 2, 3, 4, kind] for kind in range(6)],
+        ),
+    ],
+)
+def test_amds_vector_sources_compile_and_agree_with_the_library(riallto, file, ours, inputs, calls):
+    kernels = [ours(), Kernel(riallto / f"npu/lib/kernels/cpp/{file}.cpp")]
+    for nbytes, *parameters in calls:
+        for lines in noise(5, inputs, 1280):
+            assert_identical(*(kernel(*lines, nbytes, *parameters)[:nbytes] for kernel in kernels))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.float32, ml_dtypes.bfloat16])
+def test_vectors_agree_with_numpy(dtype):
+    x, y = (noise(16, seed=seed).view(np.int8).astype(dtype) for seed in range(2))
+    x[3] = y[3]
+    seven, zero = dtype(7), dtype(0)
+    lanes = {
+        "add(x, y)": x + y,
+        "sub(seven, x)": seven - x,
+        "min(x, y)": np.minimum(x, y),
+        "max(x, seven)": np.maximum(x, seven),
+        "select(x, seven, lt(x, y) | eq(x, y))": np.where(x <= y, seven, x),
+        "select(T(0), seven, ge(x, y) & neq(x, y))": np.where(x > y, seven, zero),
+        "select(zeros<T, 16>(), y, ~gt(x, y) & le(seven, y))": np.where(
+            (x <= y) & (seven <= y), y, zero
+        ),
+        "concat(y.extract<8>(1), x.extract<8>(0))": np.r_[y[8:], x[:8]],
+        "shuffle_up_replicate(x, 2)": x[np.maximum(np.arange(16) - 2, 0)],
+        "shuffle_down_replicate(x, 3)": x[np.minimum(np.arange(16) + 3, 15)],
+        "bit_xor(x.cast_to<uint8>(), y.cast_to<uint8>()).cast_to<T>()": (
+            x.view(np.uint8) ^ y.view(np.uint8)
+        ).view(dtype),
+        "broadcast<T, 16>(reduce_add(x))": np.full(16, x.astype(np.int64).sum()).astype(dtype),
+    }
+    stores = "".join(f"store_v(out + {16 * i}, {code});" for i, code in enumerate(lanes))
+    kernel = Kernel(
+        f"""using T = {np.dtype(dtype).name.replace("float32", "float")};
+        void f(const T* a, const T* b, T* out, T seven) {{
+          using namespace aie;
+          const vector<T, 16> x = load_v<16>(a), y = load_v<16>(b);
+          {stores}
+        }}"""
+    )
+    kernel.out.array = np.zeros((len(lanes), 16), dtype)
+    for code, got in zip(lanes, kernel(x, y, 7), strict=True):
+        assert got.tobytes() == lanes[code].tobytes(), code

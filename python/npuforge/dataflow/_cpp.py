@@ -138,8 +138,8 @@ def _run_compiler(source: str, folder: Path, *options: str) -> str:
     message = "\n".join(process.stderr.splitlines()[:_MESSAGE_LINES])
     if re.search(r"error: .*\baie\b", message):
         raise InputError(
-            "it uses AMD's vector API (aie::), which host kernels lack; "
-            f"write plain loops, or give a Python function:\n{message}"
+            "it does not compile. Of AMD's vector API (aie::), host kernels have only what moves, "
+            f"compares and adds lanes; write the rest as plain loops:\n{message}"
         )
     raise InputError(f"it does not compile:\n{message}")
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "npuforge/kernel_export.h"
+#include "npuforge_vectors.h"
 
 using npuforge::bfloat16;
 using npuforge::float16;
