@@ -141,9 +141,9 @@ def test_python_instances_keep_their_own_closures_and_shapes():
     Path().joinpath("moved").mkdir()
     for path in Path().glob("app.*"):
         path.rename("moved" / path)
-    with pytest.raises(InputError, match="scale_0"):
+    with pytest.raises(InputError, match="scale_[01]"):
         AppRunner("moved/app.xclbin")
-    app = AppRunner("moved/app.xclbin", kernels=[scaler(2), Kernel(scaler(3))])
+    app = AppRunner("moved/app.xclbin", kernels=[scaler(3), Kernel(scaler(2))])
     assert_identical(run(app, x)[0], expected)
     Path("moved/app.json").write_text("[]")
     with pytest.raises(InputError, match=r"app\.json: a Python kernel takes its shapes"):
@@ -275,3 +275,25 @@ def test_vectors_agree_with_numpy(dtype):
     kernel.out.array = np.zeros((len(lanes), 16), dtype)
     for code, got in zip(lanes, kernel(x, y, 7), strict=True):
         assert got.tobytes() == lanes[code].tobytes(), code
+
+
+def test_instances_are_numbered_as_they_were_made():
+    library.PlusN()  # as by a notebook's cell that ran before
+    kernels = [library.PlusN(), library.Inverse(), library.PlusN(), library.PlusN()]
+
+    def callgraph(x):
+        x = kernels[1](kernels[2](x, 4, 2), 4)
+        return kernels[3](kernels[0](x, 4, 0), 4, 3)
+
+    app = load(callgraph, noise(4))
+    assert [kernel.name for kernel in kernels] == ["plusn_0", "inverse_0", "plusn_1", "plusn_2"]
+    assert [app.plusn_0.n.value, app.plusn_1.n.value, app.plusn_2.n.value] == [0, 2, 3]
+    assert_identical(run(app, noise(4))[0], 255 - (noise(4) + 2) + 3)
+
+
+def test_a_named_python_kernel_is_given_to_the_instance_of_that_name():
+    first, second = Kernel(scaler(2), name="z"), Kernel(scaler(3), name="a")
+    x = np.float32([1])
+    xclbin = builder_of(lambda x: second(first(x, 1), 0)).build(x)
+    app = AppRunner(xclbin, kernels=[Kernel(scaler(5), name="z"), Kernel(scaler(7), name="a")])
+    assert run(app, x)[0] == (5 + 1) * 7

@@ -74,8 +74,14 @@ class AppBuilder:
         if not arguments and self._arguments is None:
             raise InputError(f"{self.name} has not seen its arguments yet; build it, or call it")
         self._arguments = arguments = arguments or self._arguments or ()
+        trace = self._record(Trace(self.name), arguments)
+        # A kernel is named at its first call, when it is unknown whether an older one will follow.
+        if numbers := trace.numbers_by_age():
+            trace = self._record(Trace(self.name, numbers), arguments)
+        return trace
+
+    def _record(self, trace: Trace, arguments: tuple[Any, ...]) -> Trace:
         names = inspect.getfullargspec(self.callgraph).args[inspect.ismethod(self.callgraph) :]
-        trace = Trace(self.name)
         operands = list(arguments)
         for index, argument in enumerate(arguments):
             if isinstance(argument, np.ndarray):

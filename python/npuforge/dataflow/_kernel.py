@@ -1,5 +1,6 @@
 """A kernel on one core: called on arrays it computes, and on traced ones it is recorded."""
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from npuforge.dataflow._values import (
 
 _GUARD_BYTES = 64 << 10
 _GUARD = b"\xa5" * _GUARD_BYTES
+_serials = itertools.count()
 
 
 @dataclass(slots=True)
@@ -92,9 +94,10 @@ class Kernel:
         self._encoders = self._host.parameters
         self._instance: _native.KernelInstance | None = None
         self._own_name = name
+        self._serial = next(_serials)
         self.function: str = self._host.name
         self.name = name or f"{self.function}_0"
-        """Unless it is given, a trace numbers a function's instances as they are first called."""
+        """Unless it is given, a trace numbers a function's instances as they were made."""
         self.behavioralfx = behavioralfx
         self.tloc = tloc
         """Pins it to a compute tile: (0, 2) to (0, 5)."""
@@ -216,8 +219,10 @@ class Kernel:
             with np.errstate(all="ignore"):  # It gets zeros, and only its shapes count.
                 self._behave(self.behavioralfx, inputs)
         outputs = self._output_specs(inputs)
-        own_name = self._own_name
-        self.name = trace.claim(own_name) if own_name else trace.claim_numbered(self.function)
+        if self._own_name:
+            self.name = trace.claim(self._own_name)
+        else:
+            self.name = trace.claim_instance(self.function, self._serial)
 
         kernel, bound_as = self._host, None
         if self._python:

@@ -48,13 +48,23 @@ def _instances_in(metadata: Path) -> dict[str, list[tuple[str, list[_native.Arra
     return instances
 
 
-def _bind_functions(functions: list[PythonFunction], metadata: Path) -> list[_native.HostKernel]:
-    """Functions of one name go to its instances in turn, and the last serves all that remain."""
+def _bind_functions(
+    functions: list[tuple[str | None, PythonFunction]], metadata: Path
+) -> list[_native.HostKernel]:
+    """Each comes with the name of its instance, or goes to the next of its function by number.
+
+    The last of those serves all that remain.
+    """
     kernels = []
     for name, instances in _instances_in(metadata).items():
-        candidates = [function for function in functions if function.name == name]
-        for index, (instance, specs) in enumerate(instances if candidates else ()):
-            kernels.append(candidates[min(index, len(candidates) - 1)].host_kernel(instance, specs))
+        named = {own: function for own, function in functions if own and function.name == name}
+        others = [function for own, function in functions if not own and function.name == name]
+        for instance, specs in sorted(instances, key=lambda instance: instance[0]):
+            if instance in named:
+                kernels.append(named[instance].host_kernel(instance, specs))
+            elif others:
+                function = others.pop(0) if len(others) > 1 else others[0]
+                kernels.append(function.host_kernel(instance, specs))
     return kernels
 
 
@@ -69,7 +79,7 @@ def kernels_for(
             continue
         kernel = source if isinstance(source, Kernel) else Kernel(source)
         if kernel._python:
-            functions.append(kernel._python)
+            functions.append((kernel._own_name, kernel._python))
         else:
             kernels.append(kernel._host)
     if functions:

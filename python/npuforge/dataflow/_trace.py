@@ -1,5 +1,6 @@
 """The stand-ins for arrays on which a call graph is traced."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -15,12 +16,16 @@ from npuforge.dataflow._values import address_of, dtype_named, spec_of, within, 
 class Trace:
     """One run of a call graph, as it is recorded."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, numbers: Sequence[int] = ()) -> None:
+        """`numbers` are the `numbers_by_age` of an earlier trace of the same call graph."""
         self.builder = _native.AppBuilder(name)
         self.objects: dict[str, bytes] = {}
         """The shared object of each C++ kernel, by its function."""
         self.unplaced: list[TracedArray] = []
         """Results that ITWrite got without a place for them."""
+        self._numbers = numbers
+        self._instances: list[tuple[str, int]] = []
+        """The function and the serial number of each numbered kernel, as they are first called."""
         self._names: set[str] = set()
         self._nodes: dict[object, _native.AppNode] = {}
 
@@ -28,11 +33,22 @@ class Trace:
         self._names.add(name)
         return name
 
-    def claim_numbered(self, stem: str) -> str:
-        number = 0
+    def claim_numbered(self, stem: str, number: int = 0) -> str:
         while f"{stem}_{number}" in self._names:
             number += 1
         return self.claim(f"{stem}_{number}")
+
+    def claim_instance(self, function: str, serial: int) -> str:
+        index = len(self._instances)
+        self._instances.append((function, serial))
+        return self.claim_numbered(function, self._numbers[index] if self._numbers[index:] else 0)
+
+    def numbers_by_age(self) -> list[int]:
+        """Of each instance among those of its function. Empty if they were called in that order."""
+        by_age = sorted(self._instances)
+        if by_age == sorted(self._instances, key=lambda instance: instance[0]):
+            return []
+        return [bisect(by_age, own) - 1 - bisect(by_age, own[:1]) for own in self._instances]
 
     def buffer(self, name: str, like: Array) -> "TracedArray":
         with within(name):
