@@ -213,8 +213,7 @@ def test_amds_scalar_sources_compile_and_agree_with_the_library(
         ("bitwiseOr", library.BitwiseOr, 2, [[1280]]),
         ("inrange", library.InRange, 1, [[1280, 50, 151], [1280, 9, 3]]),
         ("inverse", library.Inverse, 1, [[1280]]),
-        # For whole vectors AMD's source assigns a lane beyond the last.
-        ("median", library.Median, 1, [[1264]]),
+        ("median", library.Median, 1, [[1280]]),
         ("plus1", library.Plus1, 1, [[1280]]),
         ("plusn", library.PlusN, 1, [[1280, 200]]),
         ("rgba_inverse", library.RgbaInverse, 1, [[1280]]),
@@ -235,9 +234,9 @@ def test_amds_scalar_sources_compile_and_agree_with_the_library(
 )
 def test_amds_vector_sources_compile_and_agree_with_the_library(riallto, file, ours, inputs, calls):
     kernels = [ours(), Kernel(riallto / f"npu/lib/kernels/cpp/{file}.cpp")]
-    for nbytes, *parameters in calls:
+    for parameters in calls:
         for lines in noise(5, inputs, 1280):
-            assert_identical(*(kernel(*lines, nbytes, *parameters)[:nbytes] for kernel in kernels))
+            assert_identical(*(kernel(*lines, *parameters) for kernel in kernels))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.float32, ml_dtypes.bfloat16])

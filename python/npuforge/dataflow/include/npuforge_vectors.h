@@ -64,8 +64,12 @@ class vector {
   explicit vector(T first, More... more) : lanes_{first, static_cast<T>(more)...} {}
 
   static constexpr unsigned size() { return N; }
-  T& operator[](unsigned i) { return lanes_[i % N]; }
-  T operator[](unsigned i) const { return lanes_[i % N]; }
+  /// AMD's median assigns a lane beyond the last. Here that changes nothing.
+  T& operator[](unsigned i) {
+    static T nowhere;
+    return i < N ? lanes_[i] : nowhere;
+  }
+  T operator[](unsigned i) const { return i < N ? lanes_[i] : T(); }
   T get(unsigned i) const { return (*this)[i]; }
   void set(T value, unsigned i) { (*this)[i] = value; }
 
@@ -97,8 +101,8 @@ template <unsigned N>
 class mask {
  public:
   static constexpr unsigned size() { return N; }
-  bool& operator[](unsigned i) { return lanes_[i % N]; }
-  bool test(unsigned i) const { return lanes_[i % N]; }
+  bool& operator[](unsigned i) { return lanes_[i]; }
+  bool test(unsigned i) const { return lanes_[i]; }
 
   mask operator~() const {
     return detail::generate<mask>([&](unsigned i) { return !test(i); });
