@@ -21,8 +21,21 @@ enum class Bfloat16Rounding : uint8_t {
   kTiesToOdd = 13,
 };
 
-/// The upper half of a float. Arithmetic happens in float.
-struct Bfloat16 {
+/// Arithmetic happens in float, and the result is rounded when it is stored.
+template <typename Short>
+struct ShortArithmetic {
+  friend Short& operator+=(Short& self, float other) { return self = self + other; }
+  friend Short& operator-=(Short& self, float other) { return self = self - other; }
+  friend Short& operator*=(Short& self, float other) { return self = self * other; }
+  friend Short& operator/=(Short& self, float other) { return self = self / other; }
+  friend Short operator-(Short self) {
+    self.bits ^= 0x8000;
+    return self;
+  }
+};
+
+/// The upper half of a float.
+struct Bfloat16 : ShortArithmetic<Bfloat16> {
   uint16_t bits = 0;
 
   Bfloat16() = default;
@@ -63,8 +76,8 @@ struct Bfloat16 {
   }
 };
 
-/// IEEE 754 half precision, used in the same way. It rounds to nearest, ties to even.
-struct Float16 {
+/// IEEE 754 half precision. It rounds to nearest, ties to even.
+struct Float16 : ShortArithmetic<Float16> {
   uint16_t bits = 0;
 
   Float16() = default;

@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it_finds_its_headers_and_sees_them_change(encodin
         ("int f(int* a, int* b) { return 0; }", "must return void"),
         ("void f(int* a, int* b, int& c) {}", "a pointer or a number"),
         ("void f(int* a, int* b, double c) {}", r"f\.c.*float64"),
+        ("void f(int* a, int* b, size_t c) {}", r"f\.c is uint64 .* declare it as uint32_t"),
         ("void f(int* a, float* b, int c) {}", "the shape of b is unknown.*behavioralfx"),
         ("void f(int* a, int* b) { aie::mul(aie::load_v(a), 2); }", "AMD's vector API"),
         ("void f(int* a, int* b, int n) { b[n] = 1; }", r"past the end of b, which is int32\[4\]"),
@@ -78,6 +79,25 @@ def test_a_file_as_people_save_it_finds_its_headers_and_sees_them_change(encodin
 def test_bad_source_is_refused(source, message):
     with pytest.raises(InputError, match=message):
         Kernel(source)(np.zeros(4, np.int32), 4)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, np.float16])
+def test_short_floats_round_at_each_assignment(dtype):
+    kernel = Kernel(
+        f"""using T = {np.dtype(dtype).name};
+        void f(const T* in, T* out, T gain) {{
+          event0();
+          for (int i = 0; i < 64; ++i) {{
+            T x = in[i] > 0 ? in[i] : -in[i];
+            x += gain, x *= x, x -= 1, x /= 3;
+            out[i] = x;
+          }}
+          event1();
+        }}"""
+    )
+    x = np.linspace(-9, 9, 64).astype(dtype)
+    y = abs(x) + dtype(0.3)
+    assert_identical(kernel(x, 0.3), (y * y - dtype(1)) / dtype(3))
 
 
 def test_a_missing_compiler_is_named(monkeypatch):

@@ -92,6 +92,12 @@ class Kernel:
         self._buffers = [BufferPort(port.name) for port in self._host.buffers]
         self._parameters = [ParameterPort(port.name, port.type()) for port in self._host.parameters]
         self._encoders = self._host.parameters
+        for port in self._parameters:
+            if port.type.endswith("64"):
+                raise InputError(
+                    f"{self._host.name}.{port.name} is {port.type} on this machine, but a run-time "
+                    "parameter is one word; declare it as uint32_t, int32_t or float"
+                )
         self._instance: _native.KernelInstance | None = None
         self._own_name = name
         self._serial = next(_serials)

@@ -25,3 +25,7 @@ using uint32 = uint32_t;
 #define chess_flatten_loop
 #define chess_loop_range(...)
 #define chess_unroll_loop(...)
+
+// Marks for the chip's trace unit.
+inline void event0() {}
+inline void event1() {}
