@@ -1,5 +1,5 @@
-// The 16-bit floats, as a kernel's source uses them and as all of npuforge converts them. This header
-// stands alone and needs no library.
+// The 16-bit floats, as a kernel's source uses them and as all of npuforge converts them. This
+// header stands alone and needs no library.
 #pragma once
 
 #include <cstdint>
@@ -39,15 +39,16 @@ struct Bfloat16 : ShortArithmetic<Bfloat16> {
   uint16_t bits = 0;
 
   Bfloat16() = default;
-  /// As that core converts: subnormals are kept, and a NaN keeps its upper half, with the lowest bit
-  /// set if it would otherwise become an infinity.
+  /// As that core converts: subnormals are kept, and a NaN keeps its upper half, with the lowest
+  /// bit set if it would otherwise become an infinity.
   Bfloat16(float value, Bfloat16Rounding rounding = Bfloat16Rounding::kTiesToEven) {
     uint32_t word;
     std::memcpy(&word, &value, sizeof word);
     const uint32_t upper = word >> 16;
     const bool is_nan = (word & 0x7FFFFFFF) > 0x7F800000;
     const uint32_t outward = leans_outward(rounding, upper >> 15, upper & 1);
-    const uint32_t bias = rounding >= Bfloat16Rounding::kTiesDown ? 0x7FFF + outward : 0xFFFF * outward;
+    const uint32_t bias =
+        rounding >= Bfloat16Rounding::kTiesDown ? 0x7FFF + outward : 0xFFFF * outward;
     bits = static_cast<uint16_t>(is_nan ? upper | ((upper & 0x7F) == 0) : (word + bias) >> 16);
   }
 
@@ -59,7 +60,8 @@ struct Bfloat16 : ShortArithmetic<Bfloat16> {
   }
 
  private:
-  /// Whether the magnitude grows, for an inexact value or, in the modes that round to nearest, a tie.
+  /// Whether the magnitude grows, for an inexact value or, in the modes that round to nearest, a
+  /// tie.
   static bool leans_outward(Bfloat16Rounding rounding, bool negative, bool odd) {
     using Mode = Bfloat16Rounding;
     // clang-format off

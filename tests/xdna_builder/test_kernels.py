@@ -161,7 +161,7 @@ def test_python_instances_keep_their_own_closures_and_shapes():
     Path().joinpath("moved").mkdir()
     for path in Path().glob("app.*"):
         path.rename("moved" / path)
-    with pytest.raises(InputError, match="scale_[01]"):
+    with pytest.raises(InputError, match=r"scale_[01]"):
         AppRunner("moved/app.xclbin")
     app = AppRunner("moved/app.xclbin", kernels=[scaler(3), Kernel(scaler(2))])
     assert_identical(run(app, x)[0], expected)

@@ -127,8 +127,8 @@ Application load_application(const std::string& xclbin, const AppOptions& option
                    beside(xclbin, ".json"));
     }
     return Application{
-        std::move(overlay),  std::move(configuration), std::move(json.text), std::move(binding), binding_path,
-        std::move(sequence), std::move(arguments)};
+        std::move(overlay), std::move(configuration), std::move(json.text), std::move(binding),
+        binding_path,       std::move(sequence),      std::move(arguments)};
   });
 }
 

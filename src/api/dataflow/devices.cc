@@ -11,7 +11,8 @@ namespace npuforge::api {
 namespace {
 
 /// Null if this machine has none, unless the user insists.
-std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceChoice choice, runtime::SystemCalls& system) {
+std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceChoice choice,
+                                         runtime::SystemCalls& system) {
   xdna::expect_core_programs(overlay);
   const xdna::Survey survey = xdna::survey(system);
   if (!survey.boards.empty()) return xdna::open_board(survey.boards.front(), overlay, system);
@@ -42,7 +43,8 @@ AppDevice open_simulator(const Application& application, std::span<const HostKer
 
 }  // namespace
 
-AppDevice open_app_device(const Application& application, const AppOptions& options, runtime::SystemCalls& system) {
+AppDevice open_app_device(const Application& application, const AppOptions& options,
+                          runtime::SystemCalls& system) {
   const bool wants_simulator =
       !application.overlay.host_kernels.empty() || !options.binding.empty();
   if (options.device == DeviceChoice::kBoard ||

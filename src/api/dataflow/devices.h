@@ -16,6 +16,7 @@ struct AppDevice {
   std::string notice;
 };
 
-AppDevice open_app_device(const Application& application, const AppOptions& options, runtime::SystemCalls& system);
+AppDevice open_app_device(const Application& application, const AppOptions& options,
+                          runtime::SystemCalls& system);
 
 }  // namespace npuforge::api

@@ -101,8 +101,8 @@ void print(const std::vector<XdnaParameter>& parameters) {
   for (const XdnaParameter& parameter : parameters) width = std::max(width, parameter.name.size());
   for (const XdnaParameter& parameter : parameters) {
     fmt::print("parameter {:<{}}  {:<8} {:>10}  in ({},{}){}{}\n", printable(parameter.name),
-               std::min<size_t>(width, 60), printable(parameter.type), text_of_value(parameter.type, parameter.value),
-               parameter.column, parameter.row,
+               std::min<size_t>(width, 60), printable(parameter.type),
+               text_of_value(parameter.type, parameter.value), parameter.column, parameter.row,
                parameter.words.empty() ? "" : fmt::format(" at {:#x}", parameter.address),
                parameter.problem.empty() ? "" : ": " + parameter.problem);
   }

@@ -1,4 +1,4 @@
-// Every kernel is compiled with this: what one that was written for the AI Engine takes for granted.
+// Every kernel is compiled with this: what one written for the AI Engine takes for granted.
 #pragma once
 
 #include <stdint.h>

@@ -31,8 +31,7 @@ Result generate(Lane lane) {
 template <typename T, unsigned N, typename Other>
 vector<T, N> shape_of(const vector<T, N>&, const Other&);
 template <typename Other, typename T, unsigned N>
-  requires std::is_convertible_v<Other, T>
-vector<T, N> shape_of(const Other&, const vector<T, N>&);
+requires std::is_convertible_v<Other, T> vector<T, N> shape_of(const Other&, const vector<T, N>&);
 
 template <typename T, typename Operand>
 T lane_of(const Operand& operand, unsigned i) {
@@ -45,7 +44,8 @@ T lane_of(const Operand& operand, unsigned i) {
 
 template <typename Result, typename T, typename A, typename B, typename Operation>
 Result combine(const A& a, const B& b, Operation operation) {
-  return generate<Result>([&](unsigned i) { return operation(lane_of<T>(a, i), lane_of<T>(b, i)); });
+  return generate<Result>(
+      [&](unsigned i) { return operation(lane_of<T>(a, i), lane_of<T>(b, i)); });
 }
 
 /// Integers wrap around, which C++ promises only of unsigned ones.
@@ -138,19 +138,18 @@ vector<T, N> zeros() {
   return {};
 }
 
-#define NPUFORGE_LANE_BY_LANE(name, Result, expression)                       \
-  template <typename A, typename B>                                           \
-  auto name(const A& first, const B& second) {                                \
-    using Vector = decltype(detail::shape_of(first, second));                 \
-    using T = typename Vector::value_type;                                    \
-    return detail::combine<Result, T>(first, second,                          \
-                                      [](T a, T b) { return expression; });   \
+#define NPUFORGE_LANE_BY_LANE(name, Result, expression)                                    \
+  template <typename A, typename B>                                                        \
+  auto name(const A& first, const B& second) {                                             \
+    using Vector = decltype(detail::shape_of(first, second));                              \
+    using T = typename Vector::value_type;                                                 \
+    return detail::combine<Result, T>(first, second, [](T a, T b) { return expression; }); \
   }
 NPUFORGE_LANE_BY_LANE(add, Vector, T(detail::Sum<T>(a) + detail::Sum<T>(b)))
 NPUFORGE_LANE_BY_LANE(sub, Vector, T(detail::Sum<T>(a) - detail::Sum<T>(b)))
 NPUFORGE_LANE_BY_LANE(min, Vector, b < a ? b : a)
 NPUFORGE_LANE_BY_LANE(max, Vector, a < b ? b : a)
-NPUFORGE_LANE_BY_LANE(bit_and, Vector, T(a & b))
+NPUFORGE_LANE_BY_LANE(bit_and, Vector, T(a& b))
 NPUFORGE_LANE_BY_LANE(bit_or, Vector, T(a | b))
 NPUFORGE_LANE_BY_LANE(bit_xor, Vector, T(a ^ b))
 NPUFORGE_LANE_BY_LANE(eq, mask<Vector::size()>, a == b)
@@ -184,7 +183,7 @@ T reduce_add(const vector<T, N>& lanes) {
 
 template <typename T, unsigned N, typename... More>
 auto concat(const vector<T, N>& first, const More&... more) {
-  vector<T, N * (1 + sizeof...(More))> whole;
+  vector<T, N*(1 + sizeof...(More))> whole;
   unsigned part = 0;
   whole.insert(part, first);
   (whole.insert(++part, more), ...);
