@@ -147,7 +147,7 @@ def test_instances_have_their_own_tiles_and_parameters():
         "Bands.seq",
         "Bands.xclbin",
     ]
-    assert app.metadata == builder.metadata
+    assert app.metadata == builder.metadata == builder.to_metadata()
     assert [app.metadata["kernels"][f"plusn_{n}"]["tloc"] for n in (0, 1)] == [[0, 2], [0, 5]]
     app.plusn_1.n.value = 9
     assert_identical(run(app, x)[0], x + np.array([[1], [9]], np.uint8))

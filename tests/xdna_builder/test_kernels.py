@@ -314,5 +314,6 @@ def test_a_named_python_kernel_is_given_to_the_instance_of_that_name():
     first, second = Kernel(scaler(2), name="z"), Kernel(scaler(3), name="a")
     x = np.float32([1])
     xclbin = builder_of(lambda x: second(first(x, 1), 0)).build(x)
-    app = AppRunner(xclbin, kernels=[Kernel(scaler(5), name="z"), Kernel(scaler(7), name="a")])
-    assert run(app, x)[0] == (5 + 1) * 7
+    given = [Kernel(scaler(5), name="z"), Kernel(scaler(7), name="a")]
+    for kernels in (given, given[::-1]):
+        assert run(AppRunner(xclbin, kernels=kernels), x)[0] == (5 + 1) * 7

@@ -106,6 +106,8 @@ class AppBuilder:
         """What NAME.json holds: the placed kernels, their ports and their connections."""
         return dict(json.loads(self._trace(arguments).builder.metadata()))
 
+    to_metadata = to_json
+
     @property
     def metadata(self) -> dict[str, Any]:
         return self.to_json()
