@@ -247,7 +247,10 @@ void write_steps(const std::vector<CoreStep>& steps, const std::string& indent, 
 
 }  // namespace
 
-bool RepeatStep::operator==(const RepeatStep&) const = default;
+// Clang 14 crashes if this is defaulted.
+bool RepeatStep::operator==(const RepeatStep& other) const {
+  return count == other.count && steps == other.steps;
+}
 
 bool loads_before_waiting(const BoundCore& core) {
   const std::vector<CoreStep>* steps = &core.loop;

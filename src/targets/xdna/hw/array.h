@@ -22,8 +22,6 @@ constexpr int kFirstComputeRow = 2;
 constexpr int kComputeRows = kRows - kFirstComputeRow;
 
 constexpr uint32_t kWordBytes = 4;
-/// The DMA sees a host buffer at its address plus this.
-constexpr uint64_t kHostAddressBias = 0x80000000;
 
 enum class TileKind : uint8_t { kShim, kMemory, kCompute };
 
