@@ -18,7 +18,7 @@ def generate(operator: str, entry: dict[str, Any], folder: Path) -> list[Path]:
         folder.mkdir(parents=True)
         (folder / "configuration.json").write_text(json.dumps({operator: entry}))
         # Inputs are made as each test runs, if the generator can: it skips the operator otherwise.
-        lazy = "lazy_data_gen" in entry["support_for"]
+        lazy = "lazy_data_gen" in entry.get("support_for", ())
         arm.run_generator(
             "tosa_verif_conformance_generator",
             *("--profile", "all", "--extension", "all", "--operators", operator, "-j", 1),
