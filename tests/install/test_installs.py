@@ -117,6 +117,10 @@ def check_environment(venv):
     check_command(venv / "bin/npuforge")
     Path("classify.py").write_text(CLASSIFY)
     assert run(python, "classify.py", DIGITS, SEVEN, LABELS) == "seven\n"
+    # The manual's example compiles a C++ kernel, with headers that the package has to carry.
+    manual = (ROOT / "docs/xdna-builder.md").read_text()
+    Path("scale.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    run(python, "scale.py", XDG_CACHE_HOME=str(Path.cwd()))
     folder = run(python, "-m", "npuforge.compat").strip()
     check_drop_ins(venv, Path(folder))
     run(
