@@ -22,6 +22,10 @@
 
 namespace npuforge {
 
+namespace runtime {
+class SystemCalls;
+}
+
 struct AppOptions {
   /// kAuto takes the simulator for an application with host kernels, which kBoard refuses, and if
   /// `binding` is given.
@@ -75,6 +79,8 @@ class AppBuffer {
 class AppRunner {
  public:
   explicit AppRunner(const std::string& xclbin, const AppOptions& options = {});
+  /// For npuforge's tests: `system` takes the place of Linux, and outlives this and its buffers.
+  AppRunner(const std::string& xclbin, const AppOptions& options, runtime::SystemCalls& system);
   AppRunner(AppRunner&& other) noexcept;
   AppRunner& operator=(AppRunner&& other) noexcept;
   ~AppRunner();
@@ -86,8 +92,6 @@ class AppRunner {
   const std::string& notice() const;
   /// The side JSON's text; empty if there is none.
   const std::string& metadata() const;
-  /// The text of a file for `AppOptions::binding`; empty if the cores are not bound.
-  std::string binding() const;
   /// Whether a core reads parameters before it waits for data, as edge_detect's do. A new value
   /// then applies only from the second call after it is set, and the first call of all sees zeros.
   bool parameters_lag() const;

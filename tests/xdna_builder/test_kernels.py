@@ -68,8 +68,9 @@ def test_a_file_as_people_save_it_finds_its_headers_and_sees_them_change(encodin
         ("int f(int* a, int* b) { return 0; }", "must return void"),
         ("void f(int* a, int* b, int& c) {}", "a pointer or a number"),
         ("void f(int* a, int* b, double c) {}", r"f\.c.*float64"),
+        ("void f(int* a, int* b, size_t c) {}", r"f\.c is uint64 .* declare it as uint32_t"),
         ("void f(int* a, float* b, int c) {}", "the shape of b is unknown.*behavioralfx"),
-        ("void f(int* a, int* b) { auto v = aie::load_v<8>(a); }", "AMD's vector API"),
+        ("void f(int* a, int* b) { aie::mul(aie::load_v(a), 2); }", "AMD's vector API"),
         ("void f(int* a, int* b, int n) { b[n] = 1; }", r"past the end of b, which is int32\[4\]"),
         ("int x = {1};", "defines no function"),
         ("missing.cc", r"missing\.cc: it cannot be read"),
@@ -78,6 +79,25 @@ def test_a_file_as_people_save_it_finds_its_headers_and_sees_them_change(encodin
 def test_bad_source_is_refused(source, message):
     with pytest.raises(InputError, match=message):
         Kernel(source)(np.zeros(4, np.int32), 4)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, np.float16])
+def test_short_floats_round_at_each_assignment(dtype):
+    kernel = Kernel(
+        f"""using T = {np.dtype(dtype).name};
+        void f(const T* in, T* out, T gain) {{
+          event0();
+          for (int i = 0; i < 64; ++i) {{
+            T x = in[i] > 0 ? in[i] : -in[i];
+            x += gain, x *= x, x -= 1, x /= 3;
+            out[i] = x;
+          }}
+          event1();
+        }}"""
+    )
+    x = np.linspace(-9, 9, 64).astype(dtype)
+    y = abs(x) + dtype(0.3)
+    assert_identical(kernel(x, 0.3), (y * y - dtype(1)) / dtype(3))
 
 
 def test_a_missing_compiler_is_named(monkeypatch):
@@ -141,9 +161,9 @@ def test_python_instances_keep_their_own_closures_and_shapes():
     Path().joinpath("moved").mkdir()
     for path in Path().glob("app.*"):
         path.rename("moved" / path)
-    with pytest.raises(InputError, match="scale_0"):
+    with pytest.raises(InputError, match=r"scale_[01]"):
         AppRunner("moved/app.xclbin")
-    app = AppRunner("moved/app.xclbin", kernels=[scaler(2), Kernel(scaler(3))])
+    app = AppRunner("moved/app.xclbin", kernels=[scaler(3), Kernel(scaler(2))])
     assert_identical(run(app, x)[0], expected)
     Path("moved/app.json").write_text("[]")
     with pytest.raises(InputError, match=r"app\.json: a Python kernel takes its shapes"):
@@ -204,3 +224,96 @@ def test_amds_scalar_sources_compile_and_agree_with_the_library(
     kernels[1].out_buffer.array = ours()(*noise(inputs, 1280), *parameters)
     for lines in noise(20, inputs, 1280):
         assert_identical(*(kernel(*lines, *parameters) for kernel in kernels))
+
+
+@pytest.mark.parametrize(
+    ("file", "ours", "inputs", "calls"),
+    [
+        ("bitwiseAnd", library.BitwiseAnd, 2, [[1280]]),
+        ("bitwiseOr", library.BitwiseOr, 2, [[1280]]),
+        ("inrange", library.InRange, 1, [[1280, 50, 151], [1280, 9, 3]]),
+        ("inverse", library.Inverse, 1, [[1280]]),
+        ("median", library.Median, 1, [[1280]]),
+        ("plus1", library.Plus1, 1, [[1280]]),
+        ("plusn", library.PlusN, 1, [[1280, 200]]),
+        ("rgba_inverse", library.RgbaInverse, 1, [[1280]]),
+        ("rgba_rtp_thresh", library.RgbaRtpThres, 1, [[1280, 10, 128, 240]]),
+        (
+            "threshold_grayscale",
+            library.ThresholdGrayscale,
+            1,
+            [[1280, 99, 201, kind] for kind in range(6)],
+        ),
+        (
+            "threshold_rgba",
+            library.ThresholdRgba,
+            1,
+            [[1280, 9, 99, 150, 250, 1, 2, 3, 4, kind] for kind in range(6)],
+        ),
+    ],
+)
+def test_amds_vector_sources_compile_and_agree_with_the_library(riallto, file, ours, inputs, calls):
+    kernels = [ours(), Kernel(riallto / f"npu/lib/kernels/cpp/{file}.cpp")]
+    for parameters in calls:
+        for lines in noise(5, inputs, 1280):
+            assert_identical(*(kernel(*lines, *parameters) for kernel in kernels))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.float32, ml_dtypes.bfloat16])
+def test_vectors_agree_with_numpy(dtype):
+    x, y = (noise(16, seed=seed).view(np.int8).astype(dtype) for seed in range(2))
+    x[3] = y[3]
+    seven, zero = dtype(7), dtype(0)
+    lanes = {
+        "add(x, y)": x + y,
+        "sub(seven, x)": seven - x,
+        "min(x, y)": np.minimum(x, y),
+        "max(x, seven)": np.maximum(x, seven),
+        "select(x, seven, lt(x, y) | eq(x, y))": np.where(x <= y, seven, x),
+        "select(T(0), seven, ge(x, y) & neq(x, y))": np.where(x > y, seven, zero),
+        "select(zeros<T, 16>(), y, ~gt(x, y) & le(seven, y))": np.where(
+            (x <= y) & (seven <= y), y, zero
+        ),
+        "concat(y.extract<8>(1), x.extract<8>(0))": np.r_[y[8:], x[:8]],
+        "shuffle_up_replicate(x, 2)": x[np.maximum(np.arange(16) - 2, 0)],
+        "shuffle_down_replicate(x, 3)": x[np.minimum(np.arange(16) + 3, 15)],
+        "bit_xor(x.cast_to<uint8>(), y.cast_to<uint8>()).cast_to<T>()": (
+            x.view(np.uint8) ^ y.view(np.uint8)
+        ).view(dtype),
+        "broadcast<T, 16>(reduce_add(x))": np.full(16, x.astype(np.int64).sum()).astype(dtype),
+    }
+    stores = "".join(f"store_v(out + {16 * i}, {code});" for i, code in enumerate(lanes))
+    kernel = Kernel(
+        f"""using T = {np.dtype(dtype).name.replace("float32", "float")};
+        void f(const T* a, const T* b, T* out, T seven) {{
+          using namespace aie;
+          const vector<T, 16> x = load_v<16>(a), y = load_v<16>(b);
+          {stores}
+        }}"""
+    )
+    kernel.out.array = np.zeros((len(lanes), 16), dtype)
+    for code, got in zip(lanes, kernel(x, y, 7), strict=True):
+        assert got.tobytes() == lanes[code].tobytes(), code
+
+
+def test_instances_are_numbered_as_they_were_made():
+    library.PlusN()  # as by a notebook's cell that ran before
+    kernels = [library.PlusN(), library.Inverse(), library.PlusN(), library.PlusN()]
+
+    def callgraph(x):
+        x = kernels[1](kernels[2](x, 4, 2), 4)
+        return kernels[3](kernels[0](x, 4, 0), 4, 3)
+
+    app = load(callgraph, noise(4))
+    assert [kernel.name for kernel in kernels] == ["plusn_0", "inverse_0", "plusn_1", "plusn_2"]
+    assert [app.plusn_0.n.value, app.plusn_1.n.value, app.plusn_2.n.value] == [0, 2, 3]
+    assert_identical(run(app, noise(4))[0], 255 - (noise(4) + 2) + 3)
+
+
+def test_a_named_python_kernel_is_given_to_the_instance_of_that_name():
+    first, second = Kernel(scaler(2), name="z"), Kernel(scaler(3), name="a")
+    x = np.float32([1])
+    xclbin = builder_of(lambda x: second(first(x, 1), 0)).build(x)
+    given = [Kernel(scaler(5), name="z"), Kernel(scaler(7), name="a")]
+    for kernels in (given, given[::-1]):
+        assert run(AppRunner(xclbin, kernels=kernels), x)[0] == (5 + 1) * 7

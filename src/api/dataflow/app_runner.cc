@@ -35,10 +35,14 @@ struct AppRunner::State : api::Application, api::AppDevice {
   std::string path;
 };
 
-AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options) {
+AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options)
+    : AppRunner(xclbin, options, runtime::linux_system_calls()) {}
+
+AppRunner::AppRunner(const std::string& xclbin, const AppOptions& options,
+                     runtime::SystemCalls& system) {
   api::Application application = api::load_application(xclbin, options);
   api::AppDevice device =
-      base::within(xclbin, [&] { return api::open_app_device(application, options); });
+      base::within(xclbin, [&] { return api::open_app_device(application, options, system); });
   state_ = std::make_unique<State>(State{std::move(application), std::move(device), xclbin});
 }
 
@@ -50,10 +54,6 @@ const std::string& AppRunner::name() const { return state_->overlay.name; }
 std::string_view AppRunner::device() const { return state_->is_board ? "board" : "sim"; }
 const std::string& AppRunner::notice() const { return state_->notice; }
 const std::string& AppRunner::metadata() const { return state_->metadata; }
-
-std::string AppRunner::binding() const {
-  return state_->binding ? write_binding(*state_->binding) : "";
-}
 
 bool AppRunner::parameters_lag() const {
   return state_->binding && std::ranges::any_of(state_->binding->cores, xdna::loads_before_waiting);

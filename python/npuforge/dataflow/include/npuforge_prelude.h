@@ -1,4 +1,4 @@
-// Every kernel is compiled with this: what one that was written for the AI Engine takes for granted.
+// Every kernel is compiled with this: what one written for the AI Engine takes for granted.
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "npuforge/kernel_export.h"
+#include "npuforge_vectors.h"
 
 using npuforge::bfloat16;
 using npuforge::float16;
@@ -24,3 +25,7 @@ using uint32 = uint32_t;
 #define chess_flatten_loop
 #define chess_loop_range(...)
 #define chess_unroll_loop(...)
+
+// Marks for the chip's trace unit.
+inline void event0() {}
+inline void event1() {}
