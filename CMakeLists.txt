@@ -19,6 +19,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 # Debian 12 spells the package differently from later releases.
 find_package(FlatBuffers REQUIRED NAMES FlatBuffers Flatbuffers flatbuffers)
+# Not the package's own target, which a cross-build cannot run.
+find_program(FLATC flatc REQUIRED)
 
 include(cmake/layers.cmake)
 

@@ -84,5 +84,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only find_package(npuforge) needs these.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "pkgconf, libflatbuffers-dev, flatbuffers-compiler-dev, libfmt-dev, nlohmann-json3-dev, libstb-dev, libxxhash-dev, libpcre2-dev, libutf8proc-dev, libpugixml-dev")
+  "pkgconf, libflatbuffers-dev, libfmt-dev, nlohmann-json3-dev, libstb-dev, libxxhash-dev, libpcre2-dev, libutf8proc-dev, libpugixml-dev")
 include(CPack)

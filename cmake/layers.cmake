@@ -95,7 +95,7 @@ function(npuforge_schema name schema)
   set(folder "${PROJECT_BINARY_DIR}/generated/${name}")
   add_custom_command(
     OUTPUT "${folder}/${stem}_generated.h"
-    COMMAND flatbuffers::flatc --cpp --scoped-enums -o "${folder}" "${CMAKE_CURRENT_SOURCE_DIR}/${schema}"
+    COMMAND ${FLATC} --cpp --scoped-enums -o "${folder}" "${CMAKE_CURRENT_SOURCE_DIR}/${schema}"
     DEPENDS "${schema}")
   target_sources(npuforge_${name} PRIVATE "${folder}/${stem}_generated.h")
   target_include_directories(npuforge_${name} SYSTEM PRIVATE "${folder}")
