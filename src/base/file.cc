@@ -61,6 +61,11 @@ void replace_file(const std::string& path, std::initializer_list<ByteView> parts
   }
 }
 
+struct UnmapFile {
+  size_t size;
+  void operator()(void* pages) const { munmap(pages, size); }
+};
+
 }  // namespace
 
 SharedBytes map_file(const std::string& path) {
@@ -77,8 +82,14 @@ SharedBytes map_file(const std::string& path) {
 
   void* pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (pages == MAP_FAILED) fail("{}: cannot map: {}", path, describe_errno(errno));
-  std::shared_ptr<void> owner(pages, [size](void* mapped) { munmap(mapped, size); });
-  return {std::move(owner), ByteView(static_cast<const uint8_t*>(pages), size)};
+  return {std::shared_ptr<void>(pages, UnmapFile{size}),
+          ByteView(static_cast<const uint8_t*>(pages), size)};
+}
+
+void release_pages(const SharedBytes& bytes) {
+  if (!std::get_deleter<UnmapFile>(bytes.owner())) return;
+  const size_t before = reinterpret_cast<uintptr_t>(bytes.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<uint8_t*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
 }
 
 void write_file(const std::string& path, std::initializer_list<ByteView> parts) {

@@ -10,6 +10,9 @@ namespace npuforge::base {
 /// Maps a regular file for reading. Errors name the path.
 SharedBytes map_file(const std::string& path);
 
+/// If `bytes` are of a mapped file, takes their pages out of this process until they are next read.
+void release_pages(const SharedBytes& bytes);
+
 /// Writes `parts`, one after another, so that `path` holds either what it held before or all of
 /// them, whatever happens meanwhile. Errors name the path.
 void write_file(const std::string& path, std::initializer_list<ByteView> parts);

@@ -6,9 +6,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file.h"
 
 namespace npuforge::runtime {
 namespace {
+
+/// Smaller constants are not worth a system call.
+constexpr size_t kLeastReleasedBytes = 32 << 10;
 
 Device& required(Device* device) {
   if (!device) base::reject("the program uses an NPU, but its target has none");
@@ -88,6 +92,11 @@ Session::PreparedStep Session::prepare(const ir::Operator& op, Host& host) {
   const ir::Node node(program_.tensors, op);
   PreparedStep step;
   if (!node.is_one_of<ir::Label, ir::Jump>()) step.kernel = host.prepare(node);
+  // Most kernels have packed their weights, which would otherwise be resident twice.
+  for (const ir::TensorId id : op.inputs) {
+    const base::SharedBytes& constant = program_.tensors[id].constant;
+    if (constant.size() >= kLeastReleasedBytes) base::release_pages(constant);
+  }
   const auto bind = [&](Location location, Access access) {
     const Storage& storage = storage_[location.buffer];
     DeviceBuffer* buffer = storage.device.get();
