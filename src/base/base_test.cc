@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <latch>
 
 #include "base/arithmetic.h"
 #include "base/bit_stream.h"
@@ -72,6 +73,29 @@ TEST(Files, OnlyRegularFilesAreMapped) {
   const test::ScratchFolder folder;
   EXPECT_THAT([&] { map_file(folder.path("")); }, rejects("is a folder"));
   EXPECT_THAT([&] { map_file(folder.path("absent")); }, rejects("absent: cannot open"));
+}
+
+TEST(Files, ReleasedPagesKeepTheirContents) {
+  const test::ScratchFolder folder;
+  const std::vector<uint8_t> contents(100'000, 7);
+  write_file(folder.path("weights"), {contents});
+  for (const SharedBytes& bytes : {map_file(folder.path("weights")), SharedBytes(contents)}) {
+    release_pages(bytes.share(bytes.view().subspan(10'001, 50'000)));
+    EXPECT_TRUE(std::ranges::equal(bytes.view(), contents));
+  }
+}
+
+TEST(ThreadPool, KeepsAWorkerOffOneProcessorAndLeavesTheCallerFree) {
+  const int processors = available_processors();
+  if (processors < 2) GTEST_SKIP() << "there is one processor";
+  ThreadPool pool(2);
+  std::array<int, 2> allowed{};
+  std::latch both_started(2);
+  pool.parallel_for(2, [&](size_t /*task*/, int worker) {
+    both_started.arrive_and_wait();
+    allowed.at(worker) = available_processors();
+  });
+  EXPECT_THAT(allowed, testing::ElementsAre(processors, processors - 1));
 }
 
 TEST(ThreadPool, RunsEachTaskOnceAndNeverSharesAWorker) {

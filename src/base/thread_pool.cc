@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <chrono>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -50,6 +52,7 @@ class ThreadPool::Workers {
   bool are_in_this_process() const { return process_ == getpid(); }
 
   void run(size_t tasks, const void* closure, Trampoline call) {
+    if (const int processor = sched_getcpu(); processor != avoided_) avoid(processor);
     tasks_ = tasks;
     closure_ = closure;
     call_ = call;
@@ -63,6 +66,19 @@ class ThreadPool::Workers {
   }
 
  private:
+  /// A scheduler that saves power or packs virtual processors wakes a worker beside its caller,
+  /// and can take a second to part them. So workers may run wherever the caller may, but for the
+  /// processor that it is on.
+  void avoid(int processor) {
+    avoided_ = processor;
+    cpu_set_t others;
+    if (!are_in_this_process() || sched_getaffinity(0, sizeof others, &others) != 0) return;
+    CPU_CLR(processor, &others);
+    if (std::cmp_less(CPU_COUNT(&others), threads_.size())) return;
+    for (std::thread& thread : threads_)
+      pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  }
+
   void announce() {
     loops_.fetch_add(1);
     loops_.notify_all();
@@ -94,6 +110,7 @@ class ThreadPool::Workers {
   }
 
   pid_t process_ = getpid();
+  int avoided_ = -1;
   size_t tasks_ = 0;
   const void* closure_ = nullptr;
   Trampoline call_ = nullptr;
