@@ -10,8 +10,8 @@
 namespace npuforge::kernels {
 namespace {
 
-/// About ten microseconds; less is done before a second thread has fetched the operands.
-constexpr double kLeastParallelWork = 500'000;
+/// Three to ten microseconds; less is done before a second thread has fetched the operands.
+constexpr double kLeastParallelWork = 150'000;
 constexpr size_t kClaimsPerThread = 8;
 
 }  // namespace
