@@ -5,3 +5,6 @@ target_link_libraries(kernels_bench PRIVATE npuforge::kernels benchmark::benchma
 
 add_executable(xdna_bench xdna_bench.cc)
 target_link_libraries(xdna_bench PRIVATE npuforge::app_builder npuforge::dataflow)
+
+add_executable(multiply_add_ceiling multiply_add_ceiling.cc)
+target_link_libraries(multiply_add_ceiling PRIVATE npuforge::kernels)

@@ -33,6 +33,7 @@ from bench.measuring import (
     processor,
 )
 
+CEILING = NPUFORGE.parent.parent / "bench/multiply_add_ceiling"
 ROUND_MS = 60
 THREADS = (1, 2)
 FLOAT_MODELS = {"face_detection_short_range", "selfie_segmentation", "pretrainedResnet"}
@@ -84,9 +85,17 @@ def litert_peak(model: Path, folder: Path) -> float:
     return peak_megabytes(sys.executable, "-c", RUN_LITERT, copy) - python
 
 
+def arithmetic_of(name: str) -> str:
+    return "float32" if name in FLOAT_MODELS else "int16x8" if name == INT16_MODEL else "8-bit"
+
+
 def print_table(models: list[Path], rounds: int, folder: Path) -> None:
+    ceilings = json.loads(output_of(CEILING))
+    for arithmetic, rate in ceilings.items():
+        print(f"The {arithmetic} ceiling is {rate / 1e9:.0f} G multiply-adds a second.")
+    print()
     columns = [f"{what}, {n}" for n in THREADS for what in ("XNNPACK ms", "our ms", "speed")]
-    print_row("Model", *columns, "our GMAC/s, 1", "LiteRT MB", "our MB")
+    print_row("Model", *columns, "of the ceiling, 1", "LiteRT MB", "our MB")
     print_row("---", *["---:"] * (len(columns) + 3))
     speeds: dict[int, dict[str, float]] = {threads: {} for threads in THREADS}
     memory = []
@@ -97,14 +106,16 @@ def print_table(models: list[Path], rounds: int, folder: Path) -> None:
         cells = [model.stem]
         for threads, pair in times.items():
             speeds[threads][model.stem] = pair.speed
-            cells += [f"{pair.theirs:#.3g}", f"{pair.ours:#.3g}", f"{pair.speed:.2f}"]
+            cells += [f"{ms:#.3g}".rstrip(".") for ms in (pair.theirs, pair.ours)]
+            cells.append(f"{pair.speed:.2f}")
         theirs, ours = litert_peak(model, folder), our_peak(model)
         if ours > floor:
             memory.append(ours / theirs)
-        rate = multiply_adds(model) / times[1].ours / 1e6
+        rate = 1000 * multiply_adds(model) / times[1].ours
+        ceiling = ceilings.get(arithmetic_of(model.stem))
         print_row(
             *cells,
-            f"{rate:.0f}",
+            f"{rate / ceiling:.0%}" if ceiling else "",
             f"{theirs:.1f}",
             f"{ours:.1f}" if ours > floor else f"under {floor:.1f}",
         )
@@ -164,7 +175,7 @@ def main() -> None:
     kernels = json.loads(output_of(NPUFORGE, "doctor", "--json"))["instruction_set"]
     print(
         f"{processor()}; our {kernels} kernels and LiteRT {version('ai-edge-litert')}."
-        "\nA speed is XNNPACK's time over ours; the number in a heading counts threads.\n"
+        "\nA speed is XNNPACK's time over ours; the number in a heading counts threads."
     )
     with tempfile.TemporaryDirectory() as folder:
         print_table(models, max(1, arguments.rounds), Path(folder))
