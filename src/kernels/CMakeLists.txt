@@ -23,7 +23,7 @@ npuforge_library(kernels
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
     drivers/general_kernel.cc drivers/panels.cc drivers/rescaling_kernel.cc
-    drivers/float_scaling.cc drivers/fused_bytes.cc drivers/fused_floats.cc drivers/fused_plan.cc
+    drivers/float_scaling.cc drivers/fused_bytes.cc drivers/fused_plan.cc drivers/fused_sums.cc
     drivers/tap_regions.cc drivers/tile_arithmetic.cc
     micro/portable.cc micro/portable_float.cc micro/portable_tiles.cc
     ${avx2_sources} ${avx2_float_sources} ${avx512_sources} ${neon_sources}

@@ -79,11 +79,13 @@ std::unique_ptr<GeneralKernel> make_kernel(const GeneralConvolution& convolution
 struct ConstantOperands {
   const uint8_t* weights;
   const uint8_t* biases;
+  int32_t weight_zero_point = 0;  ///< the input has none
 };
 
-/// A faster kernel that packs constant weights once, or null. It covers dense and depthwise float32
-/// layers of two dimensions, and transposed ones whose windows lie side by side. It agrees with the
-/// twin as a GeneralKernel does.
+/// A faster kernel that packs constant weights once, or null. It covers dense and depthwise layers
+/// of two dimensions, and transposed ones whose windows lie side by side: in float32, or from int16
+/// and int8 to sums that no input can take out of int48. It agrees with the twin as a GeneralKernel
+/// does.
 std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution,
                                            const ConstantOperands& constants, Workspace& workspace,
                                            InstructionSet set = default_instruction_set());

@@ -228,29 +228,84 @@ TEST(GeneralConvolution, MatchesTheTwin) {
   });
 }
 
-TEST(GeneralConvolution, PackedFloatsMatchTheTwin) {
+/// Returns how many times there was a packed kernel to compare.
+int compare_packed(const Case& test, test::Random& random) {
+  GeneralConvolution c = test.convolution;
+  c.biases = static_cast<int32_t>(test.biases.size());
+  const GuardedBytes input(stored(c.input_type, test.input), random.chance(0.7));
+  const std::vector<uint8_t> weights = stored(c.weight_type, test.weights);
+  const std::vector<uint8_t> biases = stored(c.output_type, test.biases);
+  const auto twin = [&](const Inputs&, uint8_t* output) {
+    EXPECT_TRUE(convolve(
+        c, {input.data(), weights.data(), biases.data(), 0, test.weight_zero_point, output}));
+  };
   int packed = 0;
-  test::for_all_seeds(400, [&](test::Random& random) {
-    const Case test = random_case(random, {kFloat32, kFloat32, kFloat32});
-    GeneralConvolution c = test.convolution;
-    c.biases = static_cast<int32_t>(test.biases.size());
-    const GuardedBytes input(stored(kFloat32, test.input), random.chance(0.7));
-    const std::vector<uint8_t> weights = stored(kFloat32, test.weights);
-    const std::vector<uint8_t> biases = stored(kFloat32, test.biases);
-    const auto twin = [&](const Inputs&, uint8_t* output) {
-      EXPECT_TRUE(convolve(c, {input.data(), weights.data(), biases.data(), 0, 0, output}));
-    };
-    expect_same_as_twin(
-        random, {}, output_count(c) * sizeof(float), twin,
-        [&](Workspace& workspace, InstructionSet set) -> kernels::Run {
-          const std::shared_ptr<Kernel> kernel =
-              make_packed_kernel(c, {weights.data(), biases.data()}, workspace, set);
-          if (!kernel) return twin;
-          ++packed;
-          return [&, kernel](const Inputs&, uint8_t* output) { kernel->run(input.data(), output); };
-        });
+  expect_same_as_twin(
+      random, {}, output_count(c) * size_of(c.output_type), twin,
+      [&](Workspace& workspace, InstructionSet set) -> kernels::Run {
+        const std::shared_ptr<Kernel> kernel = make_packed_kernel(
+            c, {weights.data(), biases.data(), test.weight_zero_point}, workspace, set);
+        if (!kernel) return twin;
+        ++packed;
+        return [&, kernel](const Inputs&, uint8_t* output) { kernel->run(input.data(), output); };
+      });
+  return packed;
+}
+
+bool has_vectors() { return supported_instruction_sets().size() > 1; }
+
+TEST(GeneralConvolution, PackedKernelsMatchTheTwin) {
+  for (const Types types : {Types{kFloat32, kFloat32, kFloat32}, Types{kInt16, kInt8, kInt48}}) {
+    int packed = 0;
+    test::for_all_seeds(400, [&](test::Random& random) {
+      packed += compare_packed(random_case(random, types), random);
+    });
+    EXPECT_EQ(packed > 100, has_vectors());
+  }
+}
+
+/// Nearly all values of a case are the same end of their type, so that nothing cancels.
+Values mostly_one_end(test::Random& random, ElementType type, size_t count) {
+  const numeric::IntegerRange range = numeric::range_of(type);
+  Values values(count, static_cast<double>(random.chance(0.6) ? range.lowest : range.highest));
+  for (const double other : random_values(random, type, random.chance(0.5) ? count / 16 : 0))
+    values[random.between(0, static_cast<int>(count) - 1)] = other;
+  return values;
+}
+
+TEST(GeneralConvolution, PackedWordsSumFarBeyond32Bits) {
+  test::for_all_seeds(60, [](test::Random& random) {
+    const bool depthwise = random.chance(0.3);
+    // 257 weights of 255 or 511 of 128 are the most that one lane can take.
+    const int32_t depth = random.one_of({257, 258, 511, 512, random.between(500, 3000)});
+    const int32_t rows = depthwise ? random.between(1, 3) : 1;
+    const int32_t pixels = random_size(random, 17);
+    Case test{along_a_row(depthwise ? Form::kDepthwise : Form::kDense, {pixels, pixels},
+                          {kInt16, kInt8, kInt48})};
+    GeneralConvolution& c = test.convolution;
+    c.output_channels = random_size(random, 80);
+    c.input_channels = depthwise ? c.output_channels : depth;
+    if (depthwise) {
+      c.axes[1] = {.input = rows, .taps = rows};
+      c.axes[2] = {.input = pixels + depth / rows - 1, .output = pixels, .taps = depth / rows};
+    }
+    test.input = mostly_one_end(random, kInt16, volume(c, &WindowAxis::input) * c.input_channels);
+    test.weights = mostly_one_end(
+        random, kInt8, volume(c, &WindowAxis::taps) * c.output_channels * (depthwise ? 1 : depth));
+    test.weight_zero_point = random.one_of({0, 0, -128, 127});
+    test.biases = random_values(random, kInt48, c.output_channels);
+    for (double& bias : test.biases) bias *= 0x1p17;
+    EXPECT_EQ(compare_packed(test, random) > 0, has_vectors());
   });
-  EXPECT_EQ(packed > 100, supported_instruction_sets().size() > 1);
+}
+
+TEST(GeneralConvolution, NothingIsPackedWhoseSumsCouldOverflow) {
+  GeneralConvolution c = along_a_row(Form::kDense, {}, {kInt16, kInt8, kInt48});
+  c.biases = 1;
+  Workspace workspace(1);
+  const uint8_t weight = 1;
+  for (const double bias : {0x1p47 - 100, 100 - 0x1p47})
+    EXPECT_FALSE(make_packed_kernel(c, {&weight, stored(kInt48, {bias}).data()}, workspace));
 }
 
 }  // namespace

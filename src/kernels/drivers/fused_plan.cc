@@ -62,7 +62,9 @@ FusedPlan::FusedPlan(const LayerShape& shape, Decoding decoding, size_t passes,
                      const FusedKernels& kernels, Workspace& workspace)
     : shape_(flattened(shape)),
       kernels_(kernels),
-      loops_(shape.floats ? kernels.floats : kernels.bytes),
+      loops_(shape.value_bytes == 1   ? kernels.bytes
+             : shape.value_bytes == 2 ? kernels.words
+                                      : kernels.floats),
       decoding_{static_cast<uint8_t>(decoding.flip ^ (loops_.signed_bytes ? 0x80 : 0)),
                 decoding.offset},
       fold_(choose_fold()),
@@ -72,7 +74,7 @@ FusedPlan::FusedPlan(const LayerShape& shape, Decoding decoding, size_t passes,
       scheduler_(workspace, work_of(shape, kernels.lanes, loops_.values_per_lane)) {
   const auto& [rows, columns] = shape_.window;
   const bool stored_as_staged =
-      shape.floats || (loops_.values_per_lane == kLaneBytes && decoding_.flip == 0);
+      loops_.values_per_lane * shape.value_bytes == kLaneBytes && decoding_.flip == 0;
   in_place_ = stored_as_staged && !shape.depthwise && is_pointwise(shape_.window) &&
               pixel_bytes_ % kLaneBytes == 0;
   cut_blocks();
@@ -89,7 +91,8 @@ FusedPlan::FusedPlan(const LayerShape& shape, Decoding decoding, size_t passes,
   const size_t staged_rows =
       interleaves() ? rows_.part_size() * tap_groups_ : reach(rows, rows_.part_size());
   staged_ = scheduler_.reserve<uint8_t>(staged_rows * row_bytes_ + kStagingSlack);
-  if (interleaves()) zero_row_.assign(width * shape.input_channels, zero_byte(decoding));
+  if (interleaves())
+    zero_row_.assign(width * shape.input_channels * shape.value_bytes, zero_byte(decoding));
 }
 
 size_t FusedPlan::choose_fold() const {
@@ -97,9 +100,9 @@ size_t FusedPlan::choose_fold() const {
   const size_t fold = kernels_.lanes / std::gcd(kernels_.lanes, shape_.output_channels);
   const size_t folded = fold * shape_.output_channels;
   // A dense pixel multiplies its neighbours' values by zero, which is not zero for every float.
-  const bool pays = shape_.depthwise
-                        ? columns.stride == 1 && folded <= kernels_.panel_channels
-                        : !shape_.floats && columns.dilation == 1 && folded == kernels_.lanes;
+  const bool floats = shape_.value_bytes == sizeof(float);
+  const bool pays = shape_.depthwise ? columns.stride == 1 && folded <= kernels_.panel_channels
+                                     : !floats && columns.dilation == 1 && folded == kernels_.lanes;
   return pays && columns.output % fold == 0 ? fold : 1;
 }
 
@@ -221,9 +224,8 @@ FusedPlan::Part FusedPlan::stage(const uint8_t* input, size_t index, uint8_t* sc
   const size_t batch = shape_.batches == 1 ? 0 : index % shape_.batches;
   const Range share = shares_[shape_.batches == 1 ? index : index / shape_.batches];
 
-  const size_t element_bytes = shape_.floats ? sizeof(float) : 1;
   const uint8_t* image =
-      input + batch * window.input_pixels() * shape_.input_channels * element_bytes;
+      input + batch * window.input_pixels() * shape_.input_channels * shape_.value_bytes;
   const uint8_t* staged = staged_.in(scratch);
   if (in_place_) {
     staged = image + rows.begin * row_bytes_ + columns.begin * pixel_bytes_;
@@ -240,7 +242,7 @@ void FusedPlan::stage_rows(const uint8_t* image, Range rows, Range columns, uint
   const WindowAxis& down = shape_.window.rows;
   const WindowAxis& across = shape_.window.columns;
   const size_t channels = shape_.input_channels;
-  const size_t stored_pixel = channels * (shape_.floats ? sizeof(float) : 1);
+  const size_t stored_pixel = channels * shape_.value_bytes;
   const int64_t left = across.position(columns.begin, 0);
   const size_t width = reach(across, columns.size());
   const Range inside = indices_inside(left, 1, width, across.input);

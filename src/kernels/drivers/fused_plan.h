@@ -22,7 +22,7 @@ struct LayerShape {
   size_t input_channels;
   size_t output_channels;
   bool depthwise;
-  bool floats;  ///< otherwise the input is bytes
+  size_t value_bytes = 1;  ///< of the input: 1, 2 for words or 4 for floats
 };
 
 class FusedPlan {

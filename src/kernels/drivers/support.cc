@@ -49,6 +49,17 @@ const LineKernels* line_kernels(InstructionSet set) {
   return nullptr;
 }
 
+const WordKernels* word_kernels(InstructionSet set) {
+  micro_kernels(set);  // refuses a set that does not run
+#ifdef __x86_64__
+  if (set == InstructionSet::kAvx2) return &kAvx2WordKernels;
+  if (set == InstructionSet::kAvx512Vnni) return &kAvx512WordKernels;
+#elif defined(__aarch64__)
+  if (set != InstructionSet::kPortable) return &kNeonWordKernels;
+#endif
+  return nullptr;
+}
+
 bool is_pointwise(const Window& window) {
   const auto is_identity = [](const WindowAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.input == axis.output;

@@ -9,6 +9,7 @@
 #include "kernels/instruction_set.h"
 #include "kernels/kernel.h"
 #include "kernels/micro/line_kernels.h"
+#include "kernels/micro/word_kernels.h"
 #include "kernels/quantized.h"
 #include "kernels/window.h"
 
@@ -19,6 +20,7 @@ const MicroKernels& micro_kernels(InstructionSet set);
 /// Null for a set that has none.
 const FusedKernels* fused_kernels(InstructionSet set);
 const LineKernels* line_kernels(InstructionSet set);
+const WordKernels* word_kernels(InstructionSet set);
 
 inline ByteClamp byte_clamp(const Epilogue& epilogue) {
   return {static_cast<int16_t>(epilogue.zero_point - epilogue.min),

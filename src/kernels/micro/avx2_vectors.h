@@ -8,18 +8,22 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h and line_loops.h ask for. Bytes are widened, since AVX2's product of bytes
-/// saturates.
+/// What fused_loops.h, line_loops.h and word_loops.h ask for. Bytes are widened, since AVX2's
+/// product of bytes saturates.
 struct Avx2 {
   using Ints = avx2::Sums;
   using Floats = float __attribute__((vector_size(32)));
+  using Pairs = int32_t __attribute__((vector_size(32)));
+  using Longs = int64_t __attribute__((vector_size(32)));
+  using Doubles = double __attribute__((vector_size(32)));
   using Bytes = uint8_t __attribute__((vector_size(32)));
   static constexpr size_t kPanelVectors = 2;
   static constexpr size_t kValuesPerLane = 2;
   static constexpr bool kSignedBytes = false;
 
   // Left to itself, GCC copies each sum at every step, or lets products wait and spills.
-  static void add_products(Ints& sums, Ints values, Ints weights) {
+  template <typename IntsOrPairs>
+  static void add_products(IntsOrPairs& sums, IntsOrPairs values, IntsOrPairs weights) {
     Ints products;
     asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
         : "+x"(sums), "=&x"(products)
@@ -106,6 +110,38 @@ struct Avx2 {
     __m128i half = _mm_max_epu32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
     half = _mm_max_epu32(half, _mm_shuffle_epi32(half, _MM_SHUFFLE(1, 0, 3, 2)));
     return _mm_cvtsi128_si32(_mm_max_epu32(half, _mm_srli_epi64(half, 32)));
+  }
+
+  static Pairs load_words(const uint8_t* from) {
+    return reinterpret_cast<Pairs>(_mm256_cvtepi16_epi32(load_flipped<16>(from, 0)));
+  }
+  static void store_words(uint8_t* to, Pairs lanes) {
+    const auto all = reinterpret_cast<__m256i>(lanes);
+    _mm_storeu_si128(
+        reinterpret_cast<__m128i*>(to),
+        _mm_packs_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)));
+  }
+  static Longs load_longs(const uint8_t* from) {
+    return reinterpret_cast<Longs>(_mm256_cvtepi32_epi64(load_flipped<16>(from, 0)));
+  }
+  static Doubles clamp(Doubles values, Doubles min, Doubles max) {
+    return _mm256_min_pd(max, _mm256_max_pd(min, values));
+  }
+  static Doubles multiply_add_down(Doubles values, Doubles factors, Doubles offsets) {
+    return _mm256_fmadd_pd(values, factors, offsets);
+  }
+  static Pairs truncate(Doubles low, Doubles high) {
+    return reinterpret_cast<Pairs>(
+        _mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low)));
+  }
+  static Pairs multiply_q31(Pairs values, Pairs multipliers) {
+    const auto a = reinterpret_cast<__m256i>(values);
+    const auto b = reinterpret_cast<__m256i>(multipliers);
+    const __m256i even = _mm256_mul_epi32(a, b) + (1 << 30);
+    const __m256i odd =
+        _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32)) + (1 << 30);
+    return reinterpret_cast<Pairs>(
+        _mm256_blend_epi32(_mm256_srli_epi64(even, 31), odd + odd, 0xAA));
   }
 
   /// A shuffle looks up 16 entries, and gives zero for a negative index. So each half of the table

@@ -13,11 +13,14 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h and line_loops.h ask for. VNNI multiplies unsigned bytes by signed ones, and
-/// never saturates.
+/// What fused_loops.h, line_loops.h and word_loops.h ask for. VNNI multiplies unsigned bytes by
+/// signed ones, and never saturates.
 struct Avx512 {
   using Ints = uint32_t __attribute__((vector_size(64)));
   using Floats = float __attribute__((vector_size(64)));
+  using Pairs = int32_t __attribute__((vector_size(64)));
+  using Longs = int64_t __attribute__((vector_size(64)));
+  using Doubles = double __attribute__((vector_size(64)));
   using Bytes = uint8_t __attribute__((vector_size(64)));
   static constexpr size_t kPanelVectors = 4;
   static constexpr size_t kValuesPerLane = 4;
@@ -30,6 +33,9 @@ struct Avx512 {
   // With the intrinsics, GCC copies each sum at every step.
   static void add_products(Ints& sums, Ints values, Ints weights) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(weights));
+  }
+  static void add_products(Pairs& sums, Pairs values, Pairs weights) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(weights));
   }
   static void add_products(Floats& sums, Floats values, Floats weights) {
     asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(values), "v"(weights));
@@ -96,6 +102,39 @@ struct Avx512 {
     return _mm512_cmple_epu32_mask(raw(values), raw(limit - Ints{})) != 0;
   }
   static uint32_t largest(Ints values) { return _mm512_reduce_max_epu32(raw(values)); }
+
+  static Pairs load_words(const uint8_t* from) {
+    return reinterpret_cast<Pairs>(
+        _mm512_cvtepi16_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+  }
+  static void store_words(uint8_t* to, Pairs lanes) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm512_cvtepi32_epi16(reinterpret_cast<__m512i>(lanes)));
+  }
+  static Longs load_longs(const uint8_t* from) {
+    return reinterpret_cast<Longs>(
+        _mm512_cvtepi32_epi64(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+  }
+  static Doubles clamp(Doubles values, Doubles min, Doubles max) {
+    return _mm512_min_pd(max, _mm512_max_pd(min, values));
+  }
+  static Doubles multiply_add_down(Doubles values, Doubles factors, Doubles offsets) {
+    return _mm512_fmadd_round_pd(values, factors, offsets,
+                                 _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  }
+  static Pairs truncate(Doubles low, Doubles high) {
+    return reinterpret_cast<Pairs>(_mm512_inserti64x4(
+        _mm512_castsi256_si512(_mm512_cvttpd_epi32(low)), _mm512_cvttpd_epi32(high), 1));
+  }
+  static Pairs multiply_q31(Pairs values, Pairs multipliers) {
+    const auto a = reinterpret_cast<__m512i>(values);
+    const auto b = reinterpret_cast<__m512i>(multipliers);
+    const __m512i even = _mm512_mul_epi32(a, b) + (1 << 30);
+    const __m512i odd =
+        _mm512_mul_epi32(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32)) + (1 << 30);
+    return reinterpret_cast<Pairs>(
+        _mm512_mask_blend_epi32(0xAAAA, _mm512_srli_epi64(even, 31), odd + odd));
+  }
 
   /// Holds the table as 128 pairs of bytes. Permuting single bytes would need VBMI, which the first
   /// processors with VNNI lack.

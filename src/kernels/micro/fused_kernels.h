@@ -5,7 +5,7 @@
 // A *lane* is 32 bits: one sum, one float, or the two or four narrow values whose products one
 // instruction adds to a sum. A driver *stages* the input under a block of pixels, with its padding
 // and in the form that the products take, and lists where each pixel and each step of a sum lies.
-// Offsets and strides count bytes.
+// Offsets and strides count bytes. A *word* is an int16; sums of words are int64 outside a tile.
 #pragma once
 
 #include "kernels/micro/micro_kernels.h"
@@ -50,11 +50,12 @@ struct FusedLayer {
   const uint32_t* pixel_offsets;  ///< from the start of the staged block
   /// [panel][step][channel] lanes. The last panel is only as many vectors wide as it needs.
   const uint8_t* weights;
-  const uint8_t* biases;  ///< lanes
+  const uint8_t* biases;  ///< lanes, or int64 for words
   FloatScales scales;     ///< if `high` is null, integer sums are stored as they are
   ByteClamp clamp;
   float min;  ///< of float sums; NaN passes
   float max;
+  size_t safe_steps;  ///< of words: a sum over so many steps fits a lane
 };
 
 struct FusedBlock {
@@ -85,6 +86,7 @@ struct FusedKernels {
   size_t lanes;  ///< of a vector
   size_t panel_channels;
   FusedLoops bytes;
+  FusedLoops words;
   FusedLoops floats;
 };
 

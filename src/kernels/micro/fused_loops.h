@@ -1,10 +1,12 @@
 // The loops of fused_kernels.h, written once over the compiler's vector types.
 //
 // `Isa` must have internal linkage, which every instantiation then shares: see pieces.h. It gives
-//   Ints, Floats            vectors of lanes
+//   Ints, Pairs, Floats     vectors of lanes; a lane of Pairs is two words, or a signed sum
+//   Longs, load_longs       a vector of int64, and one from as many int32
+//   load_words              a lane for each of the next words
 //   kPanelVectors           at most 4
 //   kValuesPerLane, kSignedBytes
-//   add_products            sum += values * weights, for both kinds of vector
+//   add_products            sum += values * weights, for each kind of lane
 //   clamp                   of floats
 //   RoundingDown            a guard, under which `scale` does what FloatScales describes
 //   Encoder                 four vectors of scaled sums to one of bytes, by a ByteClamp
@@ -19,6 +21,7 @@ namespace npuforge::kernels {
 template <typename Isa>
 class FusedLoopsOf {
   using Ints = typename Isa::Ints;
+  using Pairs = typename Isa::Pairs;
   using Floats = typename Isa::Floats;
   static constexpr size_t kVectorBytes = sizeof(Ints);
   static constexpr size_t kVectorLanes = kVectorBytes / kLaneBytes;
@@ -31,7 +34,27 @@ class FusedLoopsOf {
     return value;
   }
 
-  /// `Vector` is Ints or Floats.
+  /// output = start + sums, in int64, for rows of `channels`. `start` may be the output.
+  [[gnu::noinline]] static void add_to_longs(ByteRows sums, ByteRows start, Extent extent,
+                                             uint8_t* output, size_t stride) {
+    using Longs = typename Isa::Longs;
+    const size_t bytes = extent.columns * sizeof(int64_t);
+    for (size_t row = 0; row < extent.rows; ++row, output += stride) {
+      const uint8_t* const lanes = sums.data + row * sums.stride;
+      const uint8_t* const before = start.data + row * start.stride;
+      size_t done = 0;
+      for (; done + kVectorBytes <= bytes; done += kVectorBytes) {
+        const Longs total = load<Longs>(before + done) + Isa::load_longs(lanes + done / 2);
+        __builtin_memcpy(output + done, &total, sizeof total);
+      }
+      for (; done < bytes; done += sizeof(int64_t)) {
+        const int64_t total = load<int64_t>(before + done) + load<int32_t>(lanes + done / 2);
+        __builtin_memcpy(output + done, &total, sizeof total);
+      }
+    }
+  }
+
+  /// `Vector` is Ints, Pairs or Floats.
   template <typename Vector, size_t kRows, size_t kVectors>
   class Tile {
     static constexpr bool kIsFloat = __is_same(Vector, Floats);
@@ -41,10 +64,10 @@ class FusedLoopsOf {
     /// `panel` is the part of a block that one panel covers.
     template <bool kDepthwise>
     [[gnu::always_inline]] static void run(const FusedLayer& layer, const FusedBlock& panel,
-                                           size_t pixel) {
+                                           size_t pixel) requires(!__is_same(Vector, Pairs)) {
       Tile tile;
       tile.start(layer, panel, pixel);
-      tile.template add_steps<kDepthwise>(layer, panel, pixel);
+      tile.template add_steps<kDepthwise>(layer, panel, pixel, 0, layer.steps);
       uint8_t* const output = panel.output + pixel * panel.output_stride;
       if constexpr (kIsFloat) {
         const Floats min = layer.min - Floats{};
@@ -56,6 +79,28 @@ class FusedLoopsOf {
         return tile.store_bytes(layer.clamp, output, panel.output_stride, panel.channels);
       }
       tile.store_lanes(output, panel.output_stride, panel.channels);
+    }
+
+    /// The lanes are emptied into the output before they can overflow.
+    template <bool kDepthwise>
+    [[gnu::always_inline]] static void run(const FusedLayer& layer, const FusedBlock& panel,
+                                           size_t pixel) requires(__is_same(Vector, Pairs)) {
+      uint8_t* const output = panel.output + pixel * panel.output_stride;
+      ByteRows start{layer.biases + panel.first_channel * sizeof(int64_t), 0};
+      for (size_t first = 0; first < layer.steps; first += layer.safe_steps) {
+        const size_t left = layer.steps - first;
+        Tile tile;
+#pragma GCC unroll 24
+        for (size_t i = 0; i < kCount; ++i) tile.sums_[i] = Vector{};
+        tile.template add_steps<kDepthwise>(layer, panel, pixel, first,
+                                            left < layer.safe_steps ? left : layer.safe_steps);
+        Vector sums[kCount];  // a copy, so that the tile's own stay in registers
+#pragma GCC unroll 24
+        for (size_t i = 0; i < kCount; ++i) sums[i] = tile.sums_[i];
+        add_to_longs({reinterpret_cast<const uint8_t*>(sums), kVectors * kVectorBytes}, start,
+                     {kRows, panel.channels}, output, panel.output_stride);
+        start = {output, panel.output_stride};
+      }
     }
 
    private:
@@ -73,15 +118,16 @@ class FusedLoopsOf {
 
     template <bool kDepthwise>
     [[gnu::always_inline]] void add_steps(const FusedLayer& layer, const FusedBlock& panel,
-                                          size_t pixel) {
+                                          size_t pixel, size_t first, size_t count) {
       using Lane = decltype(+Vector{}[0]);
       const uint8_t* staged = panel.staged + (kDepthwise ? panel.first_channel * kLaneBytes : 0);
       const uint8_t* rows[kRows];
 #pragma GCC unroll 8
       for (size_t r = 0; r < kRows; ++r) rows[r] = staged + layer.pixel_offsets[pixel + r];
       const uint8_t* weights = layer.weights + panel.first_channel * layer.steps * kLaneBytes;
-      const uint32_t* step = layer.step_offsets;
-      const uint32_t* const end = step + layer.steps;
+      weights += first * kVectors * kVectorBytes;
+      const uint32_t* step = layer.step_offsets + first;
+      const uint32_t* const end = step + count;
       do {
         const size_t offset = *step;
         Vector factors[kVectors];
@@ -187,7 +233,8 @@ class FusedLoopsOf {
 
   template <typename Vector, bool kDepthwise>
   static void run_panels(const FusedLayer& layer, const FusedBlock& block) {
-    const size_t element_bytes = layer.scales.high ? 1 : kLaneBytes;
+    constexpr size_t kSumBytes = __is_same(Vector, Pairs) ? sizeof(int64_t) : kLaneBytes;
+    const size_t element_bytes = layer.scales.high ? 1 : kSumBytes;
     FusedBlock panel = block;
     for (size_t left = block.channels; left != 0; left -= panel.channels) {
       panel.channels = left < kPanelChannels ? left : kPanelChannels;
@@ -218,8 +265,25 @@ class FusedLoopsOf {
     pad(inside + row.count * kValueBytes, row.after * kValueBytes, row.padding);
   }
 
-  static void copy_floats(const StagedRow& row, uint8_t* to) {
-    __builtin_memcpy(to, row.sources[0], row.count * sizeof(float));
+  template <typename Value>
+  static void copy(const StagedRow& row, uint8_t* to) {
+    __builtin_memcpy(to, row.sources[0], row.count * sizeof(Value));
+  }
+
+  static void interleave_words(const StagedRow& row, uint8_t* to) {
+    const uint8_t* const upper = row.sources[0];
+    const uint8_t* const lower = row.sources[1];
+    const size_t bytes = row.count * sizeof(int16_t);
+    size_t done = 0;
+    for (; done + kVectorBytes / 2 <= bytes; done += kVectorBytes / 2) {
+      const Ints lanes = (reinterpret_cast<Ints>(Isa::load_words(upper + done)) & 0xFFFF) |
+                         reinterpret_cast<Ints>(Isa::load_words(lower + done)) << 16;
+      __builtin_memcpy(to + 2 * done, &lanes, sizeof lanes);
+    }
+    for (; done < bytes; done += sizeof(int16_t)) {
+      const int16_t lane[] = {load<int16_t>(upper + done), load<int16_t>(lower + done)};
+      __builtin_memcpy(to + 2 * done, lane, sizeof lane);
+    }
   }
 
  public:
@@ -229,7 +293,10 @@ class FusedLoopsOf {
       .bytes = {Isa::kValuesPerLane, Isa::kSignedBytes,
                 stage<kLaneBytes / Isa::kValuesPerLane, Isa::copy_bytes>,
                 stage<kLaneBytes, Isa::interleave_bytes>, run_bytes<false>, run_bytes<true>},
-      .floats = {1, false, stage<kLaneBytes, copy_floats>, nullptr, run_panels<Floats, false>,
+      .words = {2, false, stage<sizeof(int16_t), copy<int16_t>>,
+                stage<kLaneBytes, interleave_words>, run_panels<Pairs, false>,
+                run_panels<Pairs, true>},
+      .floats = {1, false, stage<kLaneBytes, copy<float>>, nullptr, run_panels<Floats, false>,
                  run_panels<Floats, true>}};
 };
 

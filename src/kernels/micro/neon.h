@@ -9,10 +9,14 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h and line_loops.h ask for, with dot products if the source's options allow.
+/// What fused_loops.h, line_loops.h and word_loops.h ask for, with dot products if the source's
+/// options allow.
 struct Neon {
   using Ints = uint32x4_t;
   using Floats = float32x4_t;
+  using Pairs = int32x4_t;
+  using Longs = int64x2_t;
+  using Doubles = float64x2_t;
   using Bytes = uint8x16_t;
   static constexpr size_t kPanelVectors = 4;
   static constexpr size_t kValuesPerLane = 4;
@@ -21,21 +25,26 @@ struct Neon {
   static int32x4_t as_signed(Ints ints) { return vreinterpretq_s32_u32(ints); }
   static uint8x16_t as_bytes(Ints ints) { return vreinterpretq_u8_u32(ints); }
 
+  /// Each half takes one half of every lane. A tile shuffles an operand once for all its uses.
+  static int8x16_t halves(int8x16_t lanes) {
+    return vqtbl1q_s8(lanes, uint8x16_t{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15});
+  }
+
   static void add_products(Ints& sums, Ints values, Ints weights) {
 #ifdef __ARM_FEATURE_DOTPROD
     sums = vreinterpretq_u32_s32(
         vdotq_s32(as_signed(sums), vreinterpretq_s8_u32(values), vreinterpretq_s8_u32(weights)));
 #else
-    // Each half takes two values of every lane. A tile shuffles an operand once for all its uses.
-    const auto halves = [](Ints lanes) {
-      return vqtbl1q_s8(vreinterpretq_s8_u32(lanes),
-                        uint8x16_t{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15});
-    };
-    const int8x16_t a = halves(values);
-    const int8x16_t b = halves(weights);
+    const int8x16_t a = halves(vreinterpretq_s8_u32(values));
+    const int8x16_t b = halves(vreinterpretq_s8_u32(weights));
     const int32x4_t half = vpadalq_s16(as_signed(sums), vmull_s8(vget_low_s8(a), vget_low_s8(b)));
     sums = vreinterpretq_u32_s32(vpadalq_s16(half, vmull_high_s8(a, b)));
 #endif
+  }
+  static void add_products(Pairs& sums, Pairs values, Pairs weights) {
+    const int16x8_t a = vreinterpretq_s16_s8(halves(vreinterpretq_s8_s32(values)));
+    const int16x8_t b = vreinterpretq_s16_s8(halves(vreinterpretq_s8_s32(weights)));
+    sums = vmlal_high_s16(vmlal_s16(sums, vget_low_s16(a), vget_low_s16(b)), a, b);
   }
   static void add_products(Floats& sums, Floats values, Floats weights) {
     sums = vfmaq_f32(sums, values, weights);
@@ -117,6 +126,28 @@ struct Neon {
   }
   static bool any_at_most(Ints values, uint32_t limit) { return vminvq_u32(values) <= limit; }
   static uint32_t largest(Ints values) { return vmaxvq_u32(values); }
+
+  static Pairs load_words(const uint8_t* from) {
+    return vmovl_s16(vreinterpret_s16_u8(vld1_u8(from)));
+  }
+  static void store_words(uint8_t* to, Pairs lanes) {
+    vst1_u8(to, vreinterpret_u8_s16(vmovn_s32(lanes)));
+  }
+  static Longs load_longs(const uint8_t* from) {
+    return vmovl_s32(vreinterpret_s32_u8(vld1_u8(from)));
+  }
+  static Doubles clamp(Doubles values, Doubles min, Doubles max) {
+    return vminq_f64(vmaxq_f64(values, min), max);
+  }
+  static Doubles multiply_add_down(Doubles values, Doubles factors, Doubles offsets) {
+    return vfmaq_f64(offsets, values, factors);
+  }
+  static Pairs truncate(Doubles low, Doubles high) {
+    return vmovn_high_s64(vmovn_s64(vcvtq_s64_f64(low)), vcvtq_s64_f64(high));
+  }
+  static Pairs multiply_q31(Pairs values, Pairs multipliers) {
+    return vqrdmulhq_s32(values, multipliers);
+  }
 
   class ByteTable {
    public:

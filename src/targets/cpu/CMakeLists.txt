@@ -1,5 +1,6 @@
 npuforge_library(cpu
   SOURCES broadcast_shortcuts.cc cpu_host.cc integer_shortcuts.cc line_shortcuts.cc
+    word_shortcuts.cc
   DEPENDS npuforge::runtime
   USES npuforge::reference
   TESTS cpu_host_test.cc)

@@ -1,6 +1,7 @@
 #include "targets/cpu/cpu_host.h"
 
 #include "ir/constant_parameters.h"
+#include "ir/zero_points.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
@@ -18,17 +19,19 @@ HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   };
 }
 
-/// Null unless all parameters are constants. A zero point of floats other than 0 is a fault.
-std::unique_ptr<kernels::Kernel> pack_float_layer(const ir::Node& node,
-                                                  const kernels::GeneralConvolution& layer,
-                                                  kernels::Workspace& workspace) {
-  const auto is_zero = [&](size_t input) {
-    return std::ranges::all_of(node.input(input).constant.view(), std::logical_not());
+/// Null unless all parameters are constants. The general kernel reports an illegal zero point.
+std::unique_ptr<kernels::Kernel> pack_layer(const ir::Node& node,
+                                            const kernels::GeneralConvolution& layer,
+                                            kernels::Workspace& workspace) {
+  if (!node.as<ir::Convolution>() || !has_constant_parameters(node)) return nullptr;
+  const auto zero_point = [&](size_t input) {
+    return ir::load_zero_point(node.input(input).type, node.input(input).constant.data());
   };
-  if (!node.as<ir::Convolution>() || !has_constant_parameters(node) || !is_zero(3) || !is_zero(4))
-    return nullptr;
+  const std::optional<int32_t> weight_zero_point = zero_point(4);
+  if (zero_point(3) != 0 || !weight_zero_point) return nullptr;
   return kernels::make_packed_kernel(
-      layer, {node.input(1).constant.data(), node.input(2).constant.data()}, workspace);
+      layer, {node.input(1).constant.data(), node.input(2).constant.data(), *weight_zero_point},
+      workspace);
 }
 
 bool broadcasts(const ir::Node& node) {
@@ -50,14 +53,14 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
     if (runs_ == Runs::kMany) {
-      if (auto packed = pack_float_layer(node, *layer, workspace_)) return adapt(std::move(packed));
+      if (auto packed = pack_layer(node, *layer, workspace_)) return adapt(std::move(packed));
     }
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
-  for (const auto shortcut :
-       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
-        blend_rows, pool_windows, float_lines, float_arithmetic}) {
+  for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes,
+                              arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines,
+                              float_arithmetic, requantize_to_words, combine_words}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);

@@ -1,11 +1,13 @@
 // The shortcuts of the CPU target against the reference, with every instruction set.
 #include "targets/cpu/cpu_host.h"
 
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
 #include "ir/shape_inference.h"
 #include "kernels/instruction_set.h"
+#include "numeric/values.h"
 #include "support/allocation_counter.h"
 #include "support/random.h"
 #include "support/testing.h"
@@ -15,12 +17,15 @@ namespace npuforge::cpu {
 namespace {
 
 using enum ElementType;
+using numeric::Rescale;
+using numeric::Rounding;
 using Bytes = std::vector<uint8_t>;
 
 /// Floats are from -8 to 8, or with `wild` now and then anything.
 ir::Tensor constant(test::Random& random, ElementType type, ir::Shape shape, bool wild = false) {
   ir::Tensor tensor{"", type, std::move(shape)};
   if (numeric::is_8_bit(type)) tensor.quantization = {{1}, {random.between(0, 100)}};
+  if (type == kInt16) tensor.quantization = {{1}, {0}};
   Bytes bytes = random.bytes(tensor.bytes());
   for (size_t at = 0; type == kFloat32 && at < bytes.size(); at += sizeof(float)) {
     const float odd = random.one_of<float>({NAN, INFINITY, -INFINITY, 0, -88, -100, 100, 3e38F});
@@ -177,6 +182,70 @@ TEST(CpuHost, FunctionsOfTwoBytesAreExact) {
     const auto rescale = numeric::Rescale::from_factor(0.01, numeric::Rounding::kDouble);
     check(ir::Combine{.rule = ir::Combine::Rule::kProduct, .epilogue = {{rescale}, -128, 127}},
           {operand(), operand()});
+  });
+}
+
+/// Of `bits` with the sign, of every order of magnitude, and often at an end.
+ir::Tensor integers(test::Random& random, ElementType type, ir::Shape shape, int bits) {
+  ir::Tensor tensor = constant(random, type, std::move(shape));
+  Bytes bytes(tensor.bytes());
+  const int64_t highest = INT64_MAX >> (64 - bits);
+  for (size_t at = 0; at < bytes.size(); at += size_of(type)) {
+    const auto any = static_cast<int64_t>(random.magnitude(0.5, std::ldexp(0.999, bits - 1)));
+    const auto value = random.one_of({any, -any, any, -any, highest, -highest - 1});
+    numeric::store_values(type, &value, 1, &bytes[at]);
+  }
+  tensor.constant = base::SharedBytes(std::move(bytes));
+  return tensor;
+}
+
+/// Multipliers with few bits make ties. Those of kHalfUp have LiteRT's 15 bits, or rarely more.
+Rescale rescale_near(test::Random& random, double factor, Rounding rounding) {
+  Rescale rescale = Rescale::from_factor(factor * random.magnitude(0.5, 2), rounding);
+  const int dropped = rounding == Rounding::kHalfUp ? random.one_of({16, 16, 16, 15}) : 0;
+  rescale.multiplier >>= dropped;
+  rescale.shift = std::max(rescale.shift - dropped, 1);
+  if (random.chance(0.3)) rescale.multiplier = std::bit_floor<uint64_t>(rescale.multiplier);
+  if (random.chance(0.05)) rescale.shift = random.one_of({1, 30, 31, 32, 62});
+  if (random.chance(0.02)) rescale.multiplier = 0;
+  return rescale;
+}
+
+ir::Epilogue word_epilogue(test::Random& random) {
+  const int32_t min = random.one_of({INT16_MIN, INT16_MIN, 0, random.between(INT16_MIN, 100)});
+  return {{}, min, random.one_of({INT16_MAX, random.between(min, INT16_MAX)})};
+}
+
+TEST(CpuHost, RequantizingToWordsIsExact) {
+  test::for_all_seeds(150, [](test::Random& random) {
+    const ir::Shape shape = random_image(random);
+    const auto rounding = random.one_of({Rounding::kHalfUp, Rounding::kDouble, Rounding::kFloat64});
+    const int bits = random.one_of({18, 24, 32, 40, 48, 64});
+    ir::Epilogue epilogue = word_epilogue(random);
+    epilogue.rescales.resize(random.one_of({1, shape[3]}));
+    for (Rescale& rescale : epilogue.rescales)
+      rescale = rescale_near(random, std::ldexp(1, std::max(17 - bits, -30)), rounding);
+    if (random.chance(0.1)) epilogue.rescales[0] = {INT32_MAX, 62, Rounding::kHalfUp};
+    check(ir::Requantize{epilogue}, {integers(random, kInt48, shape, bits)}, {}, kInt16);
+  });
+}
+
+TEST(CpuHost, ArithmeticOnWordsIsExact) {
+  using enum ir::Combine::Rule;
+  test::for_all_seeds(150, [](test::Random& random) {
+    const ir::Shape shape = random_image(random);
+    ir::Combine combine{.rule = random.one_of({kSum, kDifference, kProduct}),
+                        .epilogue = word_epilogue(random)};
+    const auto rescale = [&](double factor) {
+      return rescale_near(random, factor, Rounding::kDouble);
+    };
+    if (combine.rule != kProduct) {
+      combine.headroom_bits = random.one_of({1, 15, 15, 16});
+      combine.input_rescales = {rescale(0.5), rescale(random.magnitude(0.01, 0.5))};
+    }
+    const int bits = combine.rule == kProduct ? 15 : combine.headroom_bits;
+    combine.epilogue.rescales = {rescale(std::ldexp(1, 1 - bits))};
+    check(combine, {integers(random, kInt16, shape, 16), integers(random, kInt16, shape, 16)});
   });
 }
 

@@ -39,6 +39,12 @@ runtime::HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& works
 /// A bilinear Interpolate of bytes or float32.
 runtime::HostKernel blend_rows(const ir::Node& node, kernels::Workspace& workspace);
 
+/// A Requantize from int48 to int16.
+runtime::HostKernel requantize_to_words(const ir::Node& node, kernels::Workspace& workspace);
+
+/// The sum, difference or product of two int16 tensors of one shape.
+runtime::HostKernel combine_words(const ir::Node& node, kernels::Workspace& workspace);
+
 // These two compute in float32 where the reference has float64. So a mean, a hard swish and a
 // logistic function may differ from it in the last bits, as a convolution may.
 
