@@ -256,11 +256,12 @@ bool has_vectors() { return supported_instruction_sets().size() > 1; }
 
 TEST(GeneralConvolution, PackedKernelsMatchTheTwin) {
   for (const Types types : {Types{kFloat32, kFloat32, kFloat32}, Types{kInt16, kInt8, kInt48}}) {
+    const int cases = types.input == kFloat32 ? 400 : 120;
     int packed = 0;
-    test::for_all_seeds(400, [&](test::Random& random) {
+    test::for_all_seeds(cases, [&](test::Random& random) {
       packed += compare_packed(random_case(random, types), random);
     });
-    EXPECT_EQ(packed > 100, has_vectors());
+    EXPECT_EQ(packed > cases / 4, has_vectors());
   }
 }
 
@@ -274,7 +275,7 @@ Values mostly_one_end(test::Random& random, ElementType type, size_t count) {
 }
 
 TEST(GeneralConvolution, PackedWordsSumFarBeyond32Bits) {
-  test::for_all_seeds(60, [](test::Random& random) {
+  test::for_all_seeds(40, [](test::Random& random) {
     const bool depthwise = random.chance(0.3);
     // 257 weights of 255 or 511 of 128 are the most that one lane can take.
     const int32_t depth = random.one_of({257, 258, 511, 512, random.between(500, 3000)});

@@ -230,6 +230,33 @@ TEST(CpuHost, RequantizingToWordsIsExact) {
   });
 }
 
+TEST(CpuHost, RequantizingToWordsTellsAProductFromTheTieAboveIt) {
+  // Each product is one short of a tie, in more digits than a double has.
+  const Rescale rescale{32765, 45, Rounding::kHalfUp};
+  std::vector<int64_t> sums;
+  for (int64_t whole = INT16_MIN; whole < INT16_MAX; ++whole) {
+    const int64_t product = ((2 * whole + 1) << (rescale.shift - 1)) - 1;
+    if (product % rescale.multiplier == 0) sums.push_back(product / rescale.multiplier);
+  }
+  ASSERT_FALSE(sums.empty());
+  ir::Tensor input{"", kInt48, {static_cast<int32_t>(sums.size())}};
+  Bytes bytes(input.bytes());
+  numeric::store_values(kInt48, sums.data(), sums.size(), bytes.data());
+  input.constant = base::SharedBytes(std::move(bytes));
+  check(ir::Requantize{{{rescale}, INT16_MIN, INT16_MAX}}, {input}, {}, kInt16);
+}
+
+TEST(CpuHost, SumsOfWordsTakeTheZeroPointOfTheirWeights) {
+  test::for_all_seeds(5, [](test::Random& random) {
+    check(ir::Convolution{ir::Convolution::Form::kDense, {1, 1}, {1, 1}, {1, 1}, {1, 1}},
+          {integers(random, kInt16, {1, 5, 6, 7}, 16), constant(random, kInt8, {9, 3, 3, 7}),
+           integers(random, kInt48, {9}, 40),
+           ir::Tensor{.type = kInt16, .constant = base::SharedBytes(Bytes(2))},
+           constant(random, kInt8, {})},
+          {}, kInt48);
+  });
+}
+
 TEST(CpuHost, ArithmeticOnWordsIsExact) {
   using enum ir::Combine::Rule;
   test::for_all_seeds(150, [](test::Random& random) {
