@@ -300,6 +300,15 @@ TEST(GeneralConvolution, PackedWordsSumFarBeyond32Bits) {
   });
 }
 
+TEST(GeneralConvolution, PackedWordsReachTheFirstSumBeyond32Bits) {
+  constexpr int32_t kTerms = 512;  // of 2^22 each
+  Case test{along_a_row(Form::kDense, {}, {kInt16, kInt8, kInt48}), Values(kTerms, INT16_MIN),
+            Values(kTerms, INT8_MIN)};
+  test.convolution.input_channels = kTerms;
+  test::Random random(0);
+  EXPECT_EQ(compare_packed(test, random) > 0, has_vectors());
+}
+
 TEST(GeneralConvolution, NothingIsPackedWhoseSumsCouldOverflow) {
   GeneralConvolution c = along_a_row(Form::kDense, {}, {kInt16, kInt8, kInt48});
   c.biases = 1;
