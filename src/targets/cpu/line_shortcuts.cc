@@ -1,11 +1,11 @@
 // Operators that are cut into lines for the loops of kernels/micro/line_kernels.h.
-#include <cmath>
 #include <cstring>
 
 #include "ir/constant_parameters.h"
 #include "ir/weighted_layer.h"
 #include "kernels/drivers/support.h"
 #include "targets/cpu/shortcuts.h"
+#include "targets/reference/interpolation.h"
 
 namespace npuforge::cpu {
 namespace {
@@ -65,35 +65,6 @@ std::optional<PoolWindow::Fold> fold_of(const ir::Node& node) {
   if (!pool || pool->average) return std::nullopt;
   if (numeric::is_8_bit(type)) return type == kInt8 ? Fold::kLargestInt8 : Fold::kLargestUint8;
   return type == kFloat32 && !pool->ignore_nan ? std::optional(Fold::kLargestFloat) : std::nullopt;
-}
-
-/// Where each output position lies along an axis of the input.
-std::vector<BlendedRow::Between> places_along(const ir::Interpolate& resize, int32_t inputs,
-                                              int32_t outputs) {
-  constexpr int64_t kOne = 1 << BlendedRow::kFractionBits;
-  const int32_t corner = resize.align_corners && outputs > 1 ? 1 : 0;
-  const int64_t fixed_ratio =
-      (kOne * (inputs - corner) + (outputs - corner) / 2) / (outputs - corner);
-  const float ratio = static_cast<float>(inputs - corner) / static_cast<float>(outputs - corner);
-  const auto inside = [&](auto place) {
-    return static_cast<uint32_t>(std::clamp<int64_t>(place, 0, inputs - 1));
-  };
-  std::vector<BlendedRow::Between> places;
-  for (int32_t i = 0; i < outputs; ++i) {
-    if (resize.method == ir::Interpolate::Method::kBilinearFixed) {
-      const int64_t place =
-          i * fixed_ratio + (resize.half_pixel_centers ? fixed_ratio / 2 - kOne / 2 : 0);
-      const uint32_t before = inside(place / kOne);
-      places.push_back({before, inside((place + kOne - 1) / kOne),
-                        static_cast<float>(std::min(place - before * kOne, kOne))});
-    } else {
-      const float half = resize.half_pixel_centers ? 0.5F : 0;
-      const float place = (static_cast<float>(i) + half) * ratio - half;
-      places.push_back(
-          {inside(place), inside(std::ceil(place)), place - static_cast<float>(inside(place))});
-    }
-  }
-  return places;
 }
 
 }  // namespace
@@ -189,8 +160,7 @@ HostKernel blend_rows(const ir::Node& node, kernels::Workspace& workspace) {
       shape.input_pixels * shape.channels * kernels::kLaneBytes + kernels::kStagingSlack;
   const std::array weighed{scheduler.reserve<uint8_t>(lanes), scheduler.reserve<uint8_t>(lanes)};
   const size_t pixel = shape.channels * size_of(type);
-  return [=, rows = places_along(*resize, image[1], resize->size[0]),
-          columns = places_along(*resize, image[2], resize->size[1]),
+  return [=, rows = reference::places_along(node, 0), columns = reference::places_along(node, 1),
           batches = size_t{1} * image[0], height = size_t{1} * image[1],
           loop = lines()->blend](const Operands& operands) {
     scheduler.share(batches * rows.size(), 1, [&](Range range, uint8_t* scratch) {

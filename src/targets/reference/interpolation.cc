@@ -1,35 +1,31 @@
 // The order of the float32 steps here decides LiteRT's ties.
+#include "targets/reference/interpolation.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "targets/reference/operators.h"
 
-namespace npuforge::reference::general {
+namespace npuforge::reference {
 namespace {
 
+using Between = kernels::BlendedRow::Between;
 using Method = ir::Interpolate::Method;
 
-constexpr int kFractionBits = 10;
+constexpr int kFractionBits = kernels::BlendedRow::kFractionBits;
 constexpr int64_t kOne = 1 << kFractionBits;
-
-/// Where one output position lies along an axis of the input.
-struct Between {
-  size_t before;
-  size_t after;
-  float distance;  ///< from `before`. It may be negative, and with fixed point it is in 1 / kOne
-};
 
 Between locate(const ir::Interpolate& resize, int32_t inputs, int32_t outputs, int32_t position) {
   const int32_t corner = resize.align_corners && outputs > 1 ? 1 : 0;
   const auto inside = [&](auto place) {
-    return static_cast<size_t>(std::clamp<int64_t>(place, 0, inputs - 1));
+    return static_cast<uint32_t>(std::clamp<int64_t>(place, 0, inputs - 1));
   };
   if (resize.method == Method::kBilinearFixed) {
     const int64_t ratio = (kOne * (inputs - corner) + (outputs - corner) / 2) / (outputs - corner);
     const int64_t place = position * ratio + (resize.half_pixel_centers ? ratio / 2 - kOne / 2 : 0);
-    const size_t before = inside(place / kOne);
+    const uint32_t before = inside(place / kOne);
     return {before, inside((place + kOne - 1) / kOne),
-            static_cast<float>(std::min(place - static_cast<int64_t>(before) * kOne, kOne))};
+            static_cast<float>(std::min(place - before * kOne, kOne))};
   }
   const float half = resize.half_pixel_centers ? 0.5F : 0;
   const float centre = (static_cast<float>(position) + half) *
@@ -93,17 +89,19 @@ Blend blend_for(Method method, ElementType type) {
 
 }  // namespace
 
-RangeKernel make(const ir::Node& node, const ir::Interpolate& interpolate) {
+std::vector<Between> places_along(const ir::Node& node, size_t axis) {
+  const int32_t outputs = node.output().shape[axis + 1];
+  std::vector<Between> places(outputs);
+  for (int32_t i = 0; i < outputs; ++i)
+    places[i] = locate(*node.as<ir::Interpolate>(), node.input().shape[axis + 1], outputs, i);
+  return places;
+}
+
+RangeKernel general::make(const ir::Node& node, const ir::Interpolate& interpolate) {
   const ir::Shape& image = node.input().shape;
-  const auto places = [&](size_t axis) {
-    std::vector<Between> all(interpolate.size[axis]);
-    for (int32_t i = 0; i < interpolate.size[axis]; ++i)
-      all[i] = locate(interpolate, image[axis + 1], interpolate.size[axis], i);
-    return all;
-  };
   const size_t pixel = image[3] * size_of(node.input().type);
   const size_t line = image[2] * pixel;
-  const auto compute = [rows = places(0), columns = places(1),
+  const auto compute = [rows = places_along(node, 0), columns = places_along(node, 1),
                         blend = blend_for(interpolate.method, node.input().type), pixel, line,
                         plane = image[1] * line](const Operands& operands, Range lines) {
     uint8_t* output = operands.outputs[0] + lines.begin * columns.size() * pixel;
@@ -124,4 +122,4 @@ RangeKernel make(const ir::Node& node, const ir::Interpolate& interpolate) {
           static_cast<size_t>(interpolate.size[1]) * image[3]};
 }
 
-}  // namespace npuforge::reference::general
+}  // namespace npuforge::reference
