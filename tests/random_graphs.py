@@ -330,7 +330,7 @@ def division(g, operator):
     return g.apply(operator, [g.input(first), g.feed(divisors)], {}, options_name(operator))
 
 
-@kind(BYTES, "DIV")
+@kind(QUANTIZED, "DIV")
 def quotient(g, operator):
     first, second = g.broadcast_shapes()
 
@@ -340,7 +340,7 @@ def quotient(g, operator):
         return g.feed(np.where(near, np.iinfo(g.dtype).max, values).astype(g.dtype), **encoding)
 
     # For a quotient far below one step LiteRT shifts by more than 31 bits, and gives any value.
-    operands = [away_from_zero(first, 32), away_from_zero(second, 1)]
+    operands = [away_from_zero(first, 32 if g.dtype.itemsize == 1 else 8192), away_from_zero(second, 1)]
     return g.apply(operator, operands, g.encoding(8), "DivOptions", **g.activation())
 
 
@@ -351,7 +351,7 @@ def power(g, operator):
 
 
 @kind(
-    [*BYTES, "float32", "int32"],
+    [*ALL, "int32", "int64"],
     "EQUAL",
     "NOT_EQUAL",
     "LESS",
@@ -396,8 +396,8 @@ def all_values(g, encoding, positive=False):
 
 @kind(ALL, "RELU", "RELU6")
 @kind([*BYTES, "float32"], "HARD_SWISH", "RELU_N1_TO_1", "RELU_0_TO_1")
-@kind(SIGNED, "ABS", "EXP", "LOG", "RSQRT", "SQRT")
-@kind(["float32"], "NEG", "SIN", "COS", "FLOOR", "CEIL", "ROUND", "SQUARE")
+@kind(SIGNED, "ABS", "NEG", "EXP", "LOG", "RSQRT", "SQRT")
+@kind(["float32"], "SIN", "COS", "FLOOR", "CEIL", "ROUND", "SQUARE")
 @kind(["int32"], "NEG", "ABS")
 def function(g, operator):
     reach = g.pick(1, 4, 16)

@@ -86,7 +86,7 @@ void check(const Node& node, const Map& /*map*/) {
 void check(const Node& node, const Combine& combine) {
   expect_one_of(node.output(), {kUint8, kInt8, kInt16});
   expect_inputs_like(node, 0, 2, node.output());
-  if (combine.rule > Combine::Rule::kLeakyProduct) base::reject("its rule is unknown");
+  if (combine.rule > Combine::Rule::kQuotient) base::reject("its rule is unknown");
 }
 
 void check(const Node& node, const Requantize& /*requantize*/) {

@@ -100,6 +100,8 @@ struct Combine {
     /// The product where the first input is negative. Elsewhere it is that input, with the one
     /// input rescale in place of the epilogue's.
     kLeakyProduct,
+    /// By a reciprocal in fixed point, with no input rescales. Dividing by zero saturates.
+    kQuotient,
   };
   Rule rule = Rule::kSum;
   int32_t headroom_bits = 0;

@@ -89,9 +89,8 @@ void verify_attributes(const Node& node) {
   }
   if (const auto* combine = node.as<Combine>()) {
     using enum Combine::Rule;
-    verify_rescales(combine->input_rescales, combine->rule == kProduct        ? 0
-                                             : combine->rule == kLeakyProduct ? 1
-                                                                              : 2);
+    const Combine::Rule rule = combine->rule;
+    verify_rescales(combine->input_rescales, rule < kProduct ? 2 : rule == kLeakyProduct ? 1 : 0);
     verify_headroom(combine->headroom_bits);
   }
   if (const auto* softmax = node.as<Softmax>()) {

@@ -73,9 +73,14 @@ void read_gelu(Lowering& lowering) {
 }
 
 void read_negate(Lowering& lowering) {
-  // LiteRT has no quantised form, so this is the plain meaning.
-  const auto negate = [](const Encodings& encodings) {
-    return stored::sampled(encodings, std::negate<float>());
+  const auto negate = [](const Encodings& encodings) -> StoredFunction {
+    // LiteRT has no uint8 form, so this is the plain meaning.
+    if (encodings.input.type == ElementType::kUint8)
+      return stored::sampled(encodings, std::negate<float>());
+    // It negates the stored value, whatever the scales, and the lowest one wraps.
+    return [lowest = numeric::range_of(encodings.input.type).lowest](int32_t value) {
+      return value == lowest ? value : -value;
+    };
   };
   if (!give_table(lowering, negate)) give_function(lowering, Function::kNegate);
 }

@@ -1,11 +1,9 @@
 // Operators on two operands, reductions, and changes of type.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "formats/tflite/litert_rescales.h"
 #include "formats/tflite/operator_readers.h"
-#include "numeric/fixed_point.h"
 
 namespace npuforge::tflite {
 namespace {
@@ -120,46 +118,21 @@ void read_unquantized(Lowering& lowering) {
   give_plain(lowering, ir::Elementwise{kFunction});
 }
 
-/// Of steps from the zero points, by a reciprocal in fixed point. Dividing by zero saturates.
-int64_t quotient(int32_t dividend, int32_t divisor, Rescale rescale) {
-  if (divisor == 0) return int64_t{dividend} * INT32_MAX;
-  if (divisor < 0) return quotient(-dividend, -divisor, rescale);
-  const int zeros = std::countl_zero<uint32_t>(divisor);
-  const int headroom = std::countl_zero<uint32_t>(dividend < 0 ? ~dividend : dividend) - 1;
-  const int32_t raised = numeric::multiply_q31(
-      dividend << headroom, numeric::reciprocal(static_cast<uint32_t>(divisor) << zeros));
-  rescale.shift += 31 - zeros + headroom;
-  return rescale.is_valid() ? rescale.apply(raised) : 0;
-}
-
-/// Two bytes make one int16, which picks their quotient from a table.
 void read_divide(Lowering& lowering) {
-  if (!numeric::is_8_bit(lowering.input().type))
-    return read_unquantized<Function::kDivide>(lowering);
   const Binary binary(lowering);
-  const ElementType type = binary.first.type;
-  expect_type(binary.second, type);
-  const Value high =
-      lowering.map(binary.first, bare(kInt32), [](int32_t stored) { return (stored & 0xFF) << 8; });
-  const Value low =
-      lowering.map(binary.second, bare(kInt32), [](int32_t stored) { return stored & 0xFF; });
-  const Value pairs = lowering.convert(lowering.apply(ir::Add{}, {high, low}), kInt16);
-  const ir::Epilogue epilogue =
-      epilogue_for(binary.output,
-                   {rounding_twice(binary.first.scale() /
-                                   (double{binary.second.scale()} * binary.output.scale()))},
-                   activation_of(lowering));
-  lowering.give(lowering.map(pairs, binary.output, [&](int32_t pair) {
-    const int64_t steps = quotient(
-        numeric::value_of_byte(pair >> 8, type) - binary.first.zero_point(),
-        numeric::value_of_byte(pair, type) - binary.second.zero_point(), epilogue.rescales[0]);
-    return std::clamp<int64_t>(steps + binary.output.zero_point(), epilogue.min, epilogue.max);
-  }));
+  if (!binary.is_quantized()) return give_plain(lowering, ir::Elementwise{Function::kDivide});
+  const auto& [first, second, output] = binary;
+  const Rescale rescale = rounding_twice(first.scale() / (double{second.scale()} * output.scale()));
+  const ir::Combine quotient{.rule = Rule::kQuotient,
+                             .epilogue = epilogue_for(output, {rescale}, activation_of(lowering))};
+  lowering.give(lowering.apply(quotient, {first, second}, output));
 }
 
-/// Quantised values are compared in steps of 1/256.
-Value comparable(Lowering& lowering, const Value& value) {
-  if (!value.is_quantized()) return value;
+/// Quantised values are compared in steps of 1/256, but the order of int16 is that of stored
+/// values.
+Value comparable(Lowering& lowering, const Value& value, Function function) {
+  if (value.type == kInt64) return lowering.convert(value, kFloat64);
+  if (!value.is_quantized() || (value.type == kInt16 && function != Function::kEqual)) return value;
   expect_quantized(value);
   return lowering.map(value, bare(kInt32),
                       [&, rescale = rounding_twice(value.scale())](int32_t stored) {
@@ -173,8 +146,8 @@ template <Function kFunction, Twist kTwist = Twist::kNone>
 void read_comparison(Lowering& lowering) {
   const size_t first = kTwist == Twist::kSwapped ? 1 : 0;
   const Value result = lowering.apply(ir::Elementwise{kFunction},
-                                      {comparable(lowering, lowering.input(first)),
-                                       comparable(lowering, lowering.input(1 - first))},
+                                      {comparable(lowering, lowering.input(first), kFunction),
+                                       comparable(lowering, lowering.input(1 - first), kFunction)},
                                       bare(kBool));
   lowering.give(kTwist == Twist::kNegated
                     ? lowering.apply(ir::Elementwise{Function::kLogicalNot}, {result})

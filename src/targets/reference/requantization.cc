@@ -1,6 +1,8 @@
 // Quantised arithmetic of any width, element by element.
 #include <algorithm>
+#include <bit>
 
+#include "numeric/fixed_point.h"
 #include "targets/reference/operators.h"
 #include "targets/reference/wide.h"
 
@@ -34,12 +36,25 @@ struct Finish {
   int64_t max;
 };
 
+int64_t quotient(int32_t dividend, int32_t divisor, Rescale rescale) {
+  if (divisor == 0) return int64_t{dividend} * INT32_MAX;
+  if (divisor < 0) return quotient(-dividend, -divisor, rescale);
+  const int zeros = std::countl_zero<uint32_t>(divisor);
+  const int headroom = std::countl_zero<uint32_t>(dividend < 0 ? ~dividend : dividend) - 1;
+  const int32_t raised = numeric::multiply_q31(
+      dividend << headroom, numeric::reciprocal(static_cast<uint32_t>(divisor) << zeros));
+  rescale.shift += 31 - zeros + headroom;
+  return rescale.is_valid() ? rescale.apply(raised) : 0;
+}
+
 int64_t combine_steps(const ir::Combine& combine, int64_t a, int64_t b) {
   using enum ir::Combine::Rule;
   const Rescale& rescale = combine.epilogue.rescales[0];
   const auto term = [&](size_t input, int64_t steps) -> int64_t {
     return combine.input_rescales[input].apply(saturate_to_int32(steps << combine.headroom_bits));
   };
+  if (combine.rule == kQuotient)
+    return quotient(static_cast<int32_t>(a), static_cast<int32_t>(b), rescale);
   if (combine.rule == kLeakyProduct && a >= 0) return term(0, a);
   if (combine.rule == kSum) return rescale.apply(saturate_to_int32(term(0, a) + term(1, b)));
   if (combine.rule == kProduct || combine.rule == kLeakyProduct)
