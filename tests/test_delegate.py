@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import OpResolverType, load_delegate
 
-from tests.program import DIGITS, ROOT, assert_identical
+from tests import random_graphs
+from tests.program import DIGITS, ROOT, assert_identical, assert_matches
 from tests.random_layers import KINDS, Layer
 from tests.teflon import (
     BYTES,
@@ -117,11 +118,12 @@ def test_it_exports_only_its_c_interface(library):
         "tf2_mobilenet_v2_1.0_224_ptq.cat",
         "yolo-fastest-1.1-int8.cat",
         "movenet_single_pose_lightning_ptq.squat",
+        "resnet8_int16x8.cat",
     ],
 )
-def test_cpu_takes_every_weighted_layer_and_is_exact(run_case, cpu, case):
+def test_cpu_takes_the_whole_model_and_is_exact(run_case, cpu, case):
     outputs, goldens, left = run_case(case, cpu, num_threads=2)
-    assert not WEIGHTED.intersection(left)
+    assert left == []
     assert_all_identical(outputs, goldens)
 
 
@@ -158,18 +160,11 @@ def test_it_warns_when_the_npu_takes_only_some_layers(run_case, a311d, capfd):
     assert line.endswith("of 13 operators; TEFLON_DEBUG=verbose tells why")
 
 
-def test_xnnpack_takes_what_is_left(run_case, cpu):
-    outputs, goldens, _ = run_case(SSD, cpu, kernels=OpResolverType.AUTO)
-    scores, boxes, _, classes = zip(outputs, goldens, strict=True)
-    for ours, golden in (scores, boxes, classes):
-        np.testing.assert_allclose(ours[0, 0], golden[0, 0], atol=1 / 256)
-
-
-@pytest.mark.parametrize("case", ["pretrainedResnet.cat", "resnet8_int16x8.cat"])
-def test_float_and_int16_models_stay_with_tflite(run_case, cpu, case):
-    outputs, goldens, left = run_case(case, cpu)
-    assert len(left) == 16
-    np.testing.assert_allclose(outputs[0], goldens[0], atol=1e-6)
+@pytest.mark.parametrize("case", ["pretrainedResnet.cat", "selfie_segmentation.grace_hopper"])
+def test_cpu_takes_float_models_but_for_the_widening_of_their_weights(run_case, cpu, case):
+    (output,), (golden,), left = run_case(case, cpu)
+    assert set(left) <= {"DEQUANTIZE"}
+    assert_matches(output, golden, 1e-3)
 
 
 # Single operators
@@ -185,6 +180,20 @@ def test_cpu_takes_random_layers_and_is_exact(cpu, make, dtype):
         assert_all_identical(infer(interpreter, *inputs), expected, f"seed {seed}")
 
 
+@pytest.mark.parametrize("kind", random_graphs.KINDS)
+def test_cpu_takes_every_operator_that_the_importer_does(cpu, kind):
+    for seed in range(SEEDS // 2):
+        graph = random_graphs.KINDS[kind](seed)
+        interpreter, inputs = open_model(graph.model, cpu), graph.inputs.values()
+        # A chain has layers that nobody reads, which look as if they were left.
+        if graph.inputs and not kind.startswith("what the compiler joins"):
+            allowed = {"DEQUANTIZE"} if kind.endswith("float32") else set()
+            assert set(left_to_tflite(interpreter)) <= allowed, f"seed {seed}"
+        expected = infer(open_model(graph.model), *inputs)
+        for actual, wanted in zip(infer(interpreter, *inputs), expected, strict=True):
+            assert_matches(actual, wanted, 1e-5, f"seed {seed}")
+
+
 def test_the_npu_takes_what_the_compiler_places_on_it(npuforge, a311d):
     kinds = ("convolution", "depthwise_convolution", "fully_connected", "add", "pad", "softmax")
     placements = []
@@ -198,6 +207,18 @@ def test_the_npu_takes_what_the_compiler_places_on_it(npuforge, a311d):
             assert placements[-1] == operator["placement"], context
             assert_within_a_step(interpreter, layer.model, *layer.inputs.values(), context=context)
     assert min(placements.count("npu"), placements.count("cpu")) >= 10
+
+
+def test_xnnpack_takes_what_is_left(cpu):
+    chain = Chain()
+    curved = chain.tensor("curved", [1, 8, 8, CHANNELS], np.float32)
+    real = chain.tensor("real", [1, 8, 8, CHANNELS], np.float32)
+    chain.operator("DEQUANTIZE", [chain.convolution("layer", chain.source)], [real])
+    chain.operator("ELU", [real], [curved])
+    model = chain.finish([chain.source], [curved])
+    interpreter = open_model(model, cpu, kernels=OpResolverType.AUTO)
+    assert left_to_tflite(interpreter) == []
+    assert_matches(infer(interpreter, IMAGE)[0], infer(open_model(model), IMAGE)[0], 1e-5)
 
 
 def test_an_operator_on_constants_stays_with_tflite(cpu):
@@ -278,6 +299,48 @@ def test_a_reshape_follows_the_batch(cpu):
     interpreter = open_model(model, cpu)
     assert left_to_tflite(interpreter) == []
     assert_as_litert(interpreter, model, noise(3, 8, 8, CHANNELS))
+
+
+def test_a_shape_that_an_earlier_partition_computes_follows_the_input(cpu):
+    chain = Chain()
+    shape, flat = chain.tensor("shape", [4], np.int32), chain.tensor("flat", [256], **BYTES)
+    chain.operator("SHAPE", [chain.source], [shape], "ShapeOptions", outType=2)
+    flipped = chain.flip("flipped", chain.convolution("before", chain.source))
+    chain.operator("RESHAPE", [flipped, chain.constant("all", np.int32([-1]))], [flat])
+    backward = chain.tensor("backward", [256], **BYTES)
+    chain.operator("REVERSE_V2", [flat, chain.constant("axis", np.int32([0]))], [backward])
+    model = chain.finish([chain.source], [chain.layer("image", "RESHAPE", [backward, shape])])
+    interpreter = open_model(model, cpu)
+    assert left_to_tflite(interpreter) == ["REVERSE_V2", "REVERSE_V2"]
+    # The last partition's one activation keeps its shape.
+    for size in [(1, 8, 8), (1, 4, 16)]:
+        assert_as_litert(interpreter, model, noise(*size, CHANNELS))
+
+
+def test_what_follows_a_search_may_be_empty(cpu):
+    builder = ModelBuilder()
+    source, flags = builder.tensor("x", [3], np.float32), builder.tensor("flags", [3], bool)
+    places, found = builder.tensor("at", [1, 1], np.int64), builder.tensor("y", [1], np.float32)
+    builder.operator("GREATER", [source, builder.constant("zero", np.float32([0]))], [flags])
+    builder.operator("WHERE", [flags], [places])
+    builder.operator("GATHER_ND", [source, places], [found])
+    model = builder.finish([source], [found])
+    interpreter = open_model(model, cpu)
+    assert left_to_tflite(interpreter) == ["WHERE", "GATHER_ND"]
+    for values in ([1, -2, 3], [-1, -2, -3]):
+        assert_as_litert(interpreter, model, np.float32(values))
+
+
+def test_a_transposed_convolution_whose_shape_is_an_input_stays_with_tflite(cpu):
+    chain = Chain()
+    shape = chain.tensor("shape", [4], np.int32)
+    weights = chain.constant("w", noise(CHANNELS, 2, 2, CHANNELS), scale=0.001, zero_point=128)
+    sliding = {"padding": "SAME", "strideH": 2, "strideW": 2}
+    result = chain.layer(
+        "up", "TRANSPOSE_CONV", [shape, weights, chain.source], "TransposeConvOptions", **sliding
+    )
+    model = chain.finish([chain.source, shape], [result])
+    assert_as_litert(open_model(model, cpu), model, IMAGE, np.int32([1, 15, 16, CHANNELS]))
 
 
 # Lifetimes

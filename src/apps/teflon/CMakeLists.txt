@@ -1,6 +1,7 @@
 npuforge_library(teflon_core
   SOURCES claims.cc fragment.cc interpreter_nodes.cc interpreter_tensors.cc partition.cc settings.cc
-  DEPENDS npuforge::compile npuforge::tflite)
+  DEPENDS npuforge::compile npuforge::tflite
+  USES npuforge::reference)
 
 add_library(teflon SHARED entry_points.cc)
 target_link_libraries(teflon PRIVATE npuforge::teflon_core)

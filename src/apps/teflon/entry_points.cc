@@ -33,8 +33,9 @@ void* create_partition(abi::Context* context, const char* argument, size_t /*len
   const auto& subset = *reinterpret_cast<const abi::NodeSubset*>(argument);
   Partition* partition = nullptr;
   reporting_errors(context, [&] {
-    partition = new Partition(settings_of(*subset.delegate), copy_nodes(*context, subset.nodes),
-                              copy_of(subset.outputs));
+    const std::vector<Node> nodes = copy_nodes(*context, subset.nodes);
+    partition = new Partition(settings_of(*subset.delegate), copy_foldable_sources(*context, nodes),
+                              nodes, copy_of(subset.outputs));
   });
   return partition;
 }

@@ -1,11 +1,17 @@
 #include "apps/teflon/fragment.h"
 
+#include <algorithm>
 #include <set>
 
 #include "ir/verifier.h"
 #include "npuforge/model.h"
+#include "targets/reference/evaluation.h"
 
 namespace npuforge::teflon {
+
+tflite::GraphReader folding_reader(const tflite::StoredTensors& tensors) {
+  return tflite::GraphReader(tensors, reference::evaluate_constants);
+}
 
 Program compile_fragment(ir::Graph& graph, const std::string& target) {
   std::set<ir::TensorId> present;
@@ -18,6 +24,21 @@ Program compile_fragment(ir::Graph& graph, const std::string& target) {
   ir::verify(graph);
   return Model("the delegated operators", std::make_shared<const ir::Graph>(graph))
       .compile({.target = target});
+}
+
+OperatorRange append(std::vector<ir::Operator> operators, ir::Graph& graph) {
+  const size_t begin = graph.operators.size();
+  std::ranges::move(operators, std::back_inserter(graph.operators));
+  return {begin, graph.operators.size()};
+}
+
+Verdict verdict_on(OperatorRange range, std::span<const OperatorInfo> placement) {
+  Verdict verdict;
+  for (const OperatorInfo& placed : placement.subspan(range.begin, range.end - range.begin)) {
+    if (verdict.reason.empty()) verdict.reason = placed.reason;
+    if (placed.multiply_adds != 0) verdict.multiplies = true;
+  }
+  return verdict;
 }
 
 }  // namespace npuforge::teflon

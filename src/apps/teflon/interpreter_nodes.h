@@ -11,10 +11,13 @@ namespace npuforge::teflon {
 struct Node {
   int32_t index;
   tflite::StoredOperator op;
-  /// False if we do not know the layout of its parameters, so that `op.options` says nothing.
-  bool understood;
 };
 
 std::vector<Node> copy_nodes(abi::Context& context, const abi::Integers* indices);
+
+/// The other nodes whose results `nodes` read, as far as those follow from constants and shapes
+/// alone: float16 weights, or the new shape of a RESHAPE. They are in an order in which they can
+/// run.
+std::vector<Node> copy_foldable_sources(abi::Context& context, std::span<const Node> nodes);
 
 }  // namespace npuforge::teflon

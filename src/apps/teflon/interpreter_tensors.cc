@@ -44,13 +44,12 @@ ir::Shape InterpreterTensors::shape(int32_t index) const { return copy_of(at(ind
 
 void InterpreterTensors::read_contents(int32_t index, ir::Tensor& tensor) const {
   const abi::Tensor& source = at(index);
-  const bool is_constant = source.storage == abi::kStoredInModel;
-  if (source.sparsity || source.is_variable || (is_constant && !source.data)) {
+  if (source.sparsity || source.is_variable || (is_constant(index) && !source.data)) {
     base::reject("sparse, variable and external tensors are not supported");
   }
   tensor.type = element_type(source.type);
   tensor.quantization = quantization_of(source);
-  if (is_constant) tensor.constant = {nullptr, {source.data, source.bytes}};
+  if (is_constant(index)) tensor.constant = {nullptr, {source.data, source.bytes}};
 }
 
 uint8_t* InterpreterTensors::bytes(int32_t index, size_t size) const {

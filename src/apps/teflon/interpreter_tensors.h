@@ -18,6 +18,8 @@ class InterpreterTensors final : public tflite::StoredTensors {
   ir::Shape shape(int32_t index) const override;
   void read_contents(int32_t index, ir::Tensor& tensor) const override;
 
+  bool is_constant(int32_t index) const { return at(index).storage == abi::kStoredInModel; }
+
   /// Where the interpreter keeps the value during this run. An Error unless it is `size` bytes.
   uint8_t* bytes(int32_t index, size_t size) const;
   void resize(int32_t index, const ir::Shape& shape);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "apps/teflon/fragment.h"
 #include "apps/teflon/interpreter_nodes.h"
 #include "apps/teflon/interpreter_tensors.h"
 #include "apps/teflon/settings.h"
@@ -13,7 +14,9 @@ namespace npuforge::teflon {
 /// with the delegate or with other partitions.
 class Partition {
  public:
-  Partition(Settings settings, std::vector<Node> nodes, std::vector<int32_t> outputs);
+  /// `sources` are those of `copy_foldable_sources`.
+  Partition(Settings settings, std::vector<Node> sources, std::vector<Node> nodes,
+            std::vector<int32_t> outputs);
 
   /// Compiles for the shapes that the inputs have now, unless it has, and sizes the outputs.
   void prepare(InterpreterTensors& tensors, int threads);
@@ -32,13 +35,18 @@ class Partition {
     Session session;
     std::vector<Port> inputs;
     std::vector<Port> outputs;
+    /// The inputs, and tensors of which only the shape is read.
+    std::vector<Port> premises;
   };
 
   bool is_current(const InterpreterTensors& tensors, int threads) const;
   Compiled compile(const InterpreterTensors& tensors, int threads) const;
-  void log_placement(const Session& session, const InterpreterTensors& tensors) const;
+  std::vector<Port> premises(const InterpreterTensors& tensors) const;
+  void log_placement(const Session& session, std::span<const OperatorRange> ranges,
+                     const InterpreterTensors& tensors) const;
 
   Settings settings_;
+  std::vector<Node> sources_;
   std::vector<Node> nodes_;
   std::vector<int32_t> outputs_;
   std::optional<Compiled> compiled_;

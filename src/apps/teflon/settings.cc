@@ -48,8 +48,6 @@ bool choose_verbosity(const Options& options) {
   base::reject("the option 'verbose' is '{}', but must be 1 or 0", base::printable(value));
 }
 
-bool has_npu(std::string_view target) { return target != "reference" && target != "cpu"; }
-
 /// The smallest model that there is.
 ir::Graph one_byte_copy() {
   const ir::Tensor byte{.name = "byte", .type = ElementType::kUint8, .shape = {1}};
@@ -88,6 +86,8 @@ Settings find_npu(DeviceChoice device, bool verbose) {
 }
 
 }  // namespace
+
+bool has_npu(std::string_view target) { return target != "reference" && target != "cpu"; }
 
 Settings choose_settings(const Options& options) {
   for (const auto& [key, value] : options) {

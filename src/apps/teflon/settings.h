@@ -14,6 +14,8 @@ struct Settings {
   bool verbose;
 };
 
+bool has_npu(std::string_view target);
+
 /// An option wins over its environment variable, and without a target the first NPU that opens is
 /// taken. An Error unless the target compiles models and its device can be opened.
 Settings choose_settings(const std::map<std::string, std::string>& options);

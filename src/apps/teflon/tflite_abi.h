@@ -37,6 +37,9 @@ enum class QuantizationKind : int32_t { kNone, kAffine };
 /// The value of `Tensor::storage` for the constants of the model's file.
 constexpr int32_t kStoredInModel = 1;
 
+/// The value of `Tensor::type` and of `bias_type` for int32.
+constexpr int32_t kInt32Type = 2;
+
 struct Tensor {
   int32_t type;  ///< not numbered as in files
   uint8_t* data;
@@ -66,6 +69,8 @@ struct Node {
   const Integers* temporaries;
   void* state;             ///< what `Registration::create` returned
   const void* parameters;  ///< of a builtin operator; the layout depends on its code
+  const uint8_t* custom_options;
+  int32_t custom_options_size;
 };
 
 struct Context;
@@ -132,6 +137,14 @@ struct ConvolutionParameters {
   int32_t column_stride, row_stride;
   int32_t activation;
   int32_t column_dilation, row_dilation;
+  int32_t bias_type;
+};
+
+struct TransposedParameters {
+  Padding padding;
+  int32_t column_stride, row_stride;
+  int32_t activation;
+  int32_t bias_type;
 };
 
 struct DepthwiseParameters {
@@ -157,6 +170,60 @@ struct FullyConnectedParameters {
 
 struct AddParameters {
   int32_t activation;
+  bool shifts_int16;
+};
+
+struct ActivationParameters {
+  int32_t activation;
+};
+
+struct ConcatenationParameters {
+  int32_t axis;
+  int32_t activation;
+};
+
+struct PackParameters {
+  int32_t count;
+  int32_t axis;
+};
+
+struct GatherParameters {
+  int32_t axis;
+  int32_t batch_axes;
+};
+
+struct BlockParameters {
+  int32_t side;
+};
+
+struct GeluParameters {
+  bool approximate;
+};
+
+struct LeakyReluParameters {
+  float alpha;
+};
+
+struct MatMulParameters {
+  bool transposes_left, transposes_right;
+};
+
+struct MirrorPadParameters {
+  enum class Mode : int32_t { kUnknown, kSkipsEdge, kRepeatsEdge } mode;
+};
+
+struct ResizeParameters {
+  bool align_corners, half_pixel_centers;
+};
+
+struct SqueezeParameters {
+  int32_t axes[8];
+  int32_t count;
+};
+
+struct StridedSliceParameters {
+  int32_t begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask;
+  bool ends_are_lengths;
 };
 
 struct ReduceParameters {

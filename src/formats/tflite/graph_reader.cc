@@ -61,11 +61,4 @@ std::vector<ir::Operator> GraphReader::lower(const StoredOperator& stored) {
   return std::move(lowering).finish();
 }
 
-ir::Operator GraphReader::read(const StoredOperator& stored) {
-  std::vector<ir::Operator> operators = lower(stored);
-  if (operators.size() != 1)
-    base::reject("in this form it takes {} steps, not one", operators.size());
-  return std::move(operators[0]);
-}
-
 }  // namespace npuforge::tflite

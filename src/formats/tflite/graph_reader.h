@@ -40,9 +40,6 @@ class GraphReader {
   /// the graph is as sound as before, and reading may go on.
   std::vector<ir::Operator> lower(const StoredOperator& stored);
 
-  /// The same, and an Error unless it becomes one operator.
-  ir::Operator read(const StoredOperator& stored);
-
   /// TFLite's index of a tensor of the graph that came from there.
   int32_t index_of(ir::TensorId id) const { return indices_.at(id); }
 

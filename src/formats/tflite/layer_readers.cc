@@ -240,7 +240,18 @@ void read_transposed_with_bias(Lowering& lowering) {
                           .read<Parameters>("its options");
   const ConvolutionOptions options{stored.padding, {stored.row_stride, stored.column_stride}};
   const Layer layer = convolution_layer(lowering, options);
-  transpose_convolution(lowering, layer, options, layer.output.shape);
+  // The stored shape is all that there is, and it does not follow an input that was resized.
+  const ir::Shape& result = layer.output.shape;
+  for (size_t axis = 0; axis < 2 && result.size() == 4 && options.stride[axis] > 0; ++axis) {
+    const int32_t overhang =
+        options.padding == Padding::kValid ? layer.weights.shape[axis + 1] - 1 : 0;
+    if (base::ceil_div(int64_t{result[axis + 1]} - overhang, options.stride[axis]) !=
+        layer.input.shape[axis + 1]) {
+      base::reject("its output's shape {} does not follow from its input's, {}",
+                   ir::to_string(result), ir::to_string(layer.input.shape));
+    }
+  }
+  transpose_convolution(lowering, layer, options, result);
 }
 
 void read_fully_connected(Lowering& lowering) {
