@@ -434,7 +434,7 @@ def gelu(g, operator):
 def softmax(g, operator):
     return g.apply(
         operator,
-        [g.input(g.shape(2, 40))],
+        [g.input([300, *g.shape(1, 40)])],
         g.fraction(False),
         "SoftmaxOptions",
         beta=g.pick(1.0, 0.4, 2.0),

@@ -41,30 +41,36 @@ Rescale reciprocal_root(int32_t value) {
   return {multiplier << std::max(-shift, 0), 31 + std::max(shift, 0), Rounding::kDouble};
 }
 
-InterpolatedTable::InterpolatedTable(const Encoding& input, const Encoding& output,
-                                     const std::function<float(float)>& function) {
-  const auto real = [](const Encoding& encoding, int32_t stored) {
-    return encoding.scale * static_cast<float>(stored - encoding.zero_point);
+template <typename Real>
+InterpolatedTable::InterpolatedTable(Steps<Real> input, Steps<Real> output,
+                                     const std::function<Real(Real)>& function) {
+  const auto real = [](Steps<Real> steps, int32_t stored) {
+    return steps.scale * static_cast<Real>(stored - steps.zero_point);
   };
-  const float first = real(input, INT16_MIN);
-  const float last = real(input, INT16_MAX);
-  const float width = (last - first) / kPieces;
-  const float gain = 65536 / (real(output, INT16_MAX) - real(output, INT16_MIN));
-  const auto height = [&](float x) { return function(x) * gain; };
-  const auto saturate = [](float y) {
-    return static_cast<int16_t>(std::max<float>(INT16_MIN, std::min<float>(INT16_MAX, y)));
+  const Real first = real(input, INT16_MIN);
+  const Real last = real(input, INT16_MAX);
+  const Real width = (last - first) / kPieces;
+  const Real gain = 65536 / (real(output, INT16_MAX) - real(output, INT16_MIN));
+  const auto height = [&](Real x) { return function(x) * gain; };
+  const auto saturate = [](Real y) {
+    return static_cast<int16_t>(std::max<Real>(INT16_MIN, std::min<Real>(INT16_MAX, y)));
   };
   for (int piece = 0; piece < kPieces; ++piece) {
-    const float start = first + static_cast<float>(piece) * width;
-    const float corner = std::round(height(start));
+    const Real start = first + static_cast<Real>(piece) * width;
+    const Real corner = std::round(height(start));
     // The corner takes over half of the error in the piece's middle.
-    const float chord =
-        std::round((height(first + static_cast<float>(piece + 1) * width) + corner) / 2);
+    const Real chord =
+        std::round((height(first + static_cast<Real>(piece + 1) * width) + corner) / 2);
     corners_[piece] =
         saturate(corner - std::round((chord - std::round(height(start + width / 2))) / 2));
   }
   corners_[kPieces] = saturate(std::round(height(last)));
 }
+
+template InterpolatedTable::InterpolatedTable(Steps<float>, Steps<float>,
+                                              const std::function<float(float)>&);
+template InterpolatedTable::InterpolatedTable(Steps<double>, Steps<double>,
+                                              const std::function<double(double)>&);
 
 int32_t InterpolatedTable::at(int64_t value) const {
   const auto place =

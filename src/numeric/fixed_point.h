@@ -4,7 +4,6 @@
 #include <array>
 #include <functional>
 
-#include "numeric/convert.h"
 #include "numeric/rescale.h"
 
 namespace npuforge::numeric {
@@ -21,9 +20,17 @@ Rescale reciprocal_root(int32_t value);
 /// A function from int16 to int16 as 512 straight pieces.
 class InterpolatedTable {
  public:
+  /// What a stored value stands for. The corners are computed in `Real`, float or double.
+  template <typename Real>
+  struct Steps {
+    Real scale;
+    int32_t zero_point;
+  };
+
   /// `function` is on real values. The output's zero point is taken to be 0.
-  InterpolatedTable(const Encoding& input, const Encoding& output,
-                    const std::function<float(float)>& function);
+  template <typename Real>
+  InterpolatedTable(Steps<Real> input, Steps<Real> output,
+                    const std::function<Real(Real)>& function);
 
   /// `value` saturates to int16.
   int32_t at(int64_t value) const;

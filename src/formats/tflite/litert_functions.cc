@@ -75,8 +75,9 @@ int32_t times_fraction(int32_t value, const Rescale& rescale) {
 StoredFunction sampled(const Encodings& encodings, const std::function<float(float)>& function) {
   const auto& [input, output] = encodings;
   if (input.type == ElementType::kInt16) {
-    return [table = numeric::InterpolatedTable(input.encoding(), output.encoding(), function)](
-               int32_t value) { return table.at(value); };
+    const numeric::InterpolatedTable table({input.scale(), input.zero_point()},
+                                           {output.scale(), output.zero_point()}, function);
+    return [table](int32_t value) { return table.at(value); };
   }
   return on_steps(encodings,
                   [function, scale = input.scale(), inverse = 1 / output.scale()](int32_t steps) {

@@ -64,18 +64,16 @@ RangeKernel general::make(const ir::Node& node, const ir::L2Normalize& /*normali
 
 RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax) {
   constexpr double kSteps = 65535;
-  const auto spanning = [](double width, int32_t zero_point) {
-    return numeric::Encoding{ElementType::kInt16, static_cast<float>(width / kSteps), zero_point};
-  };
+  using Steps = numeric::InterpolatedTable::Steps<double>;
+  using Function = std::function<double(double)>;
+  constexpr Steps kFraction{2 / kSteps, 0};
   // e^x from -10 to 0, and 1 / (1 + x) from 0 to 1, both in Q0.15.
-  const numeric::InterpolatedTable exponential(
-      spanning(10, INT16_MAX), spanning(2, 0),
-      [](double x) { return static_cast<float>(std::exp(x)); });
-  const numeric::InterpolatedTable reciprocal(spanning(1, INT16_MIN), spanning(2, 0), [](double x) {
-    return static_cast<float>(1 / (1 + x));
-  });
+  const numeric::InterpolatedTable exponential(Steps{10 / kSteps, INT16_MAX}, kFraction,
+                                               Function([](double x) { return std::exp(x); }));
+  const numeric::InterpolatedTable reciprocal(Steps{1 / kSteps, INT16_MIN}, kFraction,
+                                              Function([](double x) { return 1 / (1 + x); }));
   const auto to_argument = numeric::Rescale::from_factor(
-      node.input().scale() * softmax.beta / (10 / kSteps), numeric::Rounding::kDouble);
+      double{node.input().scale()} * softmax.beta / (10 / kSteps), numeric::Rounding::kDouble);
   return by_row<int16_t>(node, [=](Row<int16_t> row) {
     int32_t largest = INT16_MIN;
     for (size_t i = 0; i < row.length; ++i) largest = std::max<int32_t>(largest, row[i]);
