@@ -239,7 +239,7 @@ def transposed(g, operator):
 def fully_connected(g, operator):
     depth, encoding = g.between(1, 70), g.encoding()
     wide, fields = g.sums()
-    source = g.input([*g.shape(g.between(1, 2)), depth], encoding)
+    source = g.input([*g.shape(g.between(1, 2), 30), depth], encoding)
     weights, bias, result = g.layer(encoding, [g.between(1, 20), depth], 0, wide)
     operands = [source, weights, g.pick(bias, bias, -1)]
     return g.apply(
@@ -340,7 +340,10 @@ def quotient(g, operator):
         return g.feed(np.where(near, np.iinfo(g.dtype).max, values).astype(g.dtype), **encoding)
 
     # For a quotient far below one step LiteRT shifts by more than 31 bits, and gives any value.
-    operands = [away_from_zero(first, 32 if g.dtype.itemsize == 1 else 8192), away_from_zero(second, 1)]
+    operands = [
+        away_from_zero(first, 32 if g.dtype.itemsize == 1 else 8192),
+        away_from_zero(second, 1),
+    ]
     return g.apply(operator, operands, g.encoding(8), "DivOptions", **g.activation())
 
 
@@ -360,7 +363,8 @@ def power(g, operator):
     "GREATER_EQUAL",
 )
 def comparison(g, operator):
-    encoding = g.encoding()
+    # LiteRT cannot tell the finer steps apart.
+    encoding = g.encoding(g.pick(4, 0.25))
     operands = [
         g.feed(np.asarray(g.values(shape) // 2 % 4), **g.pick(encoding, encoding, g.encoding()))
         for shape in g.broadcast_shapes()
@@ -634,7 +638,7 @@ def strided_slice(g, operator):
         if not masks["newAxisMask"] and g.between(0, 5) == 0:
             add((0, 0, 1), "newAxisMask")
         if g.between(0, 4) == 0:
-            add((low - g.pick(0, size), 0, 1), "shrinkAxisMask")
+            add((low - g.pick(0, size), 0, 1), "shrinkAxisMask", *g.pick([], ["beginMask"]))
             continue
         forward = (low - g.pick(0, size), high + g.pick(1, 20), step)
         backward = (high, low - 1 - size, -step)
@@ -643,6 +647,15 @@ def strided_slice(g, operator):
             *(flag for flag in ("beginMask", "endMask") if g.between(0, 3) == 0),
         )
     return g.move(operator, shape, list(zip(*entries, strict=True)), "StridedSliceOptions", **masks)
+
+
+@kind(["int8"], "STRIDED_SLICE by lengths")
+def offset_slice(g, _):
+    shape = g.shape(largest=9)
+    starts = [g.between(0, size - 1) for size in shape]
+    lengths = [g.between(1, size - start) for size, start in zip(shape, starts, strict=True)]
+    lists = [starts, lengths, g.shape(len(shape), 2)]
+    return g.move("STRIDED_SLICE", shape, lists, "StridedSliceOptions", offset=True)
 
 
 @kind(ALL, "GATHER")
@@ -699,19 +712,24 @@ def batch_blocks(g, operator):
 def detection(g, operator):
     anchors, classes = g.between(12, 200), g.between(1, 6)
     priors = g.random.integers(20, 250, [anchors, 4], np.uint8)
-    operands = [g.input([1, anchors, 4]), g.input([1, anchors, classes + g.between(0, 1)])]
+    encoding, columns = g.encoding(), classes + g.between(0, 1)
+    operands = [g.input([1, anchors, 4]), g.input([1, anchors, columns], encoding)]
     if g.is_quantized:
         operands.append(g.builder.constant("anchors", priors, scale=1 / 256))
     else:
         operands.append(g.builder.constant("anchors", np.float32(priors / 256)))
     regular = g.flag()
+    # A threshold that a score just reaches.
+    best = g.inputs[operands[1]][..., -classes:].max()
+    if g.is_quantized:
+        best = np.float32(encoding["scale"]) * np.float32(int(best) - encoding["zero_point"])
     # LiteRT leaves unused slots unset without the regular method, so there it finds enough boxes.
     options = {
         "max_detections": g.between(1, 30 if regular else 3),
         "max_classes_per_detection": 1 if regular or g.is_quantized else g.between(1, classes),
         "detections_per_class": g.between(1, 8),
         "use_regular_nms": regular,
-        "nms_score_threshold": g.pick(0.0, 2.0) if regular else -9.0,
+        "nms_score_threshold": g.pick(0.0, 2.0, float(best)) if regular else -9.0,
         "nms_iou_threshold": g.pick(0.3, 0.6),
         "num_classes": classes,
         **{"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0},

@@ -50,6 +50,38 @@ def test_random_graphs_equal_litert(npuforge, kind):
     assert varied, "constant outputs say little about the arithmetic"
 
 
+def upsampling(padding, result_shape, as_mediapipe):
+    """With unequal strides, which MediaPipe's options give for the columns first."""
+    random, model = np.random.default_rng(0), ModelBuilder()
+    source = model.tensor("x", [1, 4, 5, 3], np.float32)
+    result = model.tensor("y", result_shape, np.float32)
+    weights = model.constant("w", np.float32(random.normal(size=[2, 3, 4, 3])))
+    bias = model.constant("b", np.float32([1, -2]))
+    if as_mediapipe:
+        options = np.int32([{"SAME": 1, "VALID": 2}[padding], 3, 2]).tobytes()
+        model.custom_operator(
+            "Convolution2DTransposeBias", [source, weights, bias], [result], options
+        )
+    else:
+        operands = [model.constant("shape", np.int32(result_shape)), weights, source, bias]
+        sliding = {"padding": padding, "strideH": 2, "strideW": 3}
+        model.operator("TRANSPOSE_CONV", operands, [result], "TransposeConvOptions", **sliding)
+    return model.finish([source], [result])
+
+
+@pytest.mark.parametrize(("padding", "shape"), [("SAME", [1, 8, 15, 2]), ("VALID", [1, 9, 16, 2])])
+def test_mediapipes_transposed_convolution_is_the_builtin_one(npuforge, padding, shape):
+    image = np.float32(np.random.default_rng(1).normal(size=[1, 4, 5, 3]))
+    path = npuforge.write("up.tflite", upsampling(padding, shape, as_mediapipe=True))
+    expected = reference_output(upsampling(padding, shape, as_mediapipe=False), image)
+    assert_matches(npuforge.output(path, npuforge.write("x.npy", image)), expected, 1e-5)
+
+
+def test_mediapipes_transposed_convolution_needs_the_shape_of_its_output(npuforge):
+    path = npuforge.write("up.tflite", upsampling("SAME", [1, 16, 15, 2], as_mediapipe=True))
+    assert "[1,16,15,2] does not follow from its input's" in npuforge.refusal("inspect", path)
+
+
 def test_int8_weights_of_a_float_layer_count_at_their_real_values(npuforge):
     random = np.random.default_rng(0)
     values, weights = (
