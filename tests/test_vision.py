@@ -6,6 +6,7 @@ from PIL import Image
 
 from tests.program import DIGITS, SEVEN
 from tests.small_models import identity
+from tools.tflite_builder import ModelBuilder
 
 SSD = "ssd_mobileNetv2_224_0_5_int8"
 DEEPLAB = "deeplabv3_mnv2_dm05_pascal_quant"
@@ -72,6 +73,15 @@ def test_a_probability_is_drawn_over_an_array(npuforge):
     assert [(entry["index"], entry["share"]) for entry in mask] == [(0, 0.5), (1, 0.5)]
     drawn = np.array(Image.open(npuforge.folder / "mask.BMP"))
     assert (np.ptp(drawn, axis=2) > 0).tolist() == [[False, False], [True, True]]
+
+
+def test_a_table_of_boxes_is_not_taken_for_a_mask(npuforge):
+    model = ModelBuilder()
+    image = model.tensor("image", [1, 20, 20, 3], np.float32)
+    table = model.tensor("table", [1, 6, 200], np.float32)
+    model.operator("RESHAPE", [image, model.constant("shape", np.int32([1, 6, 200]))], [table])
+    path = npuforge.write("table.tflite", model.finish([image], [table]))
+    assert "--draw needs" in npuforge.refusal("run", path, SEVEN, "--draw", "out.png")
 
 
 def test_what_cannot_be_drawn_or_named_is_refused(npuforge, models, detect):

@@ -56,11 +56,23 @@ void print_summary(const Json& summary) {
 /// What a model's outputs mean together.
 enum class Answer { kValues, kBoxes, kMask };
 
+/// Whether a mask has roughly the picture's proportions, as YOLO's table of boxes has not.
+bool covers(const TensorInfo& mask, const std::vector<TensorInfo>& inputs) {
+  constexpr int32_t kMostChannels = 4;
+  if (inputs.empty() || inputs[0].shape.size() != 4 || inputs[0].shape[3] > kMostChannels)
+    return true;
+  const double stretch =
+      1.0 * mask.shape[1] / inputs[0].shape[1] * inputs[0].shape[2] / mask.shape[2];
+  return stretch > 0.5 && stretch < 2;
+}
+
 /// An output's shape alone does not make it a mask, so that takes --draw.
 Answer answer_of(const Program& program, const Arguments& arguments) {
   if (count_box_classes(program)) return Answer::kBoxes;
   if (arguments.drawing.empty()) return Answer::kValues;
-  if (program.outputs().size() == 1 && is_mask(program.outputs()[0])) return Answer::kMask;
+  const std::vector<TensorInfo> outputs = program.outputs();
+  if (outputs.size() == 1 && is_mask(outputs[0]) && covers(outputs[0], program.inputs()))
+    return Answer::kMask;
   base::reject(
       "{}: --draw needs a model that ends in a detection post-process, or whose one output is a "
       "mask",
