@@ -40,7 +40,7 @@ TEST(Verifier, NamesEachKindOfDamage) {
       {[](Graph& g) { g.tensors[0].shape[3] = 4; }, "do not match an input of shape [1,9,8,4]"},
       {[](Graph& g) { g.tensors[0].quantization.scales = {-1}; }, "not a positive number"},
       {[](Graph& g) { g.tensors[0].quantization.zero_points = {256}; }, "256 does not fit uint8"},
-      {[](Graph& g) { g.tensors[0].type = ElementType::kFloat32; }, "only for uint8 and int8"},
+      {[](Graph& g) { g.tensors[0].type = ElementType::kFloat32; }, "cannot be float32 here"},
       {[](Graph& g) { g.tensors[1].shape[0] = 6; }, "needs 162 bytes, but its data has 135"},
       {[](Graph& g) {
          g.tensors[1].quantization = {{1, 2}, {0, 0}};

@@ -13,10 +13,7 @@ namespace {
 
 void expect_quantized(const Tensor& tensor) {
   if (!numeric::is_8_bit(tensor.type)) {
-    base::reject(
-        "'{}' is {}, but this operator is supported only for uint8 and int8; quantise the "
-        "model fully to 8 bits",
-        tensor.name, name_of(tensor.type));
+    base::reject("'{}' cannot be {} here", tensor.name, name_of(tensor.type));
   }
   if (tensor.quantization.scales.empty()) base::reject("'{}' has no scale", tensor.name);
 }
