@@ -5,7 +5,11 @@
 #include "formats/npy/npy.h"
 #include "formats/tflite/importer.h"
 #include "graphs/execution.h"
+#include "runtime/session.h"
+#include "support/allocation_counter.h"
 #include "support/testing.h"
+#include "targets/cpu/cpu_host.h"
+#include "targets/reference/evaluation.h"
 
 namespace npuforge {
 namespace {
@@ -40,6 +44,21 @@ TEST_P(Goldens, AreMatched) {
       EXPECT_EQ(outputs[index], base::values_of<uint8_t>(golden.constant.view()));
     }
   }
+}
+
+TEST_P(Goldens, RunWithoutAllocating) {
+  const std::string model = GetParam().substr(0, GetParam().rfind('.'));
+  const ir::Graph graph =
+      tflite::import_model(base::map_file(test::shared_path("models/" + model + ".tflite")),
+                           reference::evaluate_constants);
+  const runtime::Program program =
+      compiler::compile(graph, "cpu", nullptr, {.evaluator = reference::evaluate_constants});
+  kernels::Workspace workspace(2);
+  cpu::CpuHost host(workspace);
+  runtime::Session session(program, host, nullptr);
+  const size_t before = test::allocation_count();
+  session.run();
+  EXPECT_EQ(test::allocation_count(), before);
 }
 
 // One for each arithmetic: uint8, per-channel int8 with tables, int16x8 and float32.
