@@ -365,8 +365,9 @@ def power(g, operator):
 def comparison(g, operator):
     # LiteRT cannot tell the finer steps apart.
     encoding = g.encoding(g.pick(4, 0.25))
+    count = 100 if g.dtype == np.int16 else 4
     operands = [
-        g.feed(np.asarray(g.values(shape) // 2 % 4), **g.pick(encoding, encoding, g.encoding()))
+        g.feed(np.asarray(g.values(shape) // 2 % count), **g.pick(encoding, encoding, g.encoding()))
         for shape in g.broadcast_shapes()
     ]
     return g.apply(operator, operands, {}, dtype="bool")
