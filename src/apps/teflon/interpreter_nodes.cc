@@ -201,10 +201,11 @@ std::vector<Node> copy_foldable_sources(abi::Context& context, std::span<const N
 
   std::vector<Node> sources;
   const auto is_wanted = [&](int32_t tensor) { return wanted.contains(tensor); };
-  for (auto node = foldable.rbegin(); node != foldable.rend(); ++node) {
-    if (std::ranges::none_of(node->op.outputs, is_wanted)) continue;
-    wanted.insert(node->op.inputs.begin(), node->op.inputs.end());
-    sources.push_back(std::move(*node));
+  std::ranges::reverse(foldable);
+  for (Node& node : foldable) {
+    if (std::ranges::none_of(node.op.outputs, is_wanted)) continue;
+    wanted.insert(node.op.inputs.begin(), node.op.inputs.end());
+    sources.push_back(std::move(node));
   }
   std::ranges::reverse(sources);
   return sources;
