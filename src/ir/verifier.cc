@@ -13,10 +13,7 @@ namespace {
 
 void expect_quantized(const Tensor& tensor) {
   if (!numeric::is_8_bit(tensor.type)) {
-    base::reject(
-        "'{}' is {}, but this operator is supported only for uint8 and int8; quantise the "
-        "model fully to 8 bits",
-        tensor.name, name_of(tensor.type));
+    base::reject("'{}' cannot be {} here", tensor.name, name_of(tensor.type));
   }
   if (tensor.quantization.scales.empty()) base::reject("'{}' has no scale", tensor.name);
 }
@@ -89,9 +86,8 @@ void verify_attributes(const Node& node) {
   }
   if (const auto* combine = node.as<Combine>()) {
     using enum Combine::Rule;
-    verify_rescales(combine->input_rescales, combine->rule == kProduct        ? 0
-                                             : combine->rule == kLeakyProduct ? 1
-                                                                              : 2);
+    const Combine::Rule rule = combine->rule;
+    verify_rescales(combine->input_rescales, rule < kProduct ? 2 : rule == kLeakyProduct ? 1 : 0);
     verify_headroom(combine->headroom_bits);
   }
   if (const auto* softmax = node.as<Softmax>()) {
