@@ -17,6 +17,11 @@ std::vector<const LanguageKernels*> detect_tables() {
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni")) {
     tables.push_back(&kAvx512LanguageKernels);
   }
+#elif defined(__aarch64__)
+  tables.push_back(&kNeonLanguageKernels);
+  if (supported_instruction_sets().back() == InstructionSet::kNeonDot) {
+    tables.push_back(&kNeonDotLanguageKernels);
+  }
 #endif
   return tables;
 }

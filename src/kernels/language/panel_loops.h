@@ -31,11 +31,27 @@ struct PanelLoops {
     return lanes;
   }
 
+  static Ints high_nibbles(Ints codes) {
+    if constexpr (requires { Isa::high_nibbles(codes); }) return Isa::high_nibbles(codes);
+    return codes >> 4 & 0x0F0F0F0F;
+  }
+
+  /// The inputs of one step, as Dot takes them: by default, the same four in every lane.
+  static auto inputs_of(const ActivationGroup& inputs, size_t step) {
+    if constexpr (requires { Isa::inputs_of(inputs, step); }) {
+      return Isa::inputs_of(inputs, step);
+    } else {
+      int32_t codes;
+      std::memcpy(&codes, inputs.codes + step * kStepInputs, sizeof codes);
+      return Ints{} + codes;
+    }
+  }
+
   /// The codes of one step, for the first or second half of a slice.
   template <PanelFormat kFormat>
   static Ints codes_of(const uint8_t* slice, size_t half) {
     if (kFormat == PanelFormat::kCentred8) return load(slice + half * kHalf * kStepInputs);
-    return (half == 0 ? load(slice) : load(slice) >> 4) & 0x0F0F0F0F;
+    return half == 0 ? load(slice) & 0x0F0F0F0F : high_nibbles(load(slice));
   }
 
   static Floats scales_of(const uint8_t* slice, size_t half) {
@@ -61,7 +77,7 @@ struct PanelLoops {
           __builtin_prefetch(upcoming + group * kGroupBytes + line, 0, 2);
         }
       }
-      Ints dots[kTokens][kVectors];
+      decltype(Dot::start(*activations)) dots[kTokens][kVectors];
 #pragma GCC unroll 16
       for (size_t i = 0; i < kTokens * kVectors; ++i) {
         dots[i / kVectors][i % kVectors] = Dot::start(activations[i / kVectors * groups]);
@@ -69,21 +85,20 @@ struct PanelLoops {
 #pragma GCC unroll 8
       for (size_t step = 0; step < kGroupSteps; ++step) {
         Ints codes[kVectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (size_t v = 0; v < kVectors; ++v) {
           codes[v] = codes_of<kFormat>(weights + step * kStepBytes + v / 2 * sizeof(Ints), v % 2);
         }
 #pragma GCC unroll 8
         for (size_t token = 0; token < kTokens; ++token) {
-          int32_t inputs;
-          std::memcpy(&inputs, activations[token * groups].codes + step * kStepInputs, 4);
-#pragma GCC unroll 4
+          const auto inputs = inputs_of(activations[token * groups], step);
+#pragma GCC unroll 8
           for (size_t v = 0; v < kVectors; ++v) {
-            dots[token][v] = Dot::step(dots[token][v], codes[v], Ints{} + inputs);
+            dots[token][v] = Dot::step(dots[token][v], codes[v], inputs);
           }
         }
       }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (size_t v = 0; v < kVectors; ++v) {
         const uint8_t* scales = weights + kGroupSteps * kStepBytes + v / 2 * sizeof(Ints);
 #pragma GCC unroll 8

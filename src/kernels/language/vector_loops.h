@@ -2,7 +2,8 @@
 //
 // `Isa` has the vector types Floats and Ints, of kLanes lanes, and the few operations that C++'s
 // operators cannot spell. It is local to the source that is compiled for its instructions, so no
-// function made from these templates can stand in for one of another source.
+// function made from these templates can stand in for one of another source. Where
+// a function here tests for one of the same name in `Isa`, that one is optional.
 #pragma once
 
 #include <cstring>
@@ -18,7 +19,16 @@ struct VectorLoops {
   static constexpr size_t kLanes = Isa::kLanes;
 
   static Floats all(float value) { return value - Floats{}; }
-  static Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+  static Floats larger(Floats a, Floats b) {
+    if constexpr (requires { Isa::larger(a, b); }) return Isa::larger(a, b);
+    return a > b ? a : b;
+  }
+
+  /// A NaN stays one, or becomes the lowest integer.
+  static Floats nearest_whole(Floats values) {
+    if constexpr (requires { Isa::nearest_whole(values); }) return Isa::nearest_whole(values);
+    return __builtin_convertvector(Isa::round(values), Floats);
+  }
 
   /// Lanes beyond `count` get `filler`.
   [[gnu::always_inline]] static Floats load(const float* from, size_t count = kLanes,
@@ -63,7 +73,7 @@ struct VectorLoops {
     constexpr size_t kVectors = kGroupInputs / kLanes;
     for (size_t index = 0; index < groups; ++index, values += kGroupInputs) {
       Floats magnitudes = all(kLeastActivationRange);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (size_t i = 0; i < kVectors; ++i) {
         const Floats vector = load(values + i * kLanes);
         magnitudes = larger(larger(vector, -vector), magnitudes);
@@ -71,12 +81,13 @@ struct VectorLoops {
       const float largest = Isa::largest_lane(magnitudes);
       Ints codes[kVectors];
       Floats sums{};
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (size_t i = 0; i < kVectors; ++i) {
-        codes[i] = Isa::round(load(values + i * kLanes) * (127 / largest));
-        sums += __builtin_convertvector(codes[i], Floats);
+        const Floats scaled = load(values + i * kLanes) * (127 / largest);
+        codes[i] = Isa::round(scaled);
+        sums += nearest_whole(scaled);
       }
-      // A NaN rounds to the lowest integer, which no sum of codes comes near.
+      // Only a NaN among the scaled values makes a total that fails the comparison.
       const float total = Isa::sum_of_lanes(sums);
       const bool numbers = total >= -127.F * kGroupInputs;
       const float sum = numbers ? total : 0;
