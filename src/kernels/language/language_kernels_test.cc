@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "kernels/instruction_set.h"
 #include "numeric/float16.h"
 #include "support/random.h"
 #include "support/testing.h"
@@ -36,6 +37,14 @@ void expect_close(const Floats& actual, const Floats& expected, double absolute)
   }
 }
 
+TEST(LanguageKernels, HaveATableForEachInstructionSet) {
+  std::vector<std::string_view> tables;
+  std::vector<std::string_view> sets;
+  for (const LanguageKernels* table : supported_language_kernels()) tables.push_back(table->name);
+  for (const InstructionSet set : supported_instruction_sets()) sets.push_back(name_of(set));
+  EXPECT_EQ(tables, sets);
+}
+
 TEST(LanguageKernels, QuantizeToTheNearestCodeAsThePlainTwinDoes) {
   for_all_tables(100, [](const LanguageKernels& table, Random& random) {
     const size_t groups = random.between(1, 5);
@@ -51,6 +60,16 @@ TEST(LanguageKernels, QuantizeToTheNearestCodeAsThePlainTwinDoes) {
       const double scale = group.scale;
       ASSERT_NEAR(scale * group.codes[i % kGroupInputs], values[i], 0.5001 * scale);
     }
+  });
+}
+
+TEST(LanguageKernels, QuantizeTiesToEvenCodes) {
+  for_all_tables(1, [](const LanguageKernels& table, Random&) {
+    const float values[kGroupInputs] = {127, 0.5, 1.5, 2.5, -4.5};
+    ActivationGroup group;
+    table.quantize(values, 1, &group);
+    EXPECT_EQ(std::vector<int>(group.codes, group.codes + 5), (std::vector{127, 0, 2, 2, -4}));
+    EXPECT_EQ(group.sum, 127);
   });
 }
 

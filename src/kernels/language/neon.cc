@@ -30,7 +30,7 @@ struct Neon : NeonVectors {
   };
 };
 
-/// With bytes, only two products do: 2 * 128 * 127.
+/// With bytes, only two products stay within 16 bits: 2 * 128 * 127.
 template <>
 struct Neon::Dot<PanelFormat::kCentred8> {
   /// Each row's first two bytes, then each row's last two. A tile does this once to an operand,

@@ -19,6 +19,7 @@ struct NeonVectors {
   static Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
   static Floats larger(Floats a, Floats b) { return vmaxq_f32(a, b); }
   static Ints round(Floats values) { return vcvtnq_s32_f32(values); }
+  /// `round` makes a NaN zero, which would hide it.
   static Floats nearest_whole(Floats values) { return vrndnq_f32(values); }
 
   static Floats load_first(const float* from, size_t count, Floats filler) {
@@ -50,6 +51,10 @@ struct NeonVectors {
     vst1q_s8(to, vuzp1q_s8(narrow(0), narrow(2)));
     vst1q_s8(to + sizeof(Ints), vuzp1q_s8(narrow(4), narrow(6)));
   }
+
+  /// GCC moves no instruction across this. Left to itself, it starts on all of a group's steps at
+  /// once, and spills them.
+  static void begin_step() { asm volatile(""); }
 
   static Ints high_nibbles(Ints codes) {
     return vreinterpretq_s32_u8(vshrq_n_u8(vreinterpretq_u8_s32(codes), 4));

@@ -6,6 +6,8 @@
 //
 //   kTokens     how many tokens' sums fit in the registers beside one slice
 //   Dot<format> the dot product of one group: start, unpacked weights in, step, finish
+//
+// It may also have `begin_step`, and its own `high_nibbles` and `inputs_of`.
 #pragma once
 
 #include "kernels/language/vector_loops.h"
@@ -84,6 +86,7 @@ struct PanelLoops {
       }
 #pragma GCC unroll 8
       for (size_t step = 0; step < kGroupSteps; ++step) {
+        if constexpr (requires { Isa::begin_step(); }) Isa::begin_step();
         Ints codes[kVectors];
 #pragma GCC unroll 8
         for (size_t v = 0; v < kVectors; ++v) {

@@ -2,8 +2,8 @@
 //
 // `Isa` has the vector types Floats and Ints, of kLanes lanes, and the few operations that C++'s
 // operators cannot spell. It is local to the source that is compiled for its instructions, so no
-// function made from these templates can stand in for one of another source. Where
-// a function here tests for one of the same name in `Isa`, that one is optional.
+// function made from these templates can stand in for one of another source. It may also have
+// its own `larger` and `nearest_whole`.
 #pragma once
 
 #include <cstring>
