@@ -39,7 +39,6 @@ struct TiledFilter {
   size_t taps() const { return rows * columns; }
   size_t tiles() const { return base::ceil_div(input_channels, tile_channels); }
   size_t slabs() const { return base::ceil_div(output_channels, kSlabChannels); }
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0
   auto operator<=>(const TiledFilter&) const = default;
 };
 

@@ -21,7 +21,6 @@ struct StoredWeights {
   /// Empty for float16.
   std::vector<int16_t> offsets;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0
   auto operator<=>(const StoredWeights&) const = default;
 };
 
