@@ -67,6 +67,15 @@ class ModelBuilder:
         self._buffers.append(_AlignedBuffer(array.astype(array.dtype.newbyteorder("<")).tobytes()))
         return index
 
+    def sparse_constant(
+        self, name: str, shape: Sequence[int], values: NDArray[Any], sparsity: Any
+    ) -> int:
+        """Adds a tensor that stores only the `values` that a SparsityParametersT places."""
+        index = self.constant(name, values)
+        self._tensors[index].shape = [int(extent) for extent in shape]
+        self._tensors[index].sparsity = sparsity
+        return index
+
     def operator(
         self,
         name: str,

@@ -9,11 +9,15 @@
 #include "formats/tflite/graph_reader.h"
 #include "formats/tflite/operator_names.h"
 #include "formats/tflite/operator_readers.h"
+#include "formats/tflite/sparse_tensors.h"
 #include "ir/verifier.h"
 #include "tflite_generated.h"
 
 namespace npuforge::tflite {
 namespace {
+
+/// For all of a model's sparse tensors once expanded, which a tiny file could make huge.
+constexpr size_t kMostDensifiedBytes = 256 << 20;
 
 template <typename T>
 size_t size_of(const flatbuffers::Vector<T>* vector) {
@@ -65,12 +69,19 @@ class FileTensors final : public StoredTensors {
 
   void read_contents(int32_t index, ir::Tensor& tensor) const override {
     const file::Tensor& source = at(index);
-    if (source.sparsity() || source.is_variable() || source.external_buffer() != 0) {
-      base::reject("sparse, variable and external tensors are not supported");
+    if (source.is_variable() || source.external_buffer() != 0) {
+      base::reject("variable and external tensors are not supported");
     }
     tensor.type = element_type(source.type());
     tensor.quantization = read_quantization(source.quantization());
     tensor.constant = buffer(source.buffer());
+    if (!source.sparsity()) return;
+    densified_bytes_ += tensor.bytes();
+    if (densified_bytes_ > kMostDensifiedBytes) {
+      base::reject("the sparse tensors take more than {} MiB with their zeros",
+                   kMostDensifiedBytes >> 20);
+    }
+    tensor.constant = densify(tensor, *source.sparsity());
   }
 
  private:
@@ -95,6 +106,7 @@ class FileTensors final : public StoredTensors {
   const base::SharedBytes& bytes_;
   const file::Model& model_;
   const file::Subgraph& subgraph_;
+  mutable size_t densified_bytes_ = 0;
 };
 
 std::string type_of(const file::Operator& op, const file::Model& model) {

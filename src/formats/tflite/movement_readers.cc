@@ -26,6 +26,9 @@ void read_reshape(Lowering& lowering) {
   lowering.give(lowering.reshape(input, shape));
 }
 
+/// A sparse tensor is expanded when it is read.
+void read_densify(Lowering& lowering) { lowering.give(lowering.input()); }
+
 void read_squeeze(Lowering& lowering) {
   const Value input = lowering.input();
   std::vector<int32_t> axes = lowering.options<SqueezeOptions>().axes;
@@ -243,6 +246,7 @@ void read_batch_to_space(Lowering& lowering) {
 constexpr NamedReader kReaders[] = {
     {"BATCH_TO_SPACE_ND", read_batch_to_space},
     {"CONCATENATION", read_concatenation},
+    {"DENSIFY", read_densify},
     {"DEPTH_TO_SPACE", read_depth_to_space},
     {"EXPAND_DIMS", read_expand_dims},
     {"MIRROR_PAD", read_mirror_pad},
