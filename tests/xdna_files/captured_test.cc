@@ -125,7 +125,7 @@ TEST_P(Prebuilt, ItsXclbinIsReadAndItsPdiWrittenBackAsItWas) {
   const Json facts = expected()["xclbin"];
   const Xclbin xclbin = read_xclbin(base::map_file(
       std::string(riallto) + "/npu/lib/applications/binaries/" + GetParam() + ".xclbin"));
-  EXPECT_EQ(to_string(xclbin.uuid), facts["uuid"]);
+  EXPECT_EQ(to_string(xclbin.uuid), facts["uuid"].get<std::string>());
   Json sections;
   for (const auto& [kind, name, bytes, offset] : xclbin.sections)
     sections.push_back({kind, name, offset, bytes.size()});

@@ -75,7 +75,7 @@ Line longest_line(const ir::Node& node) {
 }
 
 /// `loop` is called as a LineLoop.
-runtime::HostKernel by_lines(const ir::Node& node, Line line, auto loop,
+runtime::HostKernel by_lines(const ir::Node& node, Line line, const auto& loop,
                              kernels::Workspace& workspace) {
   const size_t size = size_of(node.output().type);
   const auto walk = [&](size_t input) {
