@@ -133,7 +133,7 @@ TEST_P(Prebuilt, ItsXclbinIsReadAndItsPdiWrittenBackAsItWas) {
 
   const Overlay overlay = read_overlay(xclbin);
   const Overlay ours = make_overlay(overlay.name, {}, 2);
-  EXPECT_EQ(overlay.name, expected()["kernel_name"]);
+  EXPECT_EQ(overlay.name, expected()["kernel_name"].get<std::string>());
   EXPECT_EQ(overlay.arguments, ours.arguments);
   EXPECT_EQ(Json(overlay.start_columns), facts["start_columns"]);
   EXPECT_EQ(overlay.operations_per_cycle, facts["ops_per_cycle"]);

@@ -180,7 +180,8 @@ struct Neon {
       const auto load = [&](size_t i) {
         return load_flipped<kSize>(local.sources[i] + done, local.flip);
       };
-      vst4q_u8(to + done * kLaneBytes, uint8x16x4_t{load(0), load(1), load(2), load(3)});
+      const uint8x16x4_t lanes{load(0), load(1), load(2), load(3)};
+      vst4q_u8(to + done * kLaneBytes, lanes);
     });
   }
 };
