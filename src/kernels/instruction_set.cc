@@ -47,6 +47,14 @@ std::vector<InstructionSet> supported_instruction_sets() {
   return sets;
 }
 
+bool works_in_half_vectors([[maybe_unused]] InstructionSet set) {
+#ifdef __x86_64__
+  return set == InstructionSet::kAvx512Vnni && __builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
 InstructionSet default_instruction_set() {
   const std::vector<InstructionSet> sets = supported_instruction_sets();
   const char* wanted = std::getenv("NPUFORGE_ISA");

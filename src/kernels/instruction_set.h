@@ -17,6 +17,9 @@ std::string_view name_of(InstructionSet set);
 /// The sets that this processor runs, slowest first.
 std::vector<InstructionSet> supported_instruction_sets();
 
+/// Whether this processor takes two turns over each vector of the set, as Zen 4 does with AVX-512.
+bool works_in_half_vectors(InstructionSet set);
+
 /// The fastest supported set, or the one that NPUFORGE_ISA names. An unknown or unsupported name
 /// is an Error.
 InstructionSet default_instruction_set();
