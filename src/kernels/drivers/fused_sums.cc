@@ -165,8 +165,8 @@ std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution
       c.input_type == kFloat32 && c.weight_type == kFloat32 && c.output_type == kFloat32;
   const bool words = c.input_type == kInt16 && c.weight_type == kInt8 && c.output_type == kInt48 &&
                      sums_fit(c, constants);
-  // On such a processor, a dense tile that is one vector wide waits for its loads. Two narrower
-  // vectors sum the same way.
+  // Where a vector takes two turns, a dense tile that is one vector wide waits for its loads. Two
+  // narrower vectors sum the same way.
   const bool narrow = floats && works_in_half_vectors(set) && c.form == Form::kDense &&
                       static_cast<size_t>(c.output_channels) <= fused_kernels(set)->lanes;
   const FusedKernels* kernels = fused_kernels(narrow ? InstructionSet::kAvx2 : set);
