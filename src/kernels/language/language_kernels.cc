@@ -11,18 +11,15 @@ namespace {
 
 std::vector<const LanguageKernels*> detect_tables() {
   std::vector<const LanguageKernels*> tables{&kPortableLanguageKernels};
+  for ([[maybe_unused]] const InstructionSet set : supported_instruction_sets()) {
 #ifdef __x86_64__
-  if (supported_instruction_sets().back() == InstructionSet::kPortable) return tables;
-  tables.push_back(&kAvx2LanguageKernels);
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni")) {
-    tables.push_back(&kAvx512LanguageKernels);
-  }
+    if (set == InstructionSet::kAvx2) tables.push_back(&kAvx2LanguageKernels);
+    if (set == InstructionSet::kAvx512Vnni) tables.push_back(&kAvx512LanguageKernels);
 #elif defined(__aarch64__)
-  tables.push_back(&kNeonLanguageKernels);
-  if (supported_instruction_sets().back() == InstructionSet::kNeonDot) {
-    tables.push_back(&kNeonDotLanguageKernels);
-  }
+    if (set == InstructionSet::kNeon) tables.push_back(&kNeonLanguageKernels);
+    if (set == InstructionSet::kNeonDot) tables.push_back(&kNeonDotLanguageKernels);
 #endif
+  }
   return tables;
 }
 
