@@ -8,7 +8,8 @@ import pytest
 
 from tests.litert import litert_outputs
 from tests.program import assert_identical
-from tests.random_graphs import KINDS, Graph
+from tests.random_graphs import KINDS
+from tests.seeded_graph import Graph
 
 
 def count_steps(npuforge, model, target="cpu"):
