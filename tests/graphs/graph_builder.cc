@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
-#include "formats/tflite/litert_rescales.h"
+#include "formats/tflite/litert_arithmetic.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
 
@@ -18,20 +18,20 @@ void fill_in_arithmetic(const ir::Node& node, tflite::RealRange activation, Kind
     if (!numeric::is_8_bit(output.type)) return;
     std::vector<numeric::Rescale> rescales;
     if constexpr (std::is_same_v<Kind, ir::Add>) {
-      const ir::Combine sum = tflite::at_common_scale(input, node.input(1), output,
-                                                      ir::Combine::Rule::kSum, activation);
+      const ir::Combine sum =
+          ir::at_common_scale(input, node.input(1), output, ir::Combine::Rule::kSum, activation);
       kind = {sum.headroom_bits, sum.input_rescales};
       rescales = sum.epilogue.rescales;
     } else if (node.as<ir::Mean>()) {
-      rescales = {tflite::mean_rescale(input, output, input.elements() / output.elements())};
+      rescales = {ir::mean_rescale(input, output, input.elements() / output.elements())};
     } else if (node.as<ir::Quantize>() && input.type != ElementType::kFloat32) {
-      rescales = {tflite::input_to_output(input, output)};
+      rescales = {ir::input_to_output(input, output)};
     } else if (node.is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected>()) {
-      rescales = tflite::weighted_rescales(
+      rescales = ir::weighted_rescales(
           input, node.input(1), output,
           node.as<ir::FullyConnected>() ? tflite::rounding_in_float64 : tflite::rounding_twice);
     }
-    kind.epilogue = tflite::epilogue_for(output, std::move(rescales), activation);
+    kind.epilogue = ir::epilogue_for(output, std::move(rescales), activation);
   }
 }
 

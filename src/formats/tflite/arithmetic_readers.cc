@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "formats/tflite/litert_rescales.h"
+#include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_readers.h"
 #include "numeric/fixed_point.h"
 

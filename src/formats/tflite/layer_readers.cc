@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
-#include "formats/tflite/litert_rescales.h"
+#include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_readers.h"
 
 namespace npuforge::tflite {

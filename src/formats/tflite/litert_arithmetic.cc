@@ -26,24 +26,14 @@ int64_t nearest(float value) {
   return std::llround(std::min<double>(INT32_MAX, std::max<double>(INT32_MIN, value)));
 }
 
-Rescale rounding_twice(double factor) { return Rescale::from_factor(factor, Rounding::kDouble); }
+Rescale rounding_in_float64(double factor) {
+  return Rescale::from_factor(factor, Rounding::kFloat64);
+}
 
 Rescale rounding_once_in_15_bits(double factor) {
   const Rescale full = rounding_twice(factor);
   return {std::min<int64_t>((full.multiplier + (1 << 15)) >> 16, INT16_MAX), full.shift - 16,
           Rounding::kHalfUp};
-}
-
-ir::Epilogue epilogue_for(const ir::Tensor& output, std::vector<Rescale> rescales,
-                          RealRange activation) {
-  expect_quantized(output);
-  const numeric::IntegerRange range = numeric::range_of(output.type);
-  const auto limit = [&](float real) {
-    const float stored =
-        std::round(real / output.scale()) + static_cast<float>(output.zero_point());
-    return static_cast<int32_t>(std::clamp<double>(stored, range.lowest, range.highest));
-  };
-  return {std::move(rescales), limit(activation.min), limit(activation.max)};
 }
 
 Value clamp(Lowering& lowering, const Value& value, RealRange activation) {

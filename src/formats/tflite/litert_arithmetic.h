@@ -3,32 +3,20 @@
 // what they share.
 #pragma once
 
-#include <limits>
-
 #include "formats/tflite/lowering.h"
 
 namespace npuforge::tflite {
-
-/// What an activation lets through, in real values.
-struct RealRange {
-  float min = -std::numeric_limits<float>::infinity();
-  float max = std::numeric_limits<float>::infinity();
-};
 
 RealRange range_of(Activation activation);
 
 /// Ties go away from zero. It saturates at the ends of int32, and NaN gives the lower.
 int64_t nearest(float value);
 
-/// The rescale of nearly every operator.
-numeric::Rescale rounding_twice(double factor);
+/// The rescale of a fully connected layer.
+numeric::Rescale rounding_in_float64(double factor);
 
 /// The rescale of 64-bit sums, which leave room for 15 bits of multiplier.
 numeric::Rescale rounding_once_in_15_bits(double factor);
-
-/// Ends in `activation`, in the stored values of the quantised `output`.
-ir::Epilogue epilogue_for(const ir::Tensor& output, std::vector<numeric::Rescale> rescales,
-                          RealRange activation = {});
 
 /// For results that have no epilogue to put the activation in. Adds nothing if it cuts nothing.
 Value clamp(Lowering& lowering, const Value& value, RealRange activation);

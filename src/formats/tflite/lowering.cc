@@ -40,21 +40,6 @@ bool Value::is_quantized() const {
 
 ir::Tensor bare(ElementType type) { return {.type = type}; }
 
-void expect_quantized(const ir::Tensor& tensor) {
-  if (!numeric::is_8_bit(tensor.type) && tensor.type != kInt16) {
-    base::reject("'{}' is {}, but uint8, int8 or int16 is needed here", tensor.name,
-                 name_of(tensor.type));
-  }
-  if (tensor.quantization.scales.empty()) base::reject("'{}' has no scale", tensor.name);
-  if (!tensor.quantization.per_tensor())
-    base::reject("'{}' has a scale per channel, which only weights may have", tensor.name);
-  if (!std::isfinite(tensor.scale()) || tensor.scale() <= 0 ||
-      !numeric::range_of(tensor.type).contains(tensor.zero_point())) {
-    base::reject("'{}' cannot have the scale {} and the zero point {}", tensor.name, tensor.scale(),
-                 tensor.zero_point());
-  }
-}
-
 void expect_type(const ir::Tensor& tensor, ElementType type) {
   if (tensor.type == type) return;
   base::reject("'{}' is {}, but {} is needed here", tensor.name, name_of(tensor.type),

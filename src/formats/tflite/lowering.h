@@ -5,8 +5,13 @@
 
 #include "base/error.h"
 #include "formats/tflite/graph_reader.h"
+#include "ir/rescales.h"
 
 namespace npuforge::tflite {
+
+using ir::RealRange;
+using ir::RescaleOf;
+using ir::rounding_twice;
 
 /// A copy of a tensor of the graph, since adding tensors moves the others.
 struct Value : ir::Tensor {
@@ -24,8 +29,6 @@ struct Value : ir::Tensor {
 /// A tensor of that type without scales, to be the `like` of a result.
 ir::Tensor bare(ElementType type);
 
-/// An Error unless it has one positive scale and 8 or 16 bits.
-void expect_quantized(const ir::Tensor& tensor);
 void expect_type(const ir::Tensor& tensor, ElementType type);
 
 /// A dimension, position or amount, kept far enough from the ends of int32 to be added to another.
