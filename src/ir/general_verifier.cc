@@ -27,6 +27,11 @@ void expect_float_or_bits(const Tensor& tensor, int most_bits) {
   if (highest >> (most_bits - 1) != 0) reject_type(tensor);
 }
 
+/// Those of 64 bits are for positions and masks, and their kernels check each step.
+void expect_arithmetic_type(const Tensor& tensor) {
+  if (tensor.type != kInt64) expect_float_or_bits(tensor, 32);
+}
+
 void expect_same_kind(const Tensor& tensor, const Tensor& like) {
   if (is_float(tensor.type) != is_float(like.type)) reject_type(tensor);
 }
@@ -56,7 +61,7 @@ void check(const Node& node, const Elementwise& operation) {
   if (function == Function::kConvert) return;
 
   expect_inputs_like(node, first, function == Function::kClamp ? 3 : traits.operands, input);
-  expect_float_or_bits(input, 32);
+  expect_arithmetic_type(input);
   if (traits.domain == (is_float(input.type) ? Traits::Domain::kIntegers : Traits::Domain::kFloats))
     reject_type(input);
   if (traits.result == Traits::Result::kBool) expect_type(output, kBool);
@@ -158,7 +163,7 @@ void check(const Node& node, const Fourier& /*fourier*/) {
 }
 
 void check(const Node& node, const Reduce& reduce) {
-  expect_float_or_bits(node.input(), 32);
+  expect_arithmetic_type(node.input());
   expect_type(node.output(), node.input().type);
   if (reduce.fold > Reduce::Fold::kMinimum) base::reject("its fold is unknown");
   if (reduce.fold == Reduce::Fold::kProduct && !is_float(node.input().type))
@@ -166,7 +171,7 @@ void check(const Node& node, const Reduce& reduce) {
 }
 
 void check(const Node& node, const ArgMax& /*arg_max*/) {
-  expect_float_or_bits(node.input(), 32);
+  expect_arithmetic_type(node.input());
   expect_one_of(node.output(), {kInt32, kInt64});
 }
 
@@ -190,7 +195,8 @@ void check(const Node& node, const Scatter& /*scatter*/) {
 bool keeps_the_type(const Node& node) {
   if (node.as<Add>()) {
     const Tensor& input = node.input();
-    return is_float(input.type) || (input.type == kInt32 && input.quantization.scales.empty());
+    return is_float(input.type) ||
+           ((input.type == kInt32 || input.type == kInt64) && input.quantization.scales.empty());
   }
   return (node.as<Pad>() && node.op().inputs.size() == 2) ||
          node.is_one_of<Reshape, Transpose, Concatenate, ToBlocks, FromBlocks, Identity, Slice,

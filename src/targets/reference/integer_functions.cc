@@ -1,4 +1,5 @@
-// Operands have at most 32 bits, so no step here overflows. Storing keeps a result's low bytes.
+// With operands of at most 32 bits no step here overflows; those of 64 have steps of their own.
+// Storing keeps a result's low bytes.
 #include <algorithm>
 #include <bit>
 
@@ -11,8 +12,9 @@ using Integers = Evaluation<int64_t>;
 
 /// Whether the chunk's values of one operand lie in a range whose length is a power of two.
 bool all_inside(const Integers& chunk, size_t operand, numeric::IntegerRange range) {
-  int64_t bits = 0;
-  for (size_t i = 0; i < chunk.count; ++i) bits |= chunk.operands[operand][i] - range.lowest;
+  uint64_t bits = 0;
+  for (size_t i = 0; i < chunk.count; ++i)
+    bits |= static_cast<uint64_t>(chunk.operands[operand][i]) - range.lowest;
   return (bits & ~(range.highest - range.lowest)) == 0;
 }
 
@@ -23,7 +25,7 @@ void map_exactly(Integers& chunk, const auto& function) {
 }
 
 int64_t shift_right_rounding(int64_t value, int64_t shift) {
-  return shift == 0 ? value : ((value >> (shift - 1)) + 1) >> 1;
+  return shift == 0 ? value : (value >> shift) + ((value >> (shift - 1)) & 1);
 }
 
 void map_shift(Integers& chunk, const auto& shift) {
@@ -58,13 +60,61 @@ void negate(Integers& chunk) {
   });
 }
 
+/// `step(a, b, &result)` says whether it overflowed.
+void map_checked(Integers& chunk, const auto& step) {
+  bool overflows = false;
+  chunk.map([&](int64_t a, int64_t b) {
+    int64_t result = 0;
+    overflows |= step(a, b, &result);
+    return result;
+  });
+  chunk.faults.undefined_unless(!overflows, "a result overflows its type");
+}
+
+/// False for a function that is the same at every width.
+bool evaluate_in_64_bits(ir::Function function, Integers& chunk) {
+  using enum ir::Function;
+  const auto subtract = [](int64_t a, int64_t b, int64_t* result) {
+    return __builtin_sub_overflow(a, b, result);
+  };
+  if (function == kSubtract) {
+    map_checked(chunk, subtract);
+  } else if (function == kMultiply) {
+    chunk.map([](uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); });
+  } else if (function == kAbs || function == kNegate) {
+    std::fill_n(chunk.operands[1].begin(), chunk.count, 0);
+    map_checked(chunk, [&](int64_t a, int64_t zero, int64_t* result) {
+      return function == kAbs && a > 0 ? subtract(a, zero, result) : subtract(zero, a, result);
+    });
+  } else if (function == kDivide || function == kFloorDivide || function == kFloorModulo) {
+    map_checked(chunk, [&](int64_t a, int64_t b, int64_t* result) {
+      chunk.faults.undefined_unless(b != 0, "it divides by zero");
+      if (b == 0 || (b == -1 && function == kFloorModulo)) return false;
+      if (b == -1) return subtract(0, a, result);
+      const int64_t quotient = function == kDivide ? a / b : floor_divide(a, b);
+      *result = function == kFloorModulo ? a % b + (quotient == a / b ? 0 : b) : quotient;
+      return false;
+    });
+  } else {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void add(Integers& chunk) {
+  if (chunk.input_type == ElementType::kInt64) {
+    return map_checked(chunk, [](int64_t a, int64_t b, int64_t* sum) {
+      return __builtin_add_overflow(a, b, sum);
+    });
+  }
   map_exactly(chunk, [](int64_t a, int64_t b) { return a + b; });
 }
 
 void evaluate(const ir::Elementwise& operation, Integers& chunk) {
+  if (chunk.input_type == ElementType::kInt64 && evaluate_in_64_bits(operation.function, chunk))
+    return;
   const auto unsigned_bits =
       static_cast<int64_t>(UINT64_MAX >> (64 - 8 * size_of(chunk.input_type)));
   // clang-format off

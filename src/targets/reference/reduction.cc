@@ -56,15 +56,15 @@ class Lines {
 RangeKernel sum_integers(const Lines& lines, numeric::IntegerRange range) {
   return lines.kernel<int64_t>(
       [range, sum = int64_t{0}](size_t index, int64_t value, runtime::Faults& faults) mutable {
-        sum = index == 0 ? value : sum + value;
-        faults.undefined_unless(range.contains(sum), "a sum overflows its type");
+        const bool wraps = __builtin_add_overflow(index == 0 ? 0 : sum, value, &sum);
+        faults.undefined_unless(!wraps && range.contains(sum), "a sum overflows its type");
         return sum;
       });
 }
 
 }  // namespace
 
-// A double holds every integer that these take, so only sums need to tell the two kinds apart.
+// Only sums tell integers from floats, so int64 values are compared by their first 53 bits.
 
 RangeKernel make(const ir::Node& node, const ir::Reduce& reduce) {
   using enum ir::Reduce::Fold;
