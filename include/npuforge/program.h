@@ -58,6 +58,9 @@ class Program {
   const std::string& target() const;
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;
+  /// What `CompileOptions` said of images; both are empty if it said nothing.
+  const std::vector<float>& image_mean() const;
+  const std::vector<float>& image_deviation() const;
   std::vector<OperatorInfo> operators() const;
   /// From 0 to 1. A model without multiply-adds counts its operators instead.
   double npu_mac_share() const;

@@ -56,7 +56,10 @@ Program load(const base::SharedBytes& file, const stored::Program& source) {
   Program program{.target = text_of(source.target()),
                   .inputs = values_of(source.inputs()),
                   .outputs = values_of(source.outputs()),
-                  .raw_inputs = source.raw_inputs()};
+                  .raw_inputs = source.raw_inputs(),
+                  .channels_first = source.channels_first()};
+  if (source.image_mean()) program.image_mean = values_of(source.image_mean());
+  if (source.image_deviation()) program.image_deviation = values_of(source.image_deviation());
   for (const auto* tensor : *source.tensors()) {
     program.tensors.push_back(load(file, *tensor));
     program.locations.emplace_back();

@@ -94,9 +94,10 @@ std::vector<uint8_t> write_npuf(const Program& program) {
   const auto buffers = store_each(builder, program.buffers);
   const auto steps = store_each(builder, program.steps);
   const auto operators = store_each(builder, program.operators);
-  builder.Finish(stored::CreateProgramDirect(builder, program.target.c_str(), &tensors,
-                                             &program.inputs, &program.outputs, &buffers,
-                                             &relocations, &steps, &operators, program.raw_inputs));
+  builder.Finish(stored::CreateProgramDirect(
+      builder, program.target.c_str(), &tensors, &program.inputs, &program.outputs, &buffers,
+      &relocations, &steps, &operators, program.raw_inputs, &program.image_mean,
+      &program.image_deviation, program.channels_first));
 
   const base::ByteView payload(builder.GetBufferPointer(), builder.GetSize());
   std::vector<uint8_t> file(sizeof(NpufHeader) + payload.size());

@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/arithmetic.h"
@@ -87,6 +88,23 @@ void verify_work(const Program& program, const DeviceJob& job) {
   if (std::ranges::adjacent_find(listed) != listed.end()) base::reject("it lists a buffer twice");
 }
 
+void verify_image_normalization(const Program& program) {
+  for (const float mean : program.image_mean) {
+    if (!std::isfinite(mean)) base::reject("pixels cannot be normalised with a mean of {}", mean);
+  }
+  for (const float deviation : program.image_deviation) {
+    if (!std::isnormal(deviation))
+      base::reject("pixels cannot be normalised with a std of {}", deviation);
+  }
+  for (const size_t count : {program.image_mean.size(), program.image_deviation.size()}) {
+    const auto has_so_many = [&](ir::TensorId id) {
+      return std::ranges::count(program.tensors[id].shape, static_cast<int32_t>(count)) != 0;
+    };
+    if (count > 1 && std::ranges::none_of(program.inputs, has_so_many))
+      base::reject("the mean or the std has {} values, but no input has so many channels", count);
+  }
+}
+
 }  // namespace
 
 void verify(const Program& program) {
@@ -112,6 +130,7 @@ void verify(const Program& program) {
       }
     }
   }
+  verify_image_normalization(program);
   for (size_t index = 0; index < program.relocations.size(); ++index) {
     base::within(fmt::format("relocation {}", index),
                  [&] { verify_relocation(program, program.relocations[index]); });

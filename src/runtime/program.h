@@ -74,6 +74,11 @@ struct Program {
   std::vector<ir::TensorId> inputs;
   std::vector<ir::TensorId> outputs;
   bool raw_inputs = false;  ///< they are float32, and its first steps normalise them
+  /// For callers who have images; no step reads these. A pixel p is to become (p - mean) /
+  /// deviation, with one value, one for each channel, or none.
+  std::vector<float> image_mean;
+  std::vector<float> image_deviation;
+  bool channels_first = false;  ///< the source format's images are NCHW
 
   std::vector<Buffer> buffers;
   std::vector<Relocation> relocations;

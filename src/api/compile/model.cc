@@ -83,8 +83,14 @@ Program Model::compile(const CompileOptions& options) const {
   compiler::Options settings{options.keep_tensors, options.max_loop_iterations};
   // The reference runs each operator as it is, so that it can check what joins them.
   if (options.target != "reference") settings.evaluator = reference::evaluate_constants;
-  return Program(std::make_shared<runtime::Program>(base::within(
-      path_, [&] { return compiler::compile(*graph_, options.target, backend.get(), settings); })));
+  auto program = std::make_shared<runtime::Program>(base::within(
+      path_, [&] { return compiler::compile(*graph_, options.target, backend.get(), settings); }));
+  program->image_mean = options.image_mean;
+  program->image_deviation = options.image_deviation;
+  program->channels_first = format_ == "onnx";
+  if (!options.image_mean.empty() || !options.image_deviation.empty())
+    base::within(path_, [&] { runtime::verify(*program); });
+  return Program(std::move(program));
 }
 
 }  // namespace npuforge

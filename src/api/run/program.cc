@@ -52,6 +52,8 @@ std::vector<TensorInfo> Program::inputs() const {
 std::vector<TensorInfo> Program::outputs() const {
   return api::describe_ports(*data_, data_->outputs);
 }
+const std::vector<float>& Program::image_mean() const { return data_->image_mean; }
+const std::vector<float>& Program::image_deviation() const { return data_->image_deviation; }
 std::vector<OperatorInfo> Program::operators() const { return api::describe(data_->operators); }
 
 double Program::npu_mac_share() const {

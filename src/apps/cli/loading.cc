@@ -25,6 +25,8 @@ Program compile_model(const Arguments& arguments) {
   if (!arguments.target.empty()) options.target = arguments.target;
   if (arguments.max_loop_iterations != 0)
     options.max_loop_iterations = arguments.max_loop_iterations;
+  options.image_mean = arguments.mean;
+  options.image_deviation = arguments.deviation;
   return Model::load(arguments.model).compile(options);
 }
 
@@ -74,11 +76,12 @@ std::vector<std::vector<uint8_t>> read_inputs(const Program& program, const Argu
                 fmt::format("{}: give one file for each input:{} you gave {}", arguments.model,
                             wanted, arguments.inputs.size()));
   }
+  const ImageOptions options = arguments.mean.empty() && arguments.deviation.empty()
+                                   ? ImageOptions{program.image_mean(), program.image_deviation()}
+                                   : ImageOptions{arguments.mean, arguments.deviation};
   std::vector<std::vector<uint8_t>> values;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    values.push_back(
-        read_input(arguments.inputs[i], inputs[i], {arguments.mean, arguments.deviation}));
-  }
+  for (size_t i = 0; i < inputs.size(); ++i)
+    values.push_back(read_input(arguments.inputs[i], inputs[i], options));
   return values;
 }
 

@@ -94,6 +94,7 @@ class CommandLine {
     parser.add_flag("--strict", arguments_.strict, "Fail if any operator falls back to the CPU");
     parser.add_option("--dump", arguments_.dump_folder,
                       "Write every device buffer into this folder");
+    add_image_options(parser);
     parser.footer(examples({"compile model.tflite --target a311d -o model.npuf",
                             "compile model.tflite --target a311d --json"}));
   }
@@ -429,6 +430,12 @@ class CommandLine {
 
   /// Returns INPUT.
   CLI::Option& add_running_options(CLI::App& parser) {
+    add_image_options(parser);
+    return *parser.add_option("INPUT", arguments_.inputs,
+                              "For each input: a .npy array, a raw .bin, or a PNG, JPEG or BMP");
+  }
+
+  void add_image_options(CLI::App& parser) {
     const auto add_list = [&](const char* name, std::vector<float>& values, const char* help) {
       parser.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
     };
@@ -436,8 +443,6 @@ class CommandLine {
              "An image's pixel p becomes (p - mean) / std; one value, or R,G,B");
     add_list("--std", arguments_.deviation,
              "Without both, pixels span the input type's range (float: 0 to 1)");
-    return *parser.add_option("INPUT", arguments_.inputs,
-                              "For each input: a .npy array, a raw .bin, or a PNG, JPEG or BMP");
   }
 
   CLI::App app_{"npuforge: compile models for edge NPUs, and run them with or without a board",

@@ -57,7 +57,10 @@ nb::bytes serialize(const Program& program) {
 nb::bytearray read_input_file(const Program& program, size_t index, const Path& path,
                               const std::vector<float>& mean, const std::vector<float>& deviation) {
   const std::vector<uint8_t> bytes = without_gil([&] {
-    return read_input(path, program.inputs().at(index), {mean, deviation});
+    return read_input(path, program.inputs().at(index),
+                      mean.empty() && deviation.empty()
+                          ? ImageOptions{program.image_mean(), program.image_deviation()}
+                          : ImageOptions{mean, deviation});
   });
   return nb::bytearray(bytes.data(), bytes.size());
 }
