@@ -55,6 +55,13 @@ constexpr auto kFunctions = std::to_array<FunctionTraits>({
     {kSquaredDifference, "SQUARED_DIFFERENCE", 2, kFloats},
     {kFloorDivide, "FLOOR_DIV", 2, kBoth},
     {kFloorModulo, "FLOOR_MOD", 2, kBoth},
+    {kSwish, "SWISH", 1, kFloats},
+    {kSoftplus, "SOFTPLUS", 1, kFloats},
+    {kElu, "ELU", 2, kFloats},
+    {kSign, "SIGN", 1, kBoth},
+    {kTan, "TAN", 1, kFloats},
+    {kAtan, "ATAN", 1, kFloats},
+    {kRemainder, "REMAINDER", 2, kBoth},
 });
 
 }  // namespace

@@ -29,6 +29,13 @@ enum class Function : uint8_t {
   kSquaredDifference,
   kFloorDivide,
   kFloorModulo,
+  kSwish,     ///< the value times its logistic function
+  kSoftplus,  ///< log(1 + e^value)
+  kElu,       ///< operands: the value, and the factor of e^value - 1 if it is negative
+  kSign,
+  kTan,
+  kAtan,
+  kRemainder,  ///< of a division that rounds toward zero
 };
 
 struct FunctionTraits {

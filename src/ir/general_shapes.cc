@@ -262,4 +262,29 @@ Shape infer(const Node& node, const DetectBoxes& detect) {
   return {1, slots, 4};
 }
 
+Shape infer(const Node& node, const LayerNormalize& /*normalize*/) {
+  expect_inputs(node, 3, 3);
+  const Shape& shape = node.input().shape;
+  for (const size_t i : {1, 2}) expect_elements(node.input(i), shape.empty() ? 1 : shape.back());
+  return shape;
+}
+
+Shape infer(const Node& node, const Attention& attention) {
+  expect_inputs(node, 3, 4);
+  const Shape& queries = shape_of_rank(node.input(), 3);
+  const int32_t tokens = shape_of_rank(node.input(1), 3)[1];
+  const int32_t width = shape_of_rank(node.input(2), 3)[2];
+  expect_shape(node.input(1), {queries[0], tokens, queries[2]});
+  expect_shape(node.input(2), {queries[0], tokens, width});
+  if (attention.heads < 1 || queries[2] % attention.heads != 0 || width % attention.heads != 0)
+    base::reject("rows of {} and {} values do not make {} heads", queries[2], width,
+                 attention.heads);
+  const Shape scores{queries[0], attention.heads, queries[1], tokens};
+  const auto broadcasts = [](int32_t size, int32_t full) { return size == 1 || size == full; };
+  if (node.op().inputs.size() == 4 && !std::ranges::equal(node.input(3).shape, scores, broadcasts))
+    base::reject("the mask's shape {} does not broadcast to {}", to_string(node.input(3).shape),
+                 to_string(scores));
+  return {queries[0], queries[1], width};
+}
+
 }  // namespace npuforge::ir

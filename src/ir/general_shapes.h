@@ -28,5 +28,7 @@ Shape infer(const Node& node, const Gather& gather);
 Shape infer(const Node& node, const Scatter& scatter);
 Shape infer(const Node& node, const Interpolate& interpolate);
 Shape infer(const Node& node, const DetectBoxes& detect);
+Shape infer(const Node& node, const LayerNormalize& normalize);
+Shape infer(const Node& node, const Attention& attention);
 
 }  // namespace npuforge::ir

@@ -16,6 +16,7 @@
 #include "ir/elementwise.h"
 #include "ir/general_operations.h"
 #include "ir/tensor.h"
+#include "ir/transformer_operations.h"
 #include "ir/vision_operations.h"
 #include "kernels/blocked_layout.h"
 #include "numeric/rescale.h"
@@ -184,8 +185,12 @@ struct Softmax {
 struct Quantize {
   static constexpr std::string_view kName = "QUANTIZE";
   Epilogue epilogue;
+  bool ties_to_even = false;  ///< from float32; otherwise ties go away from zero
 
-  void attributes(auto& visit) { epilogue.attributes(visit); }
+  void attributes(auto& visit) {
+    epilogue.attributes(visit);
+    visit("ties_to_even", ties_to_even);
+  }
 };
 
 struct Dequantize {
@@ -292,7 +297,7 @@ using Operation =
                  Custom, ToBlocks, FromBlocks, Elementwise, Lookup, Rescale, Convolution,
                  MatrixProduct, Pool2d, Fourier, Reduce, Resize, Identity, Slice, Reverse, Tile,
                  Gather, Scatter, If, While, Label, Jump, Combine, Requantize, Map, Interpolate,
-                 L2Normalize, DetectBoxes>;
+                 L2Normalize, DetectBoxes, LayerNormalize, Attention>;
 
 std::string_view name_of(const Operation& operation);
 

@@ -145,7 +145,7 @@ void verify_types(const Node& node) {
   const Tensor& input = node.input();
   const Tensor& output = node.output();
   if (node.as<Cast>() || verify_general_types(node)) return;
-  if (node.is_one_of<Normalize, Custom>() ||
+  if (node.is_one_of<Normalize, Custom, LayerNormalize, Attention>() ||
       (node.is_one_of<AveragePool2d, Mean, Softmax>() && input.type == ElementType::kFloat32)) {
     expect_types(node, node.op().inputs, ElementType::kFloat32);
     expect_types(node, node.op().outputs, ElementType::kFloat32);

@@ -81,6 +81,8 @@ uint64_t multiply_adds(const Node& node) {
                                : node.output().elements() / general->output_channels;
     return pixels * node.input(1).elements();
   }
+  if (node.as<Attention>())
+    return (node.input().elements() + node.output().elements()) * node.input(1).shape[1];
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
   if (!layer) return 0;
   return node.output().elements() * (node.input(1).elements() / layer->output_channels);

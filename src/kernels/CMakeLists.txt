@@ -18,7 +18,7 @@ npuforge_library(kernels
   SOURCES
     blocked_layout.cc general_convolution.cc look_up.cc
     addition.cc convolution.cc instruction_set.cc kernel.cc planar_convolution.cc pooling.cc
-    tiled_convolution.cc
+    tiled_convolution.cc transformer.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc

@@ -7,5 +7,6 @@ npuforge_library(reference
   DEPENDS npuforge::runtime
   TESTS strided_walk_test.cc)
 # Their loops over a chunk of values are worth vectorising.
-npuforge_source_options(SOURCES detection.cc float_functions.cc images.cc integer_functions.cc interpolation.cc
+npuforge_source_options(
+  SOURCES detection.cc float_functions.cc images.cc integer_functions.cc interpolation.cc real.cc
   OPTIONS -O3 -fno-math-errno -fno-trapping-math)

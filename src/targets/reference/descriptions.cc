@@ -1,5 +1,7 @@
 #include "targets/reference/descriptions.h"
 
+#include "targets/reference/strided_walk.h"
+
 namespace npuforge::reference {
 
 kernels::ByteEncoding encoding_of(const ir::Tensor& tensor) {
@@ -40,6 +42,32 @@ kernels::AveragePooling describe(const ir::Node& node, const ir::AveragePool2d& 
           .type = node.input().type,
           .min = pool.epilogue.min,
           .max = pool.epilogue.max};
+}
+
+kernels::Attention describe(const ir::Node& node, const ir::Attention& attention) {
+  const auto size = [&](size_t input, size_t axis) -> size_t {
+    return node.input(input).shape[axis];
+  };
+  const size_t heads = attention.heads;
+  kernels::Attention described{.batches = size(0, 0),
+                               .heads = heads,
+                               .rows = size(0, 1),
+                               .tokens = size(1, 1),
+                               .depth = size(0, 2) / heads,
+                               .value_depth = size(2, 2) / heads,
+                               .scale = attention.scale,
+                               .ignore_nan = attention.ignore_nan};
+  if (node.op().inputs.size() == 3) return described;
+  const std::vector<size_t> strides = row_major_strides(node.input(3).shape);
+  for (size_t axis = 0; axis < strides.size(); ++axis)
+    described.mask_strides[axis] = size(3, axis) == 1 ? 0 : strides[axis];
+  return described;
+}
+
+kernels::AttentionOperands attention_operands(const runtime::Operands& operands) {
+  const auto& inputs = operands.inputs;
+  return {inputs[0], inputs[1], inputs[2], inputs.size() == 4 ? inputs[3] : nullptr,
+          operands.outputs[0]};
 }
 
 }  // namespace npuforge::reference

@@ -7,6 +7,8 @@
 #include "kernels/addition.h"
 #include "kernels/convolution.h"
 #include "kernels/pooling.h"
+#include "kernels/transformer.h"
+#include "runtime/host.h"
 
 namespace npuforge::reference {
 
@@ -16,5 +18,8 @@ kernels::Epilogue epilogue_of(const ir::Node& node);
 kernels::Convolution describe(const ir::Node& node, const ir::WeightedLayer& layer);
 kernels::Addition describe(const ir::Node& node, const ir::Add& add);
 kernels::AveragePooling describe(const ir::Node& node, const ir::AveragePool2d& pool);
+kernels::Attention describe(const ir::Node& node, const ir::Attention& attention);
+
+kernels::AttentionOperands attention_operands(const runtime::Operands& operands);
 
 }  // namespace npuforge::reference

@@ -73,6 +73,13 @@ void evaluate(const ir::Elementwise& operation, Evaluation<double>& chunk) {
     case kSquaredDifference: return chunk.map([](double a, double b) { return (a - b) * (a - b); });
     case kFloorDivide: return chunk.map([](double a, double b) { return std::floor(a / b); });
     case kFloorModulo: return chunk.map(floor_modulo);
+    case kSwish: return chunk.map([](double a) { return a / (1 + std::exp(-a)); });
+    case kSoftplus: return chunk.map([](double a) { return std::max(a, 0.0) + std::log1p(std::exp(-std::abs(a))); });
+    case kElu: return chunk.map([](double a, double b) { return a < 0 ? b * std::expm1(a) : a; });
+    case kSign: return chunk.map([](double a) { return a > 0 ? 1 : a < 0 ? -1 : a; });
+    case kTan: return chunk.map([](double a) { return std::tan(a); });
+    case kAtan: return chunk.map([](double a) { return std::atan(a); });
+    case kRemainder: return chunk.map([](double a, double b) { return std::fmod(a, b); });
     case kConvert: return convert(chunk);
     default: chunk.map_common(operation);
   }

@@ -76,6 +76,8 @@ void evaluate(const ir::Elementwise& operation, Integers& chunk) {
     case kDivide: return divide(chunk, [](int64_t a, int64_t b) { return a / b; });
     case kFloorDivide: return divide(chunk, floor_divide);
     case kFloorModulo: return divide(chunk, [](int64_t a, int64_t b) { return a - b * floor_divide(a, b); });
+    case kRemainder: return divide(chunk, [](int64_t a, int64_t b) { return a % b; });
+    case kSign: return chunk.map([](int64_t a) { return std::clamp<int64_t>(a, -1, 1); });
     case kNegate: return negate(chunk);
     case kBitwiseNot: return chunk.map([](int64_t a) { return ~a; });
     case kLogicalNot: return chunk.map([](int64_t a) { return a == 0; });

@@ -62,6 +62,27 @@ RangeKernel general::make(const ir::Node& node, const ir::L2Normalize& /*normali
   });
 }
 
+RangeKernel general::make(const ir::Node& node, const ir::LayerNormalize& normalize) {
+  const size_t length = node.input(1).elements();
+  const auto run = [=](const Operands& operands, Range rows) {
+    const Row<float> gains{operands.inputs[1], nullptr, length};
+    const Row<float> biases{operands.inputs[2], nullptr, length};
+    for (size_t index = rows.begin; index < rows.end; ++index) {
+      const size_t offset = index * length * sizeof(float);
+      const Row<float> row{operands.inputs[0] + offset, operands.outputs[0] + offset, length};
+      double sum = 0;
+      for (size_t i = 0; i < length; ++i) sum += row[i];
+      const double mean = normalize.centered ? sum / length : 0;
+      double squares = 0;
+      for (size_t i = 0; i < length; ++i) squares += (row[i] - mean) * (row[i] - mean);
+      const double deviation = std::sqrt(squares / length + normalize.epsilon);
+      for (size_t i = 0; i < length; ++i)
+        row.set(i, (row[i] - mean) / deviation * gains[i] + biases[i]);
+    }
+  };
+  return {node.input().elements() / length, run, length};
+}
+
 RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax) {
   constexpr double kSteps = 65535;
   const auto spanning = [](double width, int32_t zero_point) {

@@ -31,6 +31,7 @@ HostKernel make(const ir::Node& node, const ir::Cast& cast);
 HostKernel make(const ir::Node& node, const ir::Quantize& quantize);
 HostKernel make(const ir::Node& node, const ir::Dequantize& dequantize);
 HostKernel make(const ir::Node& node, const ir::DetectBoxes& detect);
+HostKernel make(const ir::Node& node, const ir::Attention& attention);
 }  // namespace real
 
 /// Stored values change their place, whatever their type.
@@ -64,6 +65,7 @@ RangeKernel make(const ir::Node& node, const ir::Map& map);
 RangeKernel make(const ir::Node& node, const ir::Combine& combine);
 RangeKernel make(const ir::Node& node, const ir::Requantize& requantize);
 RangeKernel make(const ir::Node& node, const ir::L2Normalize& normalize);
+RangeKernel make(const ir::Node& node, const ir::LayerNormalize& normalize);
 }  // namespace general
 
 RangeKernel softmax_of_int16(const ir::Node& node, const ir::Softmax& softmax);

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "targets/reference/descriptions.h"
 #include "targets/reference/operators.h"
 #include "targets/reference/strided_walk.h"
 
@@ -13,6 +14,21 @@ float get(const uint8_t* values, size_t index) {
 }
 void put(uint8_t* values, size_t index, double value) {
   base::store(values + index * sizeof(float), static_cast<float>(value));
+}
+
+HostKernel quantize_to_even(const ir::Node& node, const ir::Epilogue& epilogue) {
+  const int32_t zero_point = node.output().zero_point();
+  return [zero_point, scale = node.output().scale(), count = node.output().bytes(),
+          lowest = static_cast<float>(epilogue.min - zero_point),
+          highest = static_cast<float>(epilogue.max - zero_point)](const Operands& operands) {
+    constexpr float kRounder = 0x1.8p23F;  // a sum with it has no fraction bits
+    const uint8_t* const input = operands.inputs[0];
+    uint8_t* __restrict const output = operands.outputs[0];
+    for (size_t i = 0; i < count; ++i) {
+      const float steps = std::min(highest, std::max(lowest, get(input, i) / scale));
+      output[i] = static_cast<int32_t>(steps + kRounder - kRounder) + zero_point;
+    }
+  };
 }
 
 }  // namespace
@@ -65,6 +81,14 @@ HostKernel make(const ir::Node& node, const ir::Softmax& softmax) {
   };
 }
 
+HostKernel make(const ir::Node& node, const ir::Attention& attention) {
+  const kernels::Attention described = describe(node, attention);
+  return [described,
+          scores = std::vector<double>(described.tokens)](const Operands& operands) mutable {
+    kernels::attend(described, attention_operands(operands), scores.data());
+  };
+}
+
 HostKernel make(const ir::Node& node, const ir::Normalize& /*normalize*/) {
   return [channels = node.input(1).elements(),
           count = node.output().elements()](const Operands& operands) {
@@ -94,6 +118,7 @@ HostKernel make(const ir::Node& node, const ir::Cast& /*cast*/) {
 }
 
 HostKernel make(const ir::Node& node, const ir::Quantize& quantize) {
+  if (quantize.ties_to_even) return quantize_to_even(node, quantize.epilogue);
   return [cast = make(node, ir::Cast{}), min = quantize.epilogue.min, max = quantize.epilogue.max,
           type = node.output().type, count = node.output().bytes()](const Operands& operands) {
     cast(operands);
