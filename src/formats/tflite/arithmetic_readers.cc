@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/tflite/litert_rescales.h"
+#include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_readers.h"
 
 namespace npuforge::tflite {
