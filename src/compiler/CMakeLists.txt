@@ -1,7 +1,8 @@
 npuforge_library(compiler
   SOURCES
     compiler.cc flatten.cc fusion.cc fusion_bounds.cc host_memory.cc memory_planner.cc nesting.cc
-    placement.cc step_fusion.cc
+    placement.cc simplify.cc step_fusion.cc
+    rewrites/constants.cc rewrites/duplicates.cc rewrites/editor.cc rewrites/patterns.cc
   DEPENDS npuforge::runtime
   TESTS compiler_test.cc
   TEST_USES npuforge::test_graphs)

@@ -1,0 +1,67 @@
+// The questions that several rewrites ask of a Graph, and the small things that they add to it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/rewrites/editor.h"
+
+namespace npuforge::compiler {
+
+/// Null if `op` is null or another operation.
+template <typename Kind>
+const Kind* as(const Operator* op) {
+  return op ? std::get_if<Kind>(&op->operation) : nullptr;
+}
+
+bool is_function(const Operator* op, ir::Function function);
+
+/// How many of its first inputs broadcast to the result; 0 unless it works element by element.
+size_t broadcast_operands(const Operator& op);
+
+/// A stored value means the same in both, wherever it lies.
+bool same_encoding(const ir::Tensor& first, const ir::Tensor& second);
+
+/// It is a `Kind` that leaves the meaning of stored values alone.
+template <typename Kind>
+bool is_plain(const Editor& editor, const Operator* op) {
+  return as<Kind>(op) && same_encoding(editor[op->inputs[0]], editor[op->outputs[0]]);
+}
+
+/// The integer constant that `id` is a Dequantize of, or null.
+const ir::Tensor* quantized_constant(const Editor& editor, TensorId id);
+
+/// A constant, or a Dequantize of one.
+bool is_known(const Editor& editor, TensorId id);
+/// The real values of such a tensor, which is float32.
+std::vector<float> known_values(const Editor& editor, TensorId id);
+/// The value of a known float32 tensor of one element.
+std::optional<float> scalar_of(const Editor& editor, TensorId id);
+
+/// The lowest and highest result, if `op` is a float32 clamp, maximum or minimum by constants. The
+/// value is its first input.
+std::optional<std::array<float, 2>> clamp_of(const Editor& editor, const Operator* op);
+
+/// A float32 operator whose result is `input * factors + offsets`, in the shape of `input`.
+struct Affine {
+  TensorId input;
+  std::vector<float> factors;  ///< one, or one for each index of the last dimension
+  std::vector<float> offsets;  ///< as many
+
+  /// Empty for any other operator, and if a factor or an offset is not finite.
+  static std::optional<Affine> of(const Editor& editor, const Operator* op);
+};
+
+ir::Tensor float_constant(std::string name, ir::Shape shape, std::span<const float> values);
+
+/// Adds nothing if the shape is that already, and reads past a Reshape.
+TensorId reshaped(Editor& editor, const Operator& origin, TensorId id, const ir::Shape& shape);
+
+/// Rewrites `op` as a copy of `model` with another first input.
+void rewrite_on(Editor& editor, const Operator& op, const Operator& model, TensorId input);
+
+/// Emits a copy of `model` with another first input, whose encoding the result has.
+TensorId repeat_on(Editor& editor, const Operator& model, TensorId input);
+
+}  // namespace npuforge::compiler
