@@ -1,5 +1,7 @@
 npuforge_library(convert
-  SOURCES arithmetic.cc convert.cc exporter.cc quantization.cc softmax.cc
+  SOURCES
+    arithmetic.cc convert.cc exporter.cc functions.cc movement.cc quantization.cc quantized.cc
+    resizing.cc rows.cc softmax.cc windows.cc
   EXPORTS convert.h
   DEPENDS npuforge::base
   USES npuforge::reference npuforge::tflite npuforge::tosa_import)

@@ -10,7 +10,9 @@ namespace {
 
 ir::Shape broadcast_shape(const std::vector<Value>& operands) {
   ir::Shape shape = operands[0].shape;
-  for (size_t i = 0; i < shape.size(); ++i) shape[i] = std::max(shape[i], operands[1].shape[i]);
+  for (const Value& operand : operands) {
+    for (size_t i = 0; i < shape.size(); ++i) shape[i] = std::max(shape[i], operand.shape[i]);
+  }
   return shape;
 }
 
@@ -22,36 +24,91 @@ Value Arithmetic::like(const Value& tensor, double value) {
 
 Value Arithmetic::binary(Op op, const Value& a, const Value& b,
                          const tosa::Attributes& attributes) {
-  const std::vector<Value> operands = at_equal_rank(a, b);
+  const std::vector<Value> operands = at_equal_rank({a, b});
   const bool is_comparison = op >= Op::kEqual && op <= Op::kGreaterEqual;
   return apply(op, operands, is_comparison ? ElementType::kBool : a.type, broadcast_shape(operands),
                attributes);
 }
 
 Value Arithmetic::multiply(const Value& a, const Value& b, int shift) {
-  std::vector<Value> operands = at_equal_rank(a, b);
+  std::vector<Value> operands = at_equal_rank({a, b});
+  const ir::Shape shape = broadcast_shape(operands);
   operands.push_back(scalar(ElementType::kInt8, shift));
-  return apply(Op::kMul, operands, a.type, broadcast_shape(operands));
+  return apply(Op::kMul, operands, a.type, shape);
 }
 
 Value Arithmetic::unary(Op op, const Value& value) {
   return apply(op, {value}, value.type, value.shape);
 }
 
-Value Arithmetic::reduce(Op op, const Value& value, size_t axis) {
-  ir::Shape shape = value.shape;
-  shape[axis] = 1;
-  return apply(op, {value}, value.type, shape, {.axis = static_cast<int32_t>(axis)});
+Value Arithmetic::select(const Value& condition, const Value& if_true, const Value& if_false) {
+  const std::vector<Value> operands = at_equal_rank({condition, if_true, if_false});
+  return apply(Op::kSelect, operands, if_true.type, broadcast_shape(operands));
 }
 
-Value Arithmetic::clamp(const Value& value, double min, double max) {
+Value Arithmetic::reduce(Op op, const Value& value, size_t axis, bool ignore_nan) {
+  ir::Shape shape = value.shape;
+  shape[axis] = 1;
+  return apply(op, {value}, value.type, shape,
+               {.axis = static_cast<int32_t>(axis), .nan_mode = nan_mode(ignore_nan)});
+}
+
+Value Arithmetic::clamp(const Value& value, double min, double max, bool ignore_nan) {
   if (value.type == ElementType::kInt32)  // which CLAMP does not take
     return binary(Op::kMinimum, binary(Op::kMaximum, value, min), max);
-  const bool is_float = numeric::is_float(value.type);
   return apply(Op::kClamp, {value}, value.type, value.shape,
-               {.nan_mode = is_float ? tosa::NanMode::kIgnore : tosa::NanMode::kPropagate,
+               {.nan_mode = nan_mode(ignore_nan && numeric::is_float(value.type)),
                 .min_val = tosa::element_of(value.type, min),
                 .max_val = tosa::element_of(value.type, max)});
+}
+
+Value Arithmetic::product(const Value& a, const Value& b) {
+  const Value zero = scalar(a.type, 0);
+  return apply(Op::kMatmul, {a, b, zero, zero}, a.type, {a.shape[0], a.shape[1], b.shape[2]});
+}
+
+Value Arithmetic::widen(const Value& held, ElementType type) {
+  if (numeric::is_float(type) || held.type == ElementType::kInt32) return held;
+  const Value wide = cast(held, ElementType::kInt32);
+  return offset_of(type) == 0 ? wide : binary(Op::kAdd, wide, offset_of(type));
+}
+
+Value Arithmetic::narrow(const Value& wide, ElementType type) {
+  if (wide.type == held_type(type)) return wide;
+  return cast(offset_of(type) == 0 ? wide : binary(Op::kBitwiseXor, wide, offset_of(type)),
+              held_type(type));
+}
+
+Value Arithmetic::transpose(const Value& value, const std::vector<int32_t>& permutation) {
+  if (std::ranges::is_sorted(permutation)) return value;
+  ir::Shape shape;
+  for (const int32_t axis : permutation) shape.push_back(value.shape[axis]);
+  return apply(Op::kTranspose, {value}, value.type, shape, {.perms = permutation});
+}
+
+Value Arithmetic::slice(const Value& value, const Dimensions& start, const Dimensions& size) {
+  if (size == value.shape) return value;
+  return apply(Op::kSlice, {value, shape(start), shape(size)}, value.type, size);
+}
+
+Value Arithmetic::gather(const Value& values, const Value& rows) {
+  if (values.type == ElementType::kBool)
+    return cast(gather(cast(values, ElementType::kInt8), rows), values.type);
+  return apply(Op::kGather, {values, rows}, values.type,
+               {rows.shape[0], rows.shape[1], values.shape[2]});
+}
+
+Value Arithmetic::take(const Value& value, size_t axis, std::span<const int64_t> positions) {
+  const auto middle = value.shape.begin() + static_cast<ptrdiff_t>(axis);
+  const auto outer = static_cast<int32_t>(ir::element_count({value.shape.begin(), middle}));
+  const auto inner = static_cast<int32_t>(ir::element_count({middle + 1, value.shape.end()}));
+  const auto count = static_cast<int32_t>(positions.size());
+  Value rows = integers(ElementType::kInt32, {1, count}, positions);
+  if (outer > 1)
+    rows = apply(Op::kTile, {rows, shape(ir::Shape{outer, 1})}, rows.type, {outer, count});
+  ir::Shape taken = value.shape;
+  taken[axis] = count;
+  return reshape(gather(reshape(value, {outer, *middle, inner}), rows), taken);
 }
 
 Value Arithmetic::rescale(const Value& value, Side from, std::span<const numeric::Rescale> rescales,
@@ -81,19 +138,17 @@ Value Arithmetic::rescale(const Value& value, Side from, std::span<const numeric
 Value Arithmetic::look_up(ElementType type, base::ByteView table, const Value& indices) {
   const auto entries = static_cast<int32_t>(table.size() / size_of(type));
   const auto count = static_cast<int32_t>(ir::element_count(indices.shape));
-  const Value found = apply(Op::kGather,
-                            {constant(type, {1, entries, 1}, base::SharedBytes::copy_of(table)),
-                             reshape(indices, {1, count})},
-                            type, {1, count, 1});
-  return reshape(found, indices.shape);
+  const Value values = constant(type, {1, entries, 1}, base::SharedBytes::copy_of(table));
+  return reshape(gather(values, reshape(indices, {1, count})), indices.shape);
 }
 
-std::vector<Value> Arithmetic::at_equal_rank(const Value& a, const Value& b) {
-  std::vector<Value> operands;
-  for (const Value* operand : {&a, &b}) {
-    ir::Shape shape = operand->shape;
-    shape.insert(shape.begin(), std::max(a.shape.size(), b.shape.size()) - shape.size(), 1);
-    operands.push_back(reshape(*operand, shape));
+std::vector<Value> Arithmetic::at_equal_rank(std::vector<Value> operands) {
+  size_t rank = 0;
+  for (const Value& operand : operands) rank = std::max(rank, operand.shape.size());
+  for (Value& operand : operands) {
+    ir::Shape shape = operand.shape;
+    shape.insert(shape.begin(), rank - shape.size(), 1);
+    operand = reshape(operand, shape);
   }
   return operands;
 }

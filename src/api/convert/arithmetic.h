@@ -18,6 +18,19 @@ struct Side {
 
 constexpr numeric::Rescale kUnitRescale{1 << 30, 30};
 
+constexpr tosa::NanMode nan_mode(bool ignore_nan) {
+  return ignore_nan ? tosa::NanMode::kIgnore : tosa::NanMode::kPropagate;
+}
+
+/// The exporter holds uint8 as int8, 128 lower. This is what a stored value of `type` loses.
+constexpr int32_t offset_of(ElementType type) { return type == ElementType::kUint8 ? 128 : 0; }
+
+/// TOSA has neither uint8 nor int64.
+constexpr ElementType held_type(ElementType type) {
+  if (type == ElementType::kUint8) return ElementType::kInt8;
+  return type == ElementType::kInt64 ? ElementType::kInt32 : type;
+}
+
 class Arithmetic : public tosa::Builder {
  public:
   using Builder::Builder;
@@ -30,11 +43,29 @@ class Arithmetic : public tosa::Builder {
   Value binary(Op op, const Value& a, double b) { return binary(op, a, like(a, b)); }
   /// Integers are shifted right afterwards, with ties toward plus infinity.
   Value multiply(const Value& a, const Value& b, int shift = 0);
+  Value multiply(const Value& a, double b) { return multiply(a, like(a, b)); }
   Value unary(Op op, const Value& value);
+  Value select(const Value& condition, const Value& if_true, const Value& if_false);
   /// Leaves the axis with length 1.
-  Value reduce(Op op, const Value& value, size_t axis);
-  /// A NaN becomes `min`.
-  Value clamp(const Value& value, double min, double max);
+  Value reduce(Op op, const Value& value, size_t axis, bool ignore_nan = false);
+  /// A NaN that is ignored becomes `min`.
+  Value clamp(const Value& value, double min, double max, bool ignore_nan = true);
+  /// [batch, rows, depth] times [batch, depth, columns], of floats.
+  Value product(const Value& a, const Value& b);
+
+  /// The stored values of a tensor of `type`, from the form in which it is held. Integers and bools
+  /// become int32, the one integer type that all of TOSA's arithmetic takes.
+  Value widen(const Value& held, ElementType type);
+  /// The way back. Integers wrap.
+  Value narrow(const Value& wide, ElementType type);
+
+  Value transpose(const Value& value, const std::vector<int32_t>& permutation);
+  /// Adds nothing if that is all of `value`.
+  Value slice(const Value& value, const Dimensions& start, const Dimensions& size);
+  /// GATHER, of bools too.
+  Value gather(const Value& values, const Value& rows);
+  /// These positions along one axis.
+  Value take(const Value& value, size_t axis, std::span<const int64_t> positions);
 
   /// `rescales` are one, or one for each channel, all of kDouble or all of kHalfUp.
   Value rescale(const Value& value, Side from, std::span<const numeric::Rescale> rescales, Side to);
@@ -46,7 +77,7 @@ class Arithmetic : public tosa::Builder {
   Value look_up(ElementType type, base::ByteView table, const Value& indices);
 
  private:
-  std::vector<Value> at_equal_rank(const Value& a, const Value& b);
+  std::vector<Value> at_equal_rank(std::vector<Value> operands);
 };
 
 }  // namespace npuforge::convert

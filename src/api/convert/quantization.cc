@@ -162,30 +162,37 @@ Value requantize(Arithmetic& math, const Value& sums, const ir::Epilogue& epilog
   return activate(math, scaled, epilogue, output.type);
 }
 
-// LiteRT divides and rounds ties away from zero. TOSA has no division, and casts ties to even.
-Value quantize(Arithmetic& math, const Value& floats, const ir::Tensor& output) {
+// The frameworks divide. TOSA can only multiply by the reciprocal, which moves the ties.
+Value quantize(Arithmetic& math, const Value& floats, const ir::Tensor& output, bool ties_to_even) {
   if (!std::isnormal(output.scale())) base::reject("its scale {} is too small", output.scale());
   constexpr auto kInfinity = std::bit_cast<int32_t>(HUGE_VALF);
   const int32_t zero = zero_level(output);
   std::vector<float> starts;
   for (int32_t steps = -zero; steps <= kLevels - zero; ++steps) {
     starts.push_back(float_numbered(first_passing(-kInfinity, kInfinity, [&](int32_t number) {
-      return std::round(float_numbered(number) / output.scale()) >= static_cast<float>(steps);
+      const float exact = float_numbered(number) / output.scale();
+      return (ties_to_even ? std::nearbyint(exact) : std::round(exact)) >=
+             static_cast<float>(steps);
     })));
   }
-  const Value steps = math.multiply(floats, math.like(floats, 1.0 / output.scale()));
+  const Value steps = math.multiply(floats, 1.0 / output.scale());
   const Value whole = math.cast(math.clamp(steps, -zero, kLevels - 1 - zero), ElementType::kInt32);
   return correct(math, floats, math.binary(Op::kAdd, whole, zero), base::bytes_of(starts));
+}
+
+Value at_common_scale(Arithmetic& math, const Value& bytes, const ir::Tensor& tensor,
+                      int headroom_bits, const Rescale& rescale) {
+  const Rescale headroom{kUnitRescale.multiplier, kUnitRescale.shift - headroom_bits};
+  return math.rescale(math.rescale(bytes, side_of(tensor), headroom, {}), {}, rescale, {});
 }
 
 Value add_at_common_scale(Arithmetic& math, const ir::Node& node, const ir::Add& add,
                           const std::array<Value, 2>& inputs) {
   const auto direct = direct_rescales(node, add);
   const auto scaled = [&](size_t i) {
-    const Side side = side_of(node.input(i));
-    if (direct) return math.rescale(inputs[i], side, (*direct)[i], {});
-    const Rescale headroom{kUnitRescale.multiplier, kUnitRescale.shift - add.headroom_bits};
-    return math.rescale(math.rescale(inputs[i], side, headroom, {}), {}, add.input_rescales[i], {});
+    if (direct) return math.rescale(inputs[i], side_of(node.input(i)), (*direct)[i], {});
+    return at_common_scale(math, inputs[i], node.input(i), add.headroom_bits,
+                           add.input_rescales[i]);
   };
   const Value first = scaled(0);
   return math.binary(Op::kAdd, first, scaled(1));

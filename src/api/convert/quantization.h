@@ -8,9 +8,6 @@
 
 namespace npuforge::convert {
 
-/// The exporter holds uint8 as int8, 128 lower. This is what a stored value of `type` loses.
-constexpr int32_t offset_of(ElementType type) { return type == ElementType::kUint8 ? 128 : 0; }
-
 /// How the exporter holds an 8-bit tensor.
 inline Side side_of(const ir::Tensor& tensor) {
   return {ElementType::kInt8, tensor.zero_point() - offset_of(tensor.type)};
@@ -24,7 +21,11 @@ Value activate(Arithmetic& math, const Value& value, const ir::Epilogue& epilogu
 Value requantize(Arithmetic& math, const Value& sums, const ir::Epilogue& epilogue,
                  const ir::Tensor& output);
 
-Value quantize(Arithmetic& math, const Value& floats, const ir::Tensor& output);
+Value quantize(Arithmetic& math, const Value& floats, const ir::Tensor& output, bool ties_to_even);
+
+/// An 8-bit input of an ADD or its like as an int32 at the common scale, in two steps.
+Value at_common_scale(Arithmetic& math, const Value& bytes, const ir::Tensor& tensor,
+                      int headroom_bits, const numeric::Rescale& rescale);
 
 /// The int32 sum of both inputs of an 8-bit ADD, each at the common scale.
 Value add_at_common_scale(Arithmetic& math, const ir::Node& node, const ir::Add& add,

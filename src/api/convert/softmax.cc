@@ -39,7 +39,7 @@ Value reciprocal_of_twice(Arithmetic& math, const Value& half) {
 
 Value softmax_of_floats(Arithmetic& math, const Value& logits, float beta) {
   const size_t axis = logits.shape.size() - 1;
-  const Value scaled = beta == 1 ? logits : math.multiply(logits, math.like(logits, beta));
+  const Value scaled = beta == 1 ? logits : math.multiply(logits, beta);
   const Value powers = math.unary(
       Op::kExp, math.binary(Op::kSub, scaled, math.reduce(Op::kReduceMax, scaled, axis)));
   return math.multiply(powers,
