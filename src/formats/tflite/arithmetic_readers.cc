@@ -131,7 +131,6 @@ void read_divide(Lowering& lowering) {
 /// Quantised values are compared in steps of 1/256, but the order of int16 is that of stored
 /// values.
 Value comparable(Lowering& lowering, const Value& value, Function function) {
-  if (value.type == kInt64) return lowering.convert(value, kFloat64);
   if (!value.is_quantized() || (value.type == kInt16 && function != Function::kEqual)) return value;
   expect_quantized(value);
   return lowering.map(value, bare(kInt32),

@@ -141,9 +141,12 @@ void read_unpack(Lowering& lowering) {
 Value indices_of(Lowering& lowering) {
   const Value indices = lowering.input(1);
   if (indices.type != kInt64 && indices.type != kInt16) expect_type(indices, kInt32);
-  // Through a float, an index past 32 bits saturates and so stays out of range.
-  return lowering.convert(indices.type == kInt64 ? lowering.convert(indices, kFloat64) : indices,
-                          kInt32);
+  if (indices.type != kInt64) return lowering.convert(indices, kInt32);
+  // An index past 32 bits must stay out of range.
+  const Value saturated = lowering.apply(
+      ir::Elementwise{ir::Function::kClamp},
+      {indices, lowering.scalar(kInt64, INT32_MIN), lowering.scalar(kInt64, INT32_MAX)});
+  return lowering.convert(saturated, kInt32);
 }
 
 void read_gather(Lowering& lowering) {
