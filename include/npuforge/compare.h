@@ -28,13 +28,15 @@ struct Cause {
     kOffset,         ///< the results are the reference's plus a constant
     kRounding,       ///< no value is off by more than one step
     kUnknown,
+    kFloat16Overflow,  ///< values are past 65504, which an NPU that computes in FP16 cannot hold
   };
 
   Kind kind = Kind::kUnknown;
   std::string explanation;  ///< the evidence and what to try, for the user
 };
 
-/// "saturation", "channel_spread", "mixed_ranges", "multiplier", "offset", "rounding", "unknown".
+/// "saturation", "channel_spread", "mixed_ranges", "multiplier", "offset", "rounding", "unknown",
+/// "fp16_overflow".
 std::string_view name_of(Cause::Kind kind);
 
 /// One operator of the model, over all samples.
@@ -53,7 +55,7 @@ struct LayerComparison {
 
   /// The likely one, if `local_max_error` is above the tolerance.
   std::optional<Cause> cause;
-  /// Weak spots in the model's own quantisation, which the reference has too.
+  /// Weak spots in the model's own numbers, whichever target runs it.
   std::vector<Cause> warnings;
 };
 

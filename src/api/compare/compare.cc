@@ -90,6 +90,7 @@ std::string_view name_of(Cause::Kind kind) {
     case Cause::Kind::kMultiplier: return "multiplier";
     case Cause::Kind::kOffset: return "offset";
     case Cause::Kind::kRounding: return "rounding";
+    case Cause::Kind::kFloat16Overflow: return "fp16_overflow";
     case Cause::Kind::kUnknown: break;
   }
   // clang-format on

@@ -170,6 +170,10 @@ void Comparer::compare_layers(runtime::Session& reference) {
   for (size_t index = 0; index < layers_.size(); ++index) {
     const ir::Operator& op = graph_.operators[index];
     if (!op.outputs.empty()) layers_[index].hazards.observe(values(reference, op.outputs[0]));
+    for (size_t i = 0; i < op.inputs.size() && result_.layers[index].op.on_npu; ++i) {
+      if (!graph_.tensors[op.inputs[i]].is_constant())
+        layers_[index].hazards.observe_input(i, values(reference, op.inputs[i]));
+    }
     for (const ir::TensorId id : op.outputs) {
       accumulated[id] = Difference(values(reference, id), values(layered_, id));
       differs[id] = accumulated[id].max_error() > 0;

@@ -135,6 +135,11 @@ class Evidence {
 
 Cause diagnose(const ir::Tensor& tensor, const Values& expected, const Values& actual,
                std::span<const Cause> warnings) {
+  // Infinities fit no pattern, and look like saturation.
+  const auto overflow = std::ranges::find(warnings, Cause::Kind::kFloat16Overflow, &Cause::kind);
+  for (size_t i = 0; overflow != warnings.end() && i < actual.size(); ++i) {
+    if (!std::isfinite(actual[i]) && std::isfinite(expected[i])) return *overflow;
+  }
   const Evidence evidence(tensor, expected, actual);
   for (const auto pattern :
        {&Evidence::rounding, &Evidence::multiplier, &Evidence::offset, &Evidence::saturation}) {

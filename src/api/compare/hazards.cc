@@ -11,6 +11,9 @@ constexpr double kWideRatio = 32;
 constexpr double kClippedShare = 0.05;
 /// Fewer values than these say nothing about a range.
 constexpr uint64_t kLeastValues = 16;
+constexpr double kLargestFloat16 = 65504;
+/// Masks use the lowest float32 for minus infinity, and lose nothing by becoming that.
+constexpr double kMaskValue = -1e38;
 
 /// Other layers only move values, or have a fixed range, as a softmax does.
 bool chooses_its_scale(const ir::Node& node) {
@@ -64,6 +67,7 @@ Hazards::Hazards(const ir::Node& node)
     : node_(node), channels_(chooses_its_scale(node) ? channels_of(node.output()) : 0) {}
 
 void Hazards::observe(const Values& output) {
+  look_for_overflow(node_.output(), output);
   if (channels_.empty()) return;
   const Rails rails = rails_of(node_.output());
   const double low = ends_an_activation(rails.low, node_.output()) ? -HUGE_VAL : rails.low;
@@ -80,14 +84,40 @@ void Hazards::observe(const Values& output) {
   clipped_ += clipped;
 }
 
+void Hazards::observe_input(size_t index, const Values& input) {
+  look_for_overflow(node_.input(index), input);
+}
+
+void Hazards::look_for_overflow(const ir::Tensor& tensor, const Values& values) {
+  if (tensor.type != ElementType::kFloat32) return;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double value = base::load<float>(&values.bytes()[i * sizeof(float)]);
+    if (std::abs(value) > std::max(kLargestFloat16, std::abs(largest_)) && value > kMaskValue &&
+        std::isfinite(value)) {
+      overflowing_ = &tensor;
+      largest_ = value;
+    }
+  }
+}
+
 std::vector<Cause> Hazards::warnings() const {
   std::vector<Cause> causes;
   std::optional<Cause> mixed = mixed_operands();
   if (!mixed) mixed = mixed_channels();
-  for (const std::optional<Cause>& cause : {saturation(), channel_spread(), mixed}) {
+  for (const std::optional<Cause>& cause : {overflow(), saturation(), channel_spread(), mixed}) {
     if (cause) causes.push_back(*cause);
   }
   return causes;
+}
+
+std::optional<Cause> Hazards::overflow() const {
+  if (!overflowing_) return std::nullopt;
+  return Cause{
+      Cause::Kind::kFloat16Overflow,
+      fmt::format("its {} '{}' overflows FP16: it reaches {:.4g}, and past {} an NPU holds "
+                  "infinity; scale the values down before it, or use --calibrate",
+                  overflowing_ == &node_.output() ? "output" : "input", overflowing_->name,
+                  largest_, kLargestFloat16)};
 }
 
 std::optional<Cause> Hazards::saturation() const {

@@ -81,6 +81,7 @@ function showWarnings() {
     saturation: "Saturation: many values are cut off at an end of their range.",
     channel_spread: "A wide spread of channel scales: some channels' weights dwarf the others'.",
     mixed_ranges: "Mixed ranges: one scale serves values of very different sizes.",
+    fp16_overflow: "FP16 overflow: values past 65504 become infinite on an NPU.",
   };
   showGroups(byId("warnings"), (layer) => layer.warnings.map((warning) => warning.kind),
     (kind, indices) => [
