@@ -9,7 +9,6 @@ from tests.program import TARGETS, assert_identical, assert_matches
 V1 = "mobilenet_v1_0.25_128_quant"
 EXTRACTOR = "mobilenet_v1_1.0_224_quant_embedding_extractor"
 V2 = "mobilenet_v2_1.0_224_quant"
-# The models that `convert` can also write as TOSA.
 INPUTS = {
     V1: ["cat", "grace_hopper"],
     EXTRACTOR: ["grace_hopper"],

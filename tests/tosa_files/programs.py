@@ -68,6 +68,24 @@ def run_in_our_model(graph, inputs, outputs, *options):
     return evaluate(BUILD / "compat/tosa_reference_model", graph, inputs, outputs, *options)
 
 
+def main_block(path):
+    return decoded(path)["regions"][0]["blocks"][0]
+
+
+def as_tosa(array):
+    """As a converted model takes or gives it."""
+    if array.dtype == np.int64:
+        return array.astype(np.int32)
+    return array.view(np.int8) if array.dtype == np.uint8 else array
+
+
+def run_ports_in_arm_model(graph, arrays):
+    """All outputs of a converted model, for its inputs in their order."""
+    block = main_block(graph)
+    inputs = dict(zip(block["inputs"], map(as_tosa, arrays), strict=True))
+    return run_in_arm_model(graph, inputs, block["outputs"])
+
+
 def assert_values(actual, expected, context=""):
     """`actual` may hold the bits of the expected type in another, or be a float64."""
     if actual.dtype.itemsize == expected.dtype.itemsize:

@@ -7,18 +7,20 @@ import pytest
 from ai_edge_litert.schema_py_generated import Model
 
 from tests.litert import reference_output
-from tests.program import assert_identical
+from tests.program import assert_identical, assert_matches
 from tests.random_layers import KINDS, Layer
-from tests.small_models import identity, unary
-from tests.test_goldens import INPUTS
-from tests.tosa_files.programs import decoded, run_in_arm_model, run_in_our_model
+from tests.small_models import identity
+from tests.test_goldens import ALL_INPUTS, INPUTS
+from tests.tosa_files.programs import (
+    as_tosa,
+    main_block,
+    run_in_arm_model,
+    run_in_our_model,
+    run_ports_in_arm_model,
+)
 from tools.tflite_builder import ModelBuilder
 
 SEEDS = int(os.environ.get("NPUFORGE_SEEDS", "12"))
-
-
-def as_tosa(array):
-    return array.view(np.int8) if array.dtype == np.uint8 else array
 
 
 def run_layer(convert, model, arrays):
@@ -26,10 +28,6 @@ def run_layer(convert, model, arrays):
     inputs = {f"input{index}": as_tosa(array) for index, array in enumerate(arrays)}
     path = convert(model)
     return [run(path, inputs, ["output"])[0] for run in (run_in_arm_model, run_in_our_model)]
-
-
-def main_block(path):
-    return decoded(path)["regions"][0]["blocks"][0]
 
 
 def operators_of(path):
@@ -53,6 +51,17 @@ def test_published_models(convert, models, model):
     inputs = {source: as_tosa(np.load(f"{stem}.in0.npy"))}
     (actual,) = run_in_arm_model(convert(path), inputs, [result])
     assert_identical(actual, as_tosa(np.load(f"{stem}.out0.npy")))
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["yolo-fastest-1.1-int8", "face_detection_short_range", "selfie_segmentation"],
+)
+def test_published_detectors_and_segmenters(convert, models, model):
+    stem = f"{models}/cases/{model}.{ALL_INPUTS[model][0]}"
+    path = convert(models / f"{model}.tflite")
+    for index, actual in enumerate(run_ports_in_arm_model(path, [np.load(f"{stem}.in0.npy")])):
+        assert_matches(actual, as_tosa(np.load(f"{stem}.out{index}.npy")), 1e-4)
 
 
 def test_every_pair_of_addends(convert):
@@ -118,11 +127,10 @@ def test_mobilenet_has_the_usual_operators(convert, models):
     ("model", "message"),
     [
         (b"", "neither a TFLite model nor a TOSA file"),
-        (unary("TANH"), "unsupported operators: TANH"),
         (identity([1] * 7, np.float32), "7 dimensions, but TOSA allows 6"),
-        (identity([2], np.int64), "no tensors of int64"),
+        (identity([2], np.float64), "float64"),
     ],
-    ids=["empty", "operator", "rank", "type"],
+    ids=["empty", "rank", "type"],
 )
 def test_refusals_write_nothing(refusal, model, message):
     assert message in refusal(model)

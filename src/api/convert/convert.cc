@@ -43,6 +43,7 @@ Conversion convert_to_tosa(const std::string& model_path, const std::string& out
     tosa::Module module;
     if (tflite::is_tflite(file.view())) {
       module = convert::export_graph(tflite::import_model(file, reference::evaluate_constants));
+      expect_only_1_0(module);
       conversion.source_format = "TFLite";
     } else if (tosa::is_tosa(file.view())) {
       module = tosa::read_module(file);

@@ -43,6 +43,24 @@ Written combine(const Layer& layer, const ir::Combine& operation) {
   return finish(operation.rule == kSquaredDifference ? math.multiply(joined, joined) : joined);
 }
 
+Written rescale(const Layer& layer, const ir::Epilogue& epilogue) {
+  Arithmetic& math = layer.math;
+  const ir::Tensor& output = layer.node.output();
+  const bool is_wide = !numeric::is_8_bit(output.type);
+  if (layer.type() == kInt48 ||
+      (is_wide && epilogue.rescales[0].rounding == numeric::Rounding::kFloat64))
+    return std::nullopt;
+  const auto plus = [&](const Value& values, double amount) {
+    return amount == 0 ? values : math.binary(Op::kAdd, values, amount);
+  };
+  const Value steps = plus(math.widen(layer.input(0), layer.type()),
+                           -static_cast<double>(layer.node.input().encoding().zero_point));
+  if (!is_wide) return requantize(math, steps, epilogue, output);
+  const Value stored =
+      plus(math.rescale(steps, {}, epilogue.rescales, {}), output.encoding().zero_point);
+  return math.narrow(math.clamp(stored, epilogue.min, epilogue.max), output.type);
+}
+
 Value dequantize(const Layer& layer) {
   Arithmetic& math = layer.math;
   const ir::Tensor& input = layer.node.input();
@@ -82,7 +100,10 @@ Value map(const Layer& layer) {
 
 Written write_quantized(const Layer& layer) {
   const ir::Node& node = layer.node;
-  if (node.as<ir::Dequantize>()) return dequantize(layer);
+  const bool gives_reals = node.as<ir::Cast>() && node.input().quantization.per_tensor() &&
+                           node.output().type == kFloat32;
+  if (node.as<ir::Dequantize>() || gives_reals) return dequantize(layer);
+  if (const auto* operation = node.as<ir::Requantize>()) return rescale(layer, operation->epilogue);
   if (node.as<ir::Map>() && node.input(1).is_constant()) return map(layer);
   if (!numeric::is_8_bit(node.output().type)) return std::nullopt;
   if (const auto* addition = node.as<ir::Add>()) return add(layer, *addition);
@@ -91,12 +112,6 @@ Written write_quantized(const Layer& layer) {
     const Value bytes =
         quantize(layer.math, layer.input(0), node.output(), operation->ties_to_even);
     return activate(layer.math, bytes, operation->epilogue, node.output().type);
-  }
-  if (const auto* operation = node.as<ir::Requantize>(); operation && layer.type() != kInt48) {
-    Value steps = layer.math.widen(layer.input(0), layer.type());
-    if (const int32_t zero_point = node.input().encoding().zero_point; zero_point != 0)
-      steps = layer.math.binary(Op::kSub, steps, zero_point);
-    return requantize(layer.math, steps, operation->epilogue, node.output());
   }
   return std::nullopt;
 }

@@ -105,8 +105,10 @@ Written convolve(const Layer& layer, const ir::Convolution& conv) {
   const auto zero_point = [&](size_t index) {
     return is_float ? math.scalar(image.type, 0) : math.reshape(layer.input(index), {1});
   };
-  const Value sums = math.apply(op, {image, weights, layer.input(2), zero_point(3), zero_point(4)},
-                                type, layer.shape(), attributes);
+  const Value biases =
+      math.reshape(layer.input(2), {static_cast<int32_t>(layer.node.input(2).elements())});
+  const Value sums = math.apply(op, {image, weights, biases, zero_point(3), zero_point(4)}, type,
+                                layer.shape(), attributes);
   if (std::isinf(conv.min) && std::isinf(conv.max)) return sums;
   return math.clamp(sums, conv.min, conv.max, false);
 }
