@@ -38,7 +38,7 @@ ir::Shape random_image(Random& random) {
 }
 
 /// Kernel sizes and offsets that Mesa's recorded jobs or the vendor's have.
-void expect_proven_jobs(const runtime::Program& program) {
+void expect_proven_jobs(const runtime::Program& program, const Chip& chip) {
   for (const runtime::Buffer& buffer : program.buffers) {
     if (!buffer.name.ends_with("_nn")) continue;
     const auto job = unpack<NnDescriptor>(buffer.contents.view());
@@ -47,18 +47,20 @@ void expect_proven_jobs(const runtime::Program& program) {
     EXPECT_THAT((std::array{job.row_offset, job.column_offset}),
                 testing::Each(testing::AnyOfArray({0, -1, -2, -4})));
     EXPECT_GT(job.kernel_rows * job.kernel_depth, 1);
+    EXPECT_TRUE(job.depthwise == 0 || job.kernel_depth == 1 || job.kernel_depth >= chip.nn_cores);
   }
 }
 
 TEST(Compiler, RandomLayersAreWithinOneStep) {
-  test::for_all_seeds(600, [](Random& random) {
+  test::for_all_seeds(900, [](Random& random) {
     GraphBuilder builder(random, random_type(random));
     const ir::Shape image = random_image(random);
     const ir::TensorId input = builder.input(image);
     const ir::Graph graph =
         builder.finish({builder.convolution(input, random_layer(random, image))});
-    expect_runs_on_npu(graph, random);
-    expect_proven_jobs(compile(graph));
+    const Chip& chip = random_chip(random);
+    expect_runs_on_npu(graph, random, chip);
+    expect_proven_jobs(compile(graph, {}, chip), chip);
   });
 }
 
@@ -106,7 +108,7 @@ ir::TensorId random_operator(GraphBuilder& builder, Random& random,
 }
 
 TEST(Compiler, RandomNetworksAreWithinOneStepLayerByLayer) {
-  test::for_all_seeds(300, [](Random& random) {
+  test::for_all_seeds(450, [](Random& random) {
     GraphBuilder builder(random, random_type(random));
     std::vector made{
         builder.input({1, random.between(1, 12), random.between(1, 12), random.between(1, 9)})};
@@ -116,17 +118,19 @@ TEST(Compiler, RandomNetworksAreWithinOneStepLayerByLayer) {
       if (left == 1 || random.chance(0.3)) outputs.push_back(made.back());
     }
     const ir::Graph graph = builder.finish(outputs);
-    expect_within_one_step(graph, test::random_inputs(graph, random));
+    const Chip& chip = random_chip(random);
+    expect_within_one_step(graph, test::random_inputs(graph, random), chip);
   });
 }
 
 TEST(Compiler, FullyConnectedLayersOfAnySizeAndBatch) {
-  test::for_all_seeds(60, [](Random& random) {
+  test::for_all_seeds(150, [](Random& random) {
     GraphBuilder builder(random, random_type(random));
     const int inputs = random.between(1, random.one_of({2, 50, 3000}));
     const ir::TensorId values = builder.input({random.one_of({1, 1, 2, 7}), inputs});
-    expect_runs_on_npu(
-        builder.finish({builder.fully_connected(values, inputs, random.between(1, 70))}), random);
+    const ir::Graph graph =
+        builder.finish({builder.fully_connected(values, inputs, random.between(1, 70))});
+    expect_runs_on_npu(graph, random, random_chip(random));
   });
 }
 
@@ -136,9 +140,9 @@ TEST(Compiler, AdditionsOfAnyShape) {
     const ir::Shape shape = random.chance(0.03) ? ir::Shape{1, 257, 257, 4} : random_image(random);
     const ir::TensorId first = builder.input(shape);
     const ir::TensorId second = builder.input(shape);
-    expect_runs_on_npu(builder.finish({builder.add(
-                           first, second, random.chance(0.5) ? test::kRelu : tflite::RealRange{})}),
-                       random);
+    const ir::Graph graph = builder.finish(
+        {builder.add(first, second, random.chance(0.5) ? test::kRelu : tflite::RealRange{})});
+    expect_runs_on_npu(graph, random, random_chip(random));
   });
 }
 
@@ -173,6 +177,7 @@ TEST(Compiler, LayersThatMesaGetsWrong) {
       {"depthwise stride 2, odd size", {1, 9, 9, 8}, depthwise(3)},
       {"depthwise stride 2, 6 rows", {1, 6, 6, 8}, depthwise(3)},
       {"depthwise stride 2, 7 rows", {1, 7, 7, 8}, depthwise(3)},
+      {"depthwise, fewer channels than cores", {1, 8, 8, 3}, depthwise(3)},
       {"7x7", {1, 12, 12, 3}, {8, {7, 7}}},
       {"7x7, stride 2", {1, 32, 32, 3}, {8, {7, 7}, {2, 2}}},
       {"stride 3", {1, 13, 11, 4}, {8, {3, 3}, {3, 3}}},
@@ -186,8 +191,10 @@ TEST(Compiler, LayersThatMesaGetsWrong) {
     Random random(1);
     GraphBuilder builder(random, type);
     const ir::Graph graph = builder.finish({builder.convolution(builder.input(image), layer)});
-    expect_runs_on_npu(graph, random);
-    expect_proven_jobs(compile(graph));
+    for (const Chip& chip : chips()) {
+      expect_runs_on_npu(graph, random, chip);
+      expect_proven_jobs(compile(graph, {}, chip), chip);
+    }
   }
 }
 

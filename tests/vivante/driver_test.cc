@@ -79,6 +79,24 @@ TEST_F(Driver, RunsAModelLikeTheSimulatorWhileSignalsArrive) {
       testing::Each(testing::Le(1)));
 }
 
+TEST_F(Driver, KnowsEachChipByItsIdentity) {
+  struct Case {
+    const Chip& chip;
+    std::array<uint64_t, 3> revision_product_customer;
+    const char* name;
+  };
+  for (const auto& [chip, ids, name] : {Case{imx8mp(), {0x8002, 0x05080009, 0x9F}, "i.MX 8M Plus"},
+                                        Case{stm32mp25(), {0x6205, 0x80003, 0x15}, "STM32MP25"}}) {
+    kernel_.parameters[2] = ids[0];
+    kernel_.parameters[0x1C] = ids[1];
+    kernel_.parameters[0x1D] = ids[2];
+    kernel_.simulated = &chip;
+    EXPECT_THAT(finding("npu"), testing::AllOf(testing::StartsWith("+"), HasSubstr(name)));
+    program_ = compile(graph_, {}, chip);
+    EXPECT_EQ(run(*open_device(kernel_)), run(*Simulator(1, chip).device));
+  }
+}
+
 TEST_F(Driver, AFailureOfAnyCallIsReportedAndLeaksNothing) {
   const Board board = survey(kernel_).boards.at(0);
   const int before = kernel_.calls();
@@ -138,8 +156,8 @@ TEST_F(Driver, DoctorNamesAKernelWithoutSoftpin) {
 }
 
 TEST_F(Driver, DoctorNamesAnotherChip) {
-  kernel_.parameters[2] = 0x7131;
-  EXPECT_THAT(finding("npu"), HasSubstr("not a supported NPU (model 0x8000, revision 0x7131"));
+  kernel_.parameters[2] = 0x7140;
+  EXPECT_THAT(finding("npu"), HasSubstr("not a supported NPU (model 0x8000, revision 0x7140"));
 }
 
 TEST_F(Driver, DoctorOnAPc) {

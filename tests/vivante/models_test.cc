@@ -19,7 +19,8 @@ TEST_P(Models, EveryLayerIsWithinOneStepOfTheReference) {
       tflite::import_model(base::map_file(test::shared_path("models/" + model + ".tflite")));
   const ir::Tensor input =
       npy::read(base::map_file(test::shared_path("models/cases/" + name + ".in0.npy")));
-  expect_within_one_step(graph, {base::values_of<uint8_t>(input.constant.view())});
+  for (const Chip& chip : chips())
+    expect_within_one_step(graph, {base::values_of<uint8_t>(input.constant.view())}, chip);
 }
 
 INSTANTIATE_TEST_SUITE_P(

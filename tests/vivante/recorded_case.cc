@@ -24,7 +24,18 @@ ir::Tensor tensor_of(const Json& json) {
           .quantization = {{json["scale"].get<float>()}, {json["zero_point"].get<int32_t>()}}};
 }
 
+double (*function_of(const Json& json))(double) {
+  if (json["op"] == "abs") return [](double x) { return std::abs(x); };
+  if (json["op"] == "logistic") return [](double x) { return 1 / (1 + std::exp(-x)); };
+  return nullptr;
+}
+
 ir::Graph graph_of(const Json& json, const std::string& folder) {
+  if (function_of(json)) {
+    return {.tensors = {tensor_of(json["inputs"][0]), tensor_of(json["output"])},
+            .inputs = {0},
+            .outputs = {1}};
+  }
   test::Random unused(0);
   test::GraphBuilder builder(unused);
   std::vector<ir::TensorId> inputs;
@@ -38,13 +49,18 @@ ir::Graph graph_of(const Json& json, const std::string& folder) {
   } else if (json["op"] != "add") {
     ir::Tensor weights = tensor_of(json["weights"]);
     weights.constant = base::map_file(folder + "/weights.bin");
-    const int stride = json["stride"];
-    const ir::Sliding sliding = test::sliding_over(builder[inputs[0]].shape,
-                                                   {.kernel = {weights.shape[1], weights.shape[2]},
-                                                    .stride = {stride, stride},
-                                                    .same = json["padding"] == "same"});
-    operation =
-        json["op"] == "conv2d" ? ir::Operation(ir::Conv2d{sliding}) : ir::DepthwiseConv2d{sliding};
+    if (json["op"] == "fully_connected") {
+      weights.shape = {weights.shape[2], weights.shape[3]};
+      operation = ir::FullyConnected{};
+    } else {
+      const int stride = json["stride"];
+      const ir::Sliding sliding = test::sliding_over(
+          builder[inputs[0]].shape, {.kernel = {weights.shape[1], weights.shape[2]},
+                                     .stride = {stride, stride},
+                                     .same = json["padding"] == "same"});
+      operation = json["op"] == "conv2d" ? ir::Operation(ir::Conv2d{sliding})
+                                         : ir::DepthwiseConv2d{sliding};
+    }
     inputs.push_back(builder.tensor(weights));
     inputs.push_back(builder.tensor({.type = ElementType::kInt32,
                                      .shape = {json["output"]["shape"][3].get<int32_t>()},
@@ -58,7 +74,9 @@ ir::Graph graph_of(const Json& json, const std::string& folder) {
 RecordedCase load(const std::filesystem::path& folder) {
   const Json json = Json::parse(read(folder / "case.json"));
   RecordedCase recorded{.name = folder.filename(),
+                        .chip = find_chip(json["chip"].get<std::string>()),
                         .graph = graph_of(json, folder),
+                        .function = function_of(json),
                         .commands = read(folder / "cmd.bin"),
                         .output_address = json["output"]["address"]};
   for (const Json& input : json["inputs"]) recorded.input_addresses.push_back(input["address"]);
@@ -115,13 +133,23 @@ std::vector<uint8_t> RecordedCase::simulate(const test::Tensors& inputs) const {
     flip_if_signed(place, output.type);
   }
   kernels::Workspace workspace(1);
-  vivante::simulate(a311d(), commands, memory, workspace)->execute();
+  vivante::simulate(*chip, commands, memory, workspace)->execute();
   std::vector<uint8_t> result = base::values_of<uint8_t>(bytes_at(output_address, output.bytes()));
   flip_if_signed(result, output.type);
   return result;
 }
 
 std::vector<uint8_t> RecordedCase::compute_exactly(const test::Tensors& inputs) const {
+  if (function) {
+    const ir::Tensor& from = graph.tensors[0];
+    const ir::Tensor& to = graph.tensors[1];
+    std::vector<uint8_t> bytes = inputs[0];
+    for (uint8_t& byte : bytes) {
+      const double steps = function(double{from.scale()} * (byte - from.zero_point())) / to.scale();
+      byte = static_cast<uint8_t>(std::clamp(std::round(steps) + to.zero_point(), 0.0, 255.0));
+    }
+    return bytes;
+  }
   // The reference's sums are exact, so only its rounding needs replacing.
   ir::Graph exact = graph;
   const ir::Node node(graph.tensors, graph.operators[0]);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graphs/execution.h"
+#include "targets/vivante/hw/chip.h"
 
 namespace npuforge::vivante {
 
@@ -26,7 +27,9 @@ struct RecordedCase {
   std::vector<uint8_t> compute_exactly(const test::Tensors& inputs) const;
 
   std::string name;
-  ir::Graph graph;  ///< of one operator
+  const Chip* chip = nullptr;
+  ir::Graph graph;                       ///< of one operator; of none where `function` is set
+  double (*function)(double) = nullptr;  ///< what a table job stands for
   std::vector<uint8_t> commands;
   std::map<std::string, Buffer> job_buffers;  ///< such as "job1_coef"
   std::vector<Buffer> tensor_buffers;

@@ -5,11 +5,20 @@
 #include "runtime/memory_image.h"
 #include "targets/vivante/hw/commands.h"
 #include "targets/vivante/hw/tp_descriptor.h"
+#include "targets/vivante/sim/simulator.h"
 
 namespace npuforge::vivante {
 namespace {
 
 using Recorded = test::SharedDataTest;
+
+std::vector<RecordedCase> correct_cases() {
+  std::vector<RecordedCase> cases = RecordedCase::load_all("a311d");
+  EXPECT_EQ(cases.size(), 49U);
+  std::ranges::move(RecordedCase::load_all("imx8mp"), std::back_inserter(cases));
+  EXPECT_EQ(cases.size(), 49U + 58U);
+  return cases;
+}
 
 int simulated_error(const RecordedCase& recorded) {
   test::Random random(1);
@@ -19,20 +28,18 @@ int simulated_error(const RecordedCase& recorded) {
 }
 
 TEST_F(Recorded, MesasJobsSimulateWithinOneStepOfExactArithmetic) {
-  const std::vector<RecordedCase> cases = RecordedCase::load_all("a311d");
-  EXPECT_EQ(cases.size(), 49U);
-  for (const RecordedCase& recorded : cases)
-    EXPECT_LE(simulated_error(recorded), 1) << recorded.name;
+  for (const RecordedCase& recorded : correct_cases())
+    EXPECT_LE(simulated_error(recorded), 1) << recorded.chip->target << ' ' << recorded.name;
 }
 
 TEST_F(Recorded, WhatMesaMiscompiledComesOutWrongButRightFromOurCompiler) {
-  const std::vector<RecordedCase> cases = RecordedCase::load_all("miscompiled", "a311d_");
-  EXPECT_EQ(cases.size(), 7U);
+  const std::vector<RecordedCase> cases = RecordedCase::load_all("miscompiled");
+  EXPECT_EQ(cases.size(), 8U);
   for (const RecordedCase& recorded : cases) {
     SCOPED_TRACE(recorded.name);
     EXPECT_GT(simulated_error(recorded), 8);  // what Mesa's own tests let pass
     test::Random random(2);
-    expect_runs_on_npu(recorded.graph, random);
+    expect_runs_on_npu(recorded.graph, random, *recorded.chip);
   }
 }
 
@@ -77,7 +84,7 @@ void expect_same_buffer(const std::string& name, base::ByteView ours,
 }
 
 void expect_same_bytes(const RecordedCase& recorded) {
-  const runtime::Program program = compile(recorded.graph);
+  const runtime::Program program = compile(recorded.graph, {}, *recorded.chip);
   const runtime::MemoryImage image(program);
   std::map<std::string, uint64_t> our_addresses;
   std::map<std::string, uint64_t> their_addresses;
@@ -97,17 +104,44 @@ void expect_same_bytes(const RecordedCase& recorded) {
 }
 
 TEST_F(Recorded, OurCompilerEmitsMesasBytesApartFromAddresses) {
-  const std::vector<RecordedCase> cases = RecordedCase::load_all("a311d");
-  EXPECT_EQ(cases.size(), 49U);
-  for (const RecordedCase& recorded : cases) {
-    SCOPED_TRACE(recorded.name);
+  for (const RecordedCase& recorded : correct_cases()) {
+    if (recorded.function) continue;
+    const Chip& chip = *recorded.chip;
+    SCOPED_TRACE(std::string(chip.target) + ' ' + recorded.name);
     expect_same_bytes(recorded);
     // With equal results, the addresses that the comparison leaves out are right as well.
     test::Random random(3);
     const test::Tensors inputs = test::random_inputs(recorded.graph, random);
-    EXPECT_TRUE(test::run_program(compile(recorded.graph), Simulator().device.get(), inputs)[0] ==
-                recorded.simulate(inputs));
+    EXPECT_TRUE(test::run_program(compile(recorded.graph, {}, chip),
+                                  Simulator(1, chip).device.get(),
+                                  inputs)[0] == recorded.simulate(inputs));
   }
+}
+
+// NXP's kernel driver runs this job to reset the NPU. It averages 2x2 pixels.
+TEST_F(Recorded, TheVendorsJobForTheImx8mpRuns) {
+  const auto read = [](const std::string& part) {
+    return base::values_of<uint8_t>(
+        base::map_file(test::shared_path("vivante/vendor/imx8mp_reset_" + part + ".bin")).view());
+  };
+  std::vector<uint8_t> job = read("nn");
+  std::vector<uint8_t> coefficients = read("coef");
+  std::vector<uint8_t> input(6, 0x33);
+  std::vector<uint8_t> output(3);
+  std::array<uint64_t, 2> writes{};
+  kernels::Workspace workspace(1);
+  const auto submission =
+      simulate(imx8mp(), read("cmd"),
+               runtime::SimulatedMemory({{0xDFF47000, job, false, writes.data()},
+                                         {0xDFF48000, coefficients, false, writes.data()},
+                                         {0xDFF6F000, input, false, &writes[1]},
+                                         {0xDFF6E000, output, true, &writes[1]}}),
+               workspace);
+  submission->execute();
+  EXPECT_THAT(output, testing::ElementsAre(0x33, 0x33, 0));
+  std::ranges::copy(std::array<uint8_t, 6>{0, 10, 250, 30, 40, 100}, input.begin());
+  submission->execute();
+  EXPECT_THAT(output, testing::ElementsAre(20, 100, 0));
 }
 
 TEST_F(Recorded, TheInitialStreamIsMesas) {

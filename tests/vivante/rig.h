@@ -1,4 +1,4 @@
-// The A311D's compiler and simulator, as tests use them.
+// The Vivante compiler and simulator, as tests use them.
 #pragma once
 
 #include "graphs/execution.h"
@@ -10,11 +10,15 @@
 namespace npuforge::vivante {
 
 const Chip& a311d();
+const Chip& imx8mp();
+const Chip& stm32mp25();
+const Chip& random_chip(test::Random& random);
 
-runtime::Program compile(const ir::Graph& graph, const compiler::Options& options = {});
+runtime::Program compile(const ir::Graph& graph, const compiler::Options& options = {},
+                         const Chip& chip = a311d());
 
 struct Simulator {
-  explicit Simulator(int threads = 1);
+  explicit Simulator(int threads = 1, const Chip& chip = a311d());
 
   kernels::Workspace workspace;
   std::unique_ptr<runtime::Device> device;
@@ -22,9 +26,10 @@ struct Simulator {
 
 /// Checks that each layer is within one step of the reference given the same input, and that the
 /// whole program gives the same bytes as those layers run one after another.
-void expect_within_one_step(const ir::Graph& graph, const test::Tensors& inputs);
+void expect_within_one_step(const ir::Graph& graph, const test::Tensors& inputs,
+                            const Chip& chip = a311d());
 
 /// The same on random inputs, and that nothing falls back to the CPU.
-void expect_runs_on_npu(const ir::Graph& graph, test::Random& random);
+void expect_runs_on_npu(const ir::Graph& graph, test::Random& random, const Chip& chip = a311d());
 
 }  // namespace npuforge::vivante

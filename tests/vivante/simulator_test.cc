@@ -71,6 +71,43 @@ TEST_F(NnSimulation, DecodesWeightsAgainOnceTheyAreWritten) {
   EXPECT_THAT(output(), testing::ElementsAre(3, 3, 8, 130));
 }
 
+TEST_F(NnSimulation, MaxPoolingKeepsTheLargestOfFour) {
+  job_.pooling = NnDescriptor::kMaxPooling;
+  job_.pooling_is_3x3 = 0;
+  data_[7] = data_[3] = 0;
+  load()->execute();
+  EXPECT_THAT(output(), testing::ElementsAre(38, 0, 0, 0));
+}
+
+TEST_F(NnSimulation, OperandsWrapAtTheEndsOfTheirRings) {
+  data_.assign(128, 9);
+  job_.input_ring_size = job_.output_ring_size = 1;
+  job_.input_ring_end = (kData + 64) >> 6;
+  job_.output_ring_end = (kData + 128) >> 6;
+  job_.input_address = kData + 61;
+  job_.output_address = kData + 127;
+  job_.output_row_bytes = 3;
+  std::ranges::copy(std::vector<uint8_t>{0, 1, 10}, &data_[61]);
+  std::ranges::copy(std::vector<uint8_t>{255, 0, 0, 20, 255}, data_.begin());
+  load()->execute();
+  EXPECT_EQ(data_[127], 3);
+  EXPECT_THAT(std::vector(&data_[64], &data_[69]), testing::ElementsAre(3, 9, 38, 255, 9));
+}
+
+TEST_F(NnSimulation, RefusesARingThatStartsBeforeItsBuffer) {
+  data_.resize(128);
+  job_.output_ring_size = 3;
+  job_.output_ring_end = (kData + 128) >> 6;
+  job_.output_address = kData + 127;
+  EXPECT_THAT(loading(),
+              rejects("the ring buffer of the output, 192 bytes up to 0x3080, lies out"));
+}
+
+TEST_F(NnSimulation, RefusesWhatOnlyVersion8Has) {
+  job_.depthwise = 1;
+  EXPECT_THAT(loading(), rejects("depthwise = 1 is not modelled for the a311d"));
+}
+
 TEST_F(NnSimulation, NamesAModeThatItDoesNotModel) {
   job_.prelu = 1;
   EXPECT_THAT(loading(), rejects("NN job at 0x1000: the NN field prelu = 1 is not modelled"));
@@ -118,14 +155,16 @@ TEST(Simulation, ADamagedProgramRunsOrIsRefused) {
     test::GraphBuilder builder(random);
     const ir::TensorId image = builder.input({1, 9, 9, 3});
     const ir::Graph graph = builder.finish({builder.convolution(image, {9, {3, 3}, {2, 2}})});
-    runtime::Program program = compile(graph);
+    const Chip& chip = random_chip(random);
+    runtime::Program program = compile(graph, {}, chip);
     runtime::Buffer& victim = program.buffers[random.between(1, std::ssize(program.buffers) - 2)];
     std::vector<uint8_t> bytes = base::values_of<uint8_t>(victim.contents.view());
     bytes[random.between(0, std::min<int>(std::ssize(bytes), 160) - 1)] ^= 1
                                                                            << random.between(0, 7);
     victim.contents = base::SharedBytes(std::move(bytes));
     try {
-      test::run_program(program, Simulator().device.get(), test::random_inputs(graph, random));
+      test::run_program(program, Simulator(1, chip).device.get(),
+                        test::random_inputs(graph, random));
     } catch (const Error& error) {
       EXPECT_EQ(error.kind(), Error::Kind::kBadInput);
       ++refused;
@@ -153,14 +192,14 @@ TEST(TpSimulation, StridedCopiesEqualThePlainWalk) {
     std::vector<uint8_t> input = random.bytes(image.bytes());
     std::vector<uint8_t> output = random.bytes(job.output_bytes);
     std::vector<uint8_t> expected = output;
-    move_plainly(part, &input[part.input_address], &expected[part.output_address]);
+    move_plainly(part, TpFunction::of(part, {}), &input[part.input_address],
+                 &expected[part.output_address]);
 
     uint64_t writes = 0;
     part.output_address += 0x10000;
     const runtime::SimulatedMemory memory(
         {{0, input, false, &writes}, {0x10000, output, true, &writes}});
-    const DecodedJob decoded = decode_job(part, memory);
-    decoded.kernel->run(decoded.input, decoded.output);
+    decode_job(part, memory).run(nullptr);
     EXPECT_EQ(output, expected);
   });
 }

@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <ctime>
 
-#include "rig.h"
 #include "targets/vivante/hw/commands.h"
 #include "targets/vivante/sim/simulator.h"
 
@@ -145,7 +144,8 @@ int StandInEtnaviv::wait(const uint8_t* argument) {
   }
   if (hangs) return -ETIMEDOUT;
   if (const std::optional<Pending> job = std::exchange(pending_, std::nullopt)) {
-    simulate(a311d(), job->stream, runtime::SimulatedMemory(job->regions), workspace_)->execute();
+    simulate(*simulated, job->stream, runtime::SimulatedMemory(job->regions), workspace_)
+        ->execute();
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 #include "devices/stand_in_kernel.h"
 #include "kernels/kernel.h"
 #include "runtime/simulated_memory.h"
+#include "targets/vivante/hw/chip.h"
 
 namespace npuforge::vivante {
 
@@ -15,6 +16,7 @@ class StandInEtnaviv final : public test::StandInKernel {
 
   /// Of pipe 1. Pipe 0 has a GPU.
   std::map<uint32_t, uint64_t> parameters;
+  const Chip* simulated = find_chip("a311d");  ///< to be changed along with `parameters`
   bool hangs = false;
 
  private:

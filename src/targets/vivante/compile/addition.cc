@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace npuforge::vivante {
 namespace {
@@ -24,6 +25,36 @@ ImageSize fold(const ir::Tensor& tensor) {
   return {rows, count / rows, 1};
 }
 
+/// One 2x2 kernel on two planes.
+NnJob job_on_planes(const ir::Tensor& tensor) {
+  const ImageSize plane = fold(tensor);
+  return {.input = {plane.rows, plane.columns, 2},
+          .output = plane,
+          .kernel_rows = 2,
+          .kernel_columns = 2};
+}
+
+/// The forms that have run on version 8, with a kernel for each line of the output. Their weights
+/// grow with the square of the lines, so they serve only where those are few.
+std::optional<NnJob> job_on_lines(const ir::Tensor& tensor) {
+  constexpr int64_t kMostLines = 256;
+  const size_t rank = tensor.shape.size();
+  const int64_t channels = rank >= 1 ? tensor.shape[rank - 1] : 1;
+  const int64_t columns = rank >= 2 ? tensor.shape[rank - 2] : 1;
+  const int64_t rows = tensor.elements() / columns / channels;
+  const auto in_bands = [&](int64_t lines, int band) -> std::optional<NnJob> {
+    const int64_t length = tensor.elements() / lines;
+    if (2 * lines % band != 0 || lines > kMostLines || length > kMaxImageSide) return {};
+    return NnJob{.input = {band, length, 2 * lines / band},
+                 .output = {1, length, lines},
+                 .kernel_rows = band};
+  };
+  if (auto job = in_bands(rows, 4)) return job;
+  if (auto job = in_bands(channels, 3)) return job;
+  if (channels > kMostLines || std::max(rows, columns) > kMaxImageSide) return {};
+  return NnJob{.input = {rows, columns, 2 * channels}, .output = {rows, columns, channels}};
+}
+
 struct Weighting {
   uint8_t first = 0;
   uint8_t second = 0;
@@ -34,7 +65,7 @@ struct Weighting {
 
 /// Gives the operand with the larger scale the weight `heavier`. The job removes the first
 /// operand's zero point from both, and the bias makes that right for the second.
-Weighting weigh(const ir::Node& node, int heavier) {
+Weighting weigh(const ir::Node& node, int heavier, const Chip& chip) {
   const float first_scale = node.input(0).scale();
   const float second_scale = node.input(1).scale();
   const int first_zero = unsigned_zero_point(node.input(0));
@@ -48,6 +79,7 @@ Weighting weigh(const ir::Node& node, int heavier) {
                       .bias = static_cast<int32_t>(
                           std::lround((first_zero - second_zero) * (double{ratio} / step))),
                       .scale = first_scale * step / node.output().scale()};
+  if (chip.is_v8()) weighting.bias = (first_zero - second_zero) * weighting.second;
   // The error is linear in both inputs, so it peaks at a corner.
   for (const int a : {0, 255}) {
     for (const int b : {0, 255}) {
@@ -64,11 +96,11 @@ Weighting weigh(const ir::Node& node, int heavier) {
 
 /// The full range of weights is usually good enough. If not, a smaller pair may be nearer the
 /// ratio.
-Weighting best_weighting(const ir::Node& node) {
-  Weighting best = weigh(node, 255);
+Weighting best_weighting(const ir::Node& node, const Chip& chip) {
+  Weighting best = weigh(node, 255, chip);
   if (best.worst_error < kMaxAdditionError) return best;
   for (int heavier = 254; heavier > 0; --heavier) {
-    const Weighting candidate = weigh(node, heavier);
+    const Weighting candidate = weigh(node, heavier, chip);
     if (candidate.worst_error < best.worst_error) best = candidate;
   }
   return best;
@@ -76,18 +108,24 @@ Weighting best_weighting(const ir::Node& node) {
 
 }  // namespace
 
-AdditionPlan plan_addition(const ir::Node& node) {
-  const Weighting weighting = best_weighting(node);
-  const ImageSize plane = fold(node.output());
-  AdditionPlan plan{.job = {.input = {plane.rows, plane.columns, 2},
-                            .output = plane,
-                            .kernel_size = 2,
-                            .input_zero_point = unsigned_zero_point(node.input(0)),
-                            .scale = weighting.scale},
-                    .bank = {.kernels = {{weighting.bias}},
-                             .planes_per_kernel = 2,
-                             .weights = {weighting.first, 0, 0, 0, weighting.second, 0, 0, 0}},
+AdditionPlan plan_addition(const ir::Node& node, const Chip& chip) {
+  const Weighting weighting = best_weighting(node, chip);
+  const std::optional<NnJob> on_lines = chip.is_v8() ? job_on_lines(node.output()) : std::nullopt;
+  AdditionPlan plan{.job = on_lines ? *on_lines : job_on_planes(node.output()),
                     .worst_error = weighting.worst_error};
+
+  // In every form, the first half of a kernel reads the first operand.
+  const int64_t kernels = plan.job.output.channels;
+  const int64_t half = plan.job.input.channels * plan.job.kernel_rows * plan.job.kernel_columns / 2;
+  plan.bank = {.kernels = std::vector(kernels, KernelBank::Kernel{weighting.bias}),
+               .planes_per_kernel = plan.job.input.channels,
+               .weights = std::vector<uint8_t>(kernels * 2 * half)};
+  for (int64_t kernel = 0; kernel < kernels; ++kernel) {
+    plan.bank.weights[kernel * 2 * half + kernel] = weighting.first;
+    plan.bank.weights[kernel * 2 * half + half + kernel] = weighting.second;
+  }
+  plan.job.input_zero_point = unsigned_zero_point(node.input(0));
+  plan.job.scale = weighting.scale;
   plan.job.end_like(node);
   return plan;
 }

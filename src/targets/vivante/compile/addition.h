@@ -1,5 +1,6 @@
-// ADD as a convolution. The two operands lie one after the other and are read as two planes; one
-// kernel weighs them by their scales. Any layout serves, as long as both have the same.
+// ADD as a convolution. The two operands lie one after the other and are read as two planes, or on
+// version 8 as many lines each; a kernel weighs one of each by the operands' scales. Any layout
+// serves, as long as both have the same.
 #pragma once
 
 #include "targets/vivante/compile/nn_job.h"
@@ -17,6 +18,6 @@ struct AdditionPlan {
 };
 
 /// The job may be past the chip's limits.
-AdditionPlan plan_addition(const ir::Node& node);
+AdditionPlan plan_addition(const ir::Node& node, const Chip& chip);
 
 }  // namespace npuforge::vivante

@@ -1,3 +1,4 @@
+// Deals a job's kernels to the cores and writes them in a format of hw/coefficient_format.h.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +13,11 @@ struct Coefficients {
   int64_t cached_bytes = 0;  ///< the SRAM that holding them all would take
 };
 
-/// Deals the kernels to the cores and writes them in the format of hw/coefficient_format.h, with
-/// the run-length width that makes them smallest.
+/// In the chip's format.
 Coefficients encode_coefficients(const KernelBank& bank, const NnDescriptor& job, const Chip& chip);
+
+/// With the run-length width that makes them smallest.
+Coefficients encode_plain_coefficients(const KernelBank& bank, const NnDescriptor& job,
+                                       const Chip& chip);
 
 }  // namespace npuforge::vivante

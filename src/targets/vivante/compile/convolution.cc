@@ -16,8 +16,9 @@ int span_of(const WindowAxis& axis) { return (axis.taps - 1) * axis.dilation + 1
 
 int proven_offset(int pad) { return pad == 3 ? 4 : pad; }
 
-int proven_kernel_size(int size, int64_t depth) {
-  if (size == 1 && depth == 1) return 2;
+int proven_kernel_size(int size, const NnJob& job) {
+  if (job.depthwise && size < 3) return 3;
+  if (size == 1 && job.input.channels == 1) return 2;
   if (size == 4) return 5;
   return size > 5 ? std::max(size, kMaxKernelSize) : size;
 }
@@ -35,14 +36,39 @@ struct TapPlacement {
 };
 
 /// Pooling computes four outputs to keep one. That beats a reshuffle only for cheap kernels.
-bool strides_by_pooling(const ir::WeightedLayer& layer) {
+bool strides_by_pooling(const ir::WeightedLayer& layer, const Chip& chip) {
   const auto& [rows, columns] = layer.window;
   if (rows.stride != 2 || columns.stride != 2) return false;
-  if (!layer.depthwise) return layer.window.taps() == 1 && layer.input_channels > 1;
-  // Small depthwise layers are known to work on boards only through a reshuffle.
-  const bool small = rows.input >= 3 && rows.input <= 7;
+  // Some small layers are known to work on boards only through a reshuffle.
+  if (!layer.depthwise) {
+    return layer.window.taps() == 1 && layer.input_channels > 1 &&
+           (!chip.is_v8() || rows.input >= 3);
+  }
+  const bool small = !chip.is_v8() && rows.input >= 3 && rows.input <= 7;
   return !small && std::max(TapPlacement(rows, false).extent(rows),
                             TapPlacement(columns, false).extent(columns)) <= kMaxKernelSize;
+}
+
+/// Nobody has shown which core takes which channel of a depthwise job that leaves some cores idle,
+/// unless there is only one channel.
+bool has_depthwise_job(const ir::WeightedLayer& layer, const Chip& chip) {
+  const int64_t channels = layer.input_channels;
+  return chip.is_v8() && layer.depthwise && layer.output_channels == channels &&
+         (channels == 1 || channels >= chip.nn_cores);
+}
+
+/// The form in which fully connected layers have run on version 8: the input is an image that the
+/// kernel just covers.
+void fold_into_image(NnJob& job) {
+  constexpr int64_t kLongestSide = 15;
+  const auto take_side = [&] {
+    int64_t side = kLongestSide;
+    while (job.input.channels % side != 0) --side;
+    job.input.channels /= side;
+    return side;
+  };
+  job.kernel_columns = job.input.columns = take_side();
+  job.kernel_rows = job.input.rows = take_side();
 }
 
 }  // namespace
@@ -60,7 +86,7 @@ ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& 
   job.end_like(node);
 
   job.strided = rows.stride > 1 || columns.stride > 1;
-  job.pools = strides_by_pooling(layer);
+  job.pools = strides_by_pooling(layer, chip);
   const bool reshuffled = job.strided && !job.pools;
   const int kernel_rows = TapPlacement(rows, reshuffled).extent(rows);
   const int kernel_columns = TapPlacement(columns, reshuffled).extent(columns);
@@ -72,7 +98,14 @@ ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& 
     job.rows_before = proven_offset(rows.pad_before);
     job.columns_before = proven_offset(columns.pad_before);
   }
-  job.kernel_size = proven_kernel_size(std::max(kernel_rows, kernel_columns), job.input.channels);
+  job.depthwise = !reshuffled && has_depthwise_job(layer, chip);
+  job.kernel_rows = job.kernel_columns =
+      proven_kernel_size(std::max(kernel_rows, kernel_columns), job);
+
+  constexpr int64_t kMostFoldedInputs = 1279;
+  plan.folded = chip.is_v8() && node.as<ir::FullyConnected>() && plan.input.pixels() == 1 &&
+                plan.input.channels > 1 && plan.input.channels <= kMostFoldedInputs;
+  if (plan.folded) fold_into_image(job);
   return plan;
 }
 
@@ -81,13 +114,15 @@ KernelBank lower_weights(const ir::Node& node, const ir::WeightedLayer& layer,
   const auto& [rows, columns] = layer.window;
   const TapPlacement down(rows, plan.reshuffle.has_value());
   const TapPlacement across(columns, plan.reshuffle.has_value());
-  const int64_t size = plan.job.kernel_size;
+  const int64_t size = plan.folded ? 1 : plan.job.kernel_rows;
   const int64_t phases = int64_t{down.phases} * across.phases;
   const int64_t channels = layer.depthwise ? 1 : layer.input_channels;
   const int64_t multiplier = layer.output_channels / layer.input_channels;
 
   // No 1x1 job with run-length coding is known.
-  KernelBank bank{.planes_per_kernel = channels * phases, .run_length_coded = size > 1};
+  KernelBank bank{.planes_per_kernel = plan.folded ? plan.job.input.channels : channels * phases,
+                  .run_length_coded = size > 1,
+                  .was_signed = node.input(1).type == ElementType::kInt8};
   for (const int32_t bias : ir::biases_of(node, layer)) {
     bank.kernels.push_back(
         {bias, layer.depthwise ? std::ssize(bank.kernels) / multiplier * phases : 0});
@@ -96,7 +131,7 @@ KernelBank lower_weights(const ir::Node& node, const ir::WeightedLayer& layer,
   bank.weights.assign(layer.output_channels * channels * channel_bytes, plan.job.weight_zero_point);
 
   const uint8_t* source = node.input(1).constant.data();
-  const uint8_t to_unsigned = node.input(1).type == ElementType::kInt8 ? 0x80 : 0;
+  const uint8_t to_unsigned = bank.was_signed ? 0x80 : 0;
   for (int64_t tap = 0; tap < layer.window.taps(); ++tap) {
     const int64_t row = down.lead + tap / columns.taps * rows.dilation;
     const int64_t column = across.lead + tap % columns.taps * columns.dilation;

@@ -3,7 +3,7 @@
 // The cores know one thing: a full convolution of stride 1. So a depthwise kernel is expanded with
 // zeros, a dilated one is filled out with them, and a fully connected layer is a 1x1 convolution. A
 // stride of 2 is had by pooling the output where that wastes little, and any stride by reshuffling
-// the input.
+// the input. Version 8 also has depthwise jobs.
 #pragma once
 
 #include <optional>
@@ -22,6 +22,7 @@ struct ConvolutionPlan {
   ImageSize input;  ///< planar
   std::optional<TpJob> reshuffle;
   NnJob job;
+  bool folded = false;  ///< the job reads the channels of one pixel as an image
 };
 
 /// Chooses the jobs from sizes alone, so it is cheap. They may be past the chip's limits.

@@ -7,6 +7,7 @@
 #include "targets/vivante/compile/addition.h"
 #include "targets/vivante/compile/convolution.h"
 #include "targets/vivante/compile/padding.h"
+#include "targets/vivante/hw/coefficient_format.h"
 
 namespace npuforge::vivante {
 namespace {
@@ -50,7 +51,7 @@ struct Subject {
   ConvolutionPlan convolution() const { return plan_convolution(node, *layer, chip); }
   std::optional<NnJob> nn_job() const {
     if (layer) return convolution().job;
-    if (node.as<ir::Add>()) return plan_addition(node).job;
+    if (node.as<ir::Add>()) return plan_addition(node, chip).job;
     return std::nullopt;
   }
 };
@@ -105,8 +106,8 @@ Violation has_a_small_stride(const Subject& subject) {
 }
 
 Violation has_a_small_kernel(const Subject& subject) {
-  const int size = subject.convolution().job.kernel_size;
-  return unless(size <= kMaxKernelSize, "{}", size);
+  const ConvolutionPlan plan = subject.convolution();
+  return unless(plan.folded || plan.job.kernel_rows <= kMaxKernelSize, "{}", plan.job.kernel_rows);
 }
 
 Violation starts_near_the_image(const Subject& subject) {
@@ -117,13 +118,13 @@ Violation starts_near_the_image(const Subject& subject) {
 
 Violation has_few_enough_weights(const Subject& subject) {
   const NnJob job = subject.convolution().job;
-  const double weights =
-      1.0 * job.output.channels * job.input.channels * job.kernel_size * job.kernel_size;
-  return unless(weights <= 0x1p28, "{:.0f}", weights);
+  const double weights = 1.0 * job.output.channels * (job.depthwise ? 1 : job.input.channels) *
+                         job.kernel_rows * job.kernel_columns;
+  return unless(weights <= kMaxJobWeights, "{:.0f}", weights);
 }
 
 Violation adds_accurately(const Subject& subject) {
-  const double error = plan_addition(subject.node).worst_error;
+  const double error = plan_addition(subject.node, subject.chip).worst_error;
   return unless(error < kMaxAdditionError, "up to {:.1f} steps before rounding", error);
 }
 

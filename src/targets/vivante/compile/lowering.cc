@@ -78,11 +78,12 @@ class Lowering {
     return *forms.interleaved;
   }
 
-  ValueId planar(ir::TensorId id, ImageSize size) {
+  /// One pixel is the same in both layouts, and is moved only if `even_one_pixel`.
+  ValueId planar(ir::TensorId id, ImageSize size, bool even_one_pixel = false) {
     Forms& forms = forms_.at(id);
     if (forms.planar && forms.planar_size.channels == size.channels) return *forms.planar;
     const ValueId source = interleaved(id);
-    if (size.pixels() == 1) return source;
+    if (size.pixels() == 1 && !even_one_pixel) return source;
     forms.planar = add_job(transpose(size, unsigned_zero_point(graph_.tensors[id])), source);
     forms.planar_size = size;
     return *forms.planar;
@@ -114,14 +115,15 @@ class Lowering {
 
   void lower_convolution(const ir::Node& node, const ir::WeightedLayer& layer) {
     const ConvolutionPlan plan = plan_convolution(node, layer, chip_);
-    ValueId input = planar(node.op().inputs[0], plan.input);
+    // The folded jobs that have run on boards came after a transposition.
+    ValueId input = planar(node.op().inputs[0], plan.input, plan.folded);
     if (plan.reshuffle) input = add_job(*plan.reshuffle, input);
     define_planar(node, add_job(plan.job, lower_weights(node, layer, plan), input),
                   plan.job.output);
   }
 
   void lower_addition(const ir::Node& node) {
-    const AdditionPlan plan = plan_addition(node);
+    const AdditionPlan plan = plan_addition(node, chip_);
     const ir::TensorId a = node.op().inputs[0];
     const ir::TensorId b = node.op().inputs[1];
     const bool in_planes = !forms_.at(a).interleaved || !forms_.at(b).interleaved;

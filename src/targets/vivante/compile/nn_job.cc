@@ -1,6 +1,7 @@
 #include "targets/vivante/compile/nn_job.h"
 
 #include <bit>
+#include <numeric>
 
 #include "targets/vivante/compile/tiling.h"
 
@@ -10,10 +11,19 @@ namespace {
 constexpr int kFloatFractionBits = 23;
 constexpr int kFloatExponentBias = 127;
 
-/// The top of the float's fraction. Truncated, as the vendor's compiler does.
-int scale_multiplier(float scale) {
+/// Version 7 has room for the top of the float's fraction. Truncated, as the vendor's compiler
+/// does.
+void set_scale(float scale, const Chip& chip, NnDescriptor& job) {
+  constexpr int kLowBits = NnDescriptor::kMultiplierBits;
   const uint32_t fraction = std::bit_cast<uint32_t>(scale) & ((1U << kFloatFractionBits) - 1);
-  return static_cast<int>(fraction >> (kFloatFractionBits - NnDescriptor::kMultiplierBits));
+  if (chip.is_v8()) {
+    job.multiplier = fraction & ((1U << kLowBits) - 1);
+    job.multiplier_extension = fraction >> kLowBits;
+    job.shift = shift_field(scale_shift(scale) - kLowBits);
+  } else {
+    job.multiplier = fraction >> (kFloatFractionBits - kLowBits);
+    job.shift = scale_shift(scale);
+  }
 }
 
 }  // namespace
@@ -23,6 +33,15 @@ void NnJob::end_like(const ir::Node& node) {
   relu = ir::epilogue_of(node.op().operation)->min > numeric::lowest_8_bit(node.output().type);
 }
 
+uint32_t KernelBank::stored_bias(int64_t kernel, const NnDescriptor& job, const Chip& chip) const {
+  const int64_t count = planes_per_kernel * job.kernel_rows * job.kernel_columns;
+  const uint8_t* first = &weights[kernel * count];
+  const int64_t sum =
+      std::accumulate(first, first + count, int64_t{0}) - count * job.weight_zero_point;
+  return static_cast<uint32_t>(kernels[kernel].bias +
+                               (chip.input_offset() - job.border_value) * sum);
+}
+
 int scale_shift(float scale) {
   const auto exponent = static_cast<int>(std::bit_cast<uint32_t>(scale) >> kFloatFractionBits);
   return NnDescriptor::kMultiplierBits + kFloatExponentBias - exponent;
@@ -30,7 +49,9 @@ int scale_shift(float scale) {
 
 NnDescriptor describe(const NnJob& job, const Chip& chip) {
   NnDescriptor descriptor;
-  descriptor.kernel_rows = descriptor.kernel_columns = job.kernel_size;
+  descriptor.kernel_rows = job.kernel_rows;
+  descriptor.kernel_columns = job.kernel_columns;
+  descriptor.depthwise = job.depthwise ? 1 : 0;
   descriptor.kernel_depth = job.input.channels;
   descriptor.weight_zero_point = job.weight_zero_point;
 
@@ -50,8 +71,13 @@ NnDescriptor describe(const NnJob& job, const Chip& chip) {
     descriptor.output_columns *= 2;
   }
 
-  descriptor.multiplier = scale_multiplier(job.scale);
-  descriptor.shift = scale_shift(job.scale);
+  if (chip.is_v8()) {
+    descriptor.no_z_offset = descriptor.no_flush = 1;
+    descriptor.row_offset_sign = job.rows_before > 0 ? 1 : 0;
+    descriptor.column_offset_sign = job.columns_before > 0 ? 1 : 0;
+  }
+
+  set_scale(job.scale, chip, descriptor);
   descriptor.output_zero_point = job.output_zero_point;
   descriptor.relu = job.relu ? 1 : 0;
   choose_tiles(chip, job.strided, descriptor);

@@ -26,12 +26,14 @@ inline uint8_t unsigned_zero_point(const ir::Tensor& tensor) {
 
 struct NnJob {
   ImageSize input;
-  ImageSize output;     ///< after pooling
-  int kernel_size = 1;  ///< rows and columns alike
+  ImageSize output;  ///< after pooling
+  int kernel_rows = 1;
+  int kernel_columns = 1;
   int rows_before = 0;  ///< how far the first window starts outside the input
   int columns_before = 0;
-  bool pools = false;    ///< computes twice the rows and columns, and keeps the even ones
-  bool strided = false;  ///< comes from a layer with a stride, which makes its tiles even
+  bool pools = false;      ///< computes twice the rows and columns, and keeps the even ones
+  bool strided = false;    ///< comes from a layer with a stride, which makes its tiles even
+  bool depthwise = false;  ///< version 8 only: kernel o reads plane o alone
 
   uint8_t input_zero_point = 0;
   uint8_t weight_zero_point = 0;
@@ -53,11 +55,22 @@ struct KernelBank {
 
   std::vector<Kernel> kernels;
   int64_t planes_per_kernel = 0;
-  std::vector<uint8_t> weights;  ///< [kernel][plane of its range][row][column]
-  bool run_length_coded = false;
+  std::vector<uint8_t> weights;   ///< [kernel][plane of its range][row][column]
+  bool run_length_coded = false;  ///< in the plain format
+  bool was_signed = false;        ///< the model's weights are int8
+
+  /// The `taps` weights with which a kernel reads a plane; null outside its range.
+  const uint8_t* plane(int64_t kernel, int64_t plane, int64_t taps) const {
+    const int64_t index = plane - kernels[kernel].first_plane;
+    if (index < 0 || index >= planes_per_kernel) return nullptr;
+    return &weights[(kernel * planes_per_kernel + index) * taps];
+  }
+
+  /// The chip does not take the zero point off its inputs, so the bias takes out what that adds.
+  uint32_t stored_bias(int64_t kernel, const NnDescriptor& job, const Chip& chip) const;
 };
 
-/// The descriptor's `shift` for a scale. One that the simulator does not model is out of range.
+/// Version 7's `shift` for a scale. One that the simulator does not model is out of range.
 int scale_shift(float scale);
 
 /// Everything but the addresses and the use of SRAM.

@@ -12,6 +12,7 @@ using base::ceil_div;
 using base::round_up;
 
 constexpr int64_t kMaxTileColumns = 64;
+constexpr int64_t kMaxV8TileRows = 4;
 constexpr int64_t kMaxKernelsPerGroup = 127;
 
 /// Below this offset the SRAM holds a small input tile; the kernels come after it.
@@ -19,10 +20,27 @@ constexpr int64_t kKernelCacheStart = 0x800;
 constexpr int64_t kLeastKernelCacheEnd = 0xA00;
 
 /// How many rows of a tile share one row of a core's buffers.
-int64_t interleave(const NnDescriptor& job) {
+int64_t interleave(const Chip& chip, const NnDescriptor& job) {
   const int64_t input_columns = job.tile_columns + job.kernel_rows - 1;
   if (input_columns > 36 || job.tile_columns > 32) return 1;
-  return job.tile_columns <= 16 && input_columns > 18 ? 4 : 2;
+  if (job.tile_columns > 16) return 2;
+  return (input_columns > 18) == chip.is_v8() ? 2 : 4;
+}
+
+/// How many kernels have room for the sums of a tile.
+int64_t kernels_that_fit(const Chip& chip, bool strided, const NnDescriptor& job) {
+  const int64_t depth = chip.accumulator_depth;
+  const bool one_column = job.kernel_columns == 1;
+  if (!chip.is_v8()) {
+    const int64_t kernels = depth * interleave(chip, job) / job.tile_rows;
+    return one_column ? std::min(kernels, depth / 3) : kernels;
+  }
+  const int64_t stride = strided ? 2 : 1;
+  const int64_t rows_per_kernel =
+      one_column
+          ? ceil_div(job.tile_rows, interleave(chip, job))
+          : stride * ceil_div(ceil_div(job.tile_columns * job.tile_rows, stride), kMaxTileColumns);
+  return std::min(depth / rows_per_kernel, depth * 6 / 9);
 }
 
 /// The input that one tile reads. With a single group it is read once, and needs no cache.
@@ -58,16 +76,20 @@ void choose_partial_pattern(NnDescriptor& job) {
 void choose_tiles(const Chip& chip, bool strided, NnDescriptor& job) {
   // The axes are crossed on purpose: see the header.
   job.tile_columns = std::min(job.output_rows, kMaxTileColumns);
-  const int64_t input_rows = chip.input_buffer_depth * interleave(job);
-  const int64_t sum_rows = chip.accumulator_depth * interleave(job);
-  job.tile_rows = std::min({input_rows - job.kernel_rows + 1, sum_rows, job.output_columns});
+  const auto input_rows = [&] { return chip.input_buffer_depth * interleave(chip, job); };
+  // Narrower tiles interleave, and so have more rows. The vendor's 9x9 jobs do the same.
+  while (input_rows() < job.kernel_rows && job.tile_columns > 1)
+    job.tile_columns = ceil_div(job.tile_columns, 2);
+  const int64_t most_rows =
+      chip.is_v8() ? kMaxV8TileRows : chip.accumulator_depth * interleave(chip, job);
+  job.tile_rows = std::min({input_rows() - job.kernel_rows + 1, most_rows, job.output_columns});
   if (strided) job.tile_rows -= job.tile_rows % 2;
   job.tile_rows = std::max<int64_t>(job.tile_rows, 1);
 
   // A group is as many kernels as have room for their sums, evened out over the groups.
   const int64_t per_core = ceil_div(job.output_channels, chip.nn_cores);
-  int64_t room = std::min({sum_rows / job.tile_rows, per_core, kMaxKernelsPerGroup});
-  if (job.kernel_columns == 1) room = std::min<int64_t>(room, chip.accumulator_depth / 3);
+  const int64_t room =
+      std::min({kernels_that_fit(chip, strided, job), per_core, kMaxKernelsPerGroup});
   const int64_t groups = ceil_div(per_core, room);
   job.kernels_per_group = ceil_div(per_core, groups);
 }
@@ -93,6 +115,7 @@ void choose_caching(const Chip& chip, int64_t kernel_bytes, NnDescriptor& job) {
     job.image_cache_start = job.kernel_cache_end;
     job.image_cache_end = std::min(job.kernel_cache_end + image_bytes, sram);
   }
+  if (chip.is_v8()) job.kernel_cache_mode = job.image_cache_mode = NnDescriptor::kCacheNone;
 }
 
 }  // namespace npuforge::vivante

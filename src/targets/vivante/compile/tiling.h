@@ -13,8 +13,8 @@ namespace npuforge::vivante {
 /// Sets the tile's size and `kernels_per_group` from the descriptor's sizes.
 void choose_tiles(const Chip& chip, bool strided, NnDescriptor& job);
 
-/// Shares the SRAM between the kernels and one tile of the input. `kernel_bytes` is the largest
-/// section of the coefficients times the cores that have one.
+/// Shares the SRAM between the kernels and one tile of the input. `kernel_bytes` is what all the
+/// kernels would take there.
 void choose_caching(const Chip& chip, int64_t kernel_bytes, NnDescriptor& job);
 
 }  // namespace npuforge::vivante

@@ -35,7 +35,8 @@ void set_window(TpDescriptor& job, int64_t top, int64_t left, int64_t rows, int6
 }
 
 /// One part for each core, the first ones larger: `narrow(part, start, count)` cuts a copy of
-/// `whole` down to its share of `extent`. Stays whole if a core would have nothing to read.
+/// `whole` down to its share of `extent`. Stays whole if a core would have nothing to read, but
+/// for version 8, where Mesa lets the last part be all border.
 template <typename Narrow>
 std::vector<TpDescriptor> split(const TpDescriptor& whole, int64_t extent, const Chip& chip,
                                 Narrow narrow) {
@@ -46,7 +47,8 @@ std::vector<TpDescriptor> split(const TpDescriptor& whole, int64_t extent, const
     TpDescriptor& part = parts[core];
     const int64_t count = base::ceil_div(extent - start, chip.tp_cores - core);
     narrow(part, start, count);
-    if (part.rows < 1 || part.columns < 1) return {whole};
+    const int64_t least = chip.is_v8() && core + 1 == chip.tp_cores ? 0 : 1;
+    if (part.rows < least || part.columns < least) return {whole};
     part.no_flush = core + 1 < chip.tp_cores ? 1 : 0;
     start += count;
   }

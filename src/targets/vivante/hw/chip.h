@@ -16,16 +16,27 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
+/// See hw/coefficient_format.h.
+enum class CoefficientFormat { kPlain, kHuffman, kHuffmanBiasTable };
+
 struct Chip {
   std::string_view target;  ///< as users write it
   std::string_view description;
   Identity identity;
+  /// Of the NN cores, 7 or 8. Version 8 has depthwise jobs and a longer multiplier, and takes 128
+  /// off each input.
+  int generation;
+  CoefficientFormat coefficient_format;
   int nn_cores;
   int tp_cores;
   int sram_bytes;
-  int input_buffer_depth;  ///< rows of input that an NN core holds
-  int accumulator_depth;   ///< rows of sums that an NN core holds
-  int max_run_length_bits;
+  int input_buffer_depth;   ///< rows of input that an NN core holds
+  int accumulator_depth;    ///< rows of sums that an NN core holds
+  int max_run_length_bits;  ///< of the plain format
+
+  bool is_v8() const { return generation == 8; }
+  /// What the NN cores take off an input byte before they multiply it.
+  int input_offset() const { return is_v8() ? 128 : 0; }
 };
 
 std::span<const Chip> chips();

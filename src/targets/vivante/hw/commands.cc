@@ -19,6 +19,9 @@ constexpr uint32_t kAllCaches = 0xC23;
 constexpr uint32_t kOneJobAtATime = 0x10;
 constexpr uint32_t kMorePaddingParts = 8;
 constexpr uint32_t kMorePartsTag = 1;
+/// What the vendor's streams set. They steer when jobs may overlap, and not what they compute.
+constexpr uint32_t kSeenNnConfigBits = 0x02902050;
+constexpr uint32_t kSeenSramBase = 0x00400000;
 
 struct StateInfo {
   State state;
@@ -34,7 +37,9 @@ constexpr auto kStates = std::to_array<StateInfo>({
     {State::kStartTp, "start_tp", 0, ~kDescriptorTagMask | kMorePartsTag},
     {State::kFlushCaches, "flush_caches", kAllCaches},
     {State::kApiMode, "api_mode", kOpenClApi},
-    {State::kNnConfig, "nn_config", kOneJobAtATime},
+    {State::kState389c, "state_389c"},
+    {State::kNnConfig, "nn_config", 0, kSeenNnConfigBits},
+    {State::kSramBase, "sram_base", 0, kSeenSramBase},
     {State::kSramRemapStart, "sram_remap_start"},
     {State::kSramRemapEnd, "sram_remap_end"},
     {State::kTpConfig, "tp_config"},

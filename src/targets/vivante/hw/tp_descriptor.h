@@ -3,7 +3,12 @@
 // It reads a window of each plane, tile by tile and row by row inside a tile. Outside the image a
 // value is `border_value`; inside it is the byte less `input_zero_point`. The n-th value, plus
 // `output_zero_point`, goes to an address that seven nested loops make: n is written in the mixed
-// radix of their counts, and each digit is multiplied by its loop's step.
+// radix of their counts, and each digit is multiplied by its loop's step. A loop whose
+// count is 0 and whose reset is set ends with each row of a tile (loop 1) or with the tile (loop
+// 2).
+//
+// On the way a value may be the largest of a few neighbours, pass through hw/tp_table.h, and be
+// multiplied by (1 + multiplier / 2^15) / 2^shift, the shift being signed.
 #pragma once
 
 #include "targets/vivante/hw/field.h"
@@ -25,7 +30,7 @@ namespace npuforge::vivante {
   FIELD(last_row,               kSigned,  0, {5, 16, 31}) \
   FIELD(border_planes_before,   kNumber,  0, {12, 8, 9}) \
   FIELD(border_planes_after,    kNumber,  0, {12, 11, 12}) \
-  FIELD(border_mode,            kFixed,   0, {24, 24, 25}) \
+  FIELD(border_mode,            kNumber,  0, {24, 24, 25}) \
   FIELD(border_value,           kSigned,  0, {29, 0, 15}) \
   FIELD(tile_columns,           kNumber,  0, {8, 0, 15}) \
   FIELD(tile_rows,              kNumber,  0, {8, 16, 31}) \
@@ -48,55 +53,61 @@ namespace npuforge::vivante {
   FIELD(loop5_step,             kNumber,  0, {21, 0, 31}) \
   FIELD(loop6_step,             kNumber,  0, {23, 0, 31}) \
   FIELD(loop1_reset,            kNumber,  0, {12, 2, 2}) \
-  FIELD(loop2_reset,            kFixed,   0, {12, 3, 3}) \
+  FIELD(loop2_reset,            kNumber,  0, {12, 3, 3}) \
   FIELD(loop3_reset,            kNumber,  0, {12, 4, 4}) \
   FIELD(no_flush,               kHint,    0, {12, 30, 30}) \
   FIELD(last,                   kFixed,   1, {12, 31, 31}) \
-  /* The arithmetic unit and its table, all switched off. */ \
+  /* The arithmetic unit and its table. */ \
   FIELD(tile_order,             kFixed,   0, {6, 0, 1}) \
   FIELD(tile_list_in_memory,    kFixed,   0, {6, 2, 2}) \
   FIELD(input_in_memory,        kFixed,   1, {6, 3, 3}) \
   FIELD(integer_to_float,       kFixed,   1, {6, 4, 4}) \
   FIELD(square,                 kFixed,   0, {6, 5, 5}) \
-  FIELD(horizontal_operation,   kFixed,   0, {6, 6, 8}) \
-  FIELD(horizontal_count,       kFixed,   0, {6, 9, 14}) \
+  FIELD(horizontal_operation,   kNumber,  0, {6, 6, 8}) \
+  FIELD(horizontal_count,       kNumber,  0, {6, 9, 14}) \
   FIELD(horizontal_stride,      kFixed,   0, {6, 15, 15}) \
-  FIELD(vertical_operation,     kFixed,   0, {6, 16, 17}) \
-  FIELD(vertical_count,         kFixed,   0, {6, 19, 24}) \
+  FIELD(vertical_operation,     kNumber,  0, {6, 16, 17}) \
+  FIELD(vertical_count,         kNumber,  0, {6, 19, 24}) \
   FIELD(vertical_stride,        kFixed,   0, {6, 25, 25}) \
   FIELD(suppress_non_maxima,    kFixed,   0, {6, 26, 26}) \
-  FIELD(use_table,              kFixed,   0, {6, 27, 27}) \
+  FIELD(use_table,              kNumber,  0, {6, 27, 27}) \
   FIELD(multiply,               kFixed,   0, {6, 28, 28}) \
-  FIELD(float_to_integer,       kFixed,   1, {6, 29, 29}) \
-  FIELD(load_table,             kFixed,   0, {6, 30, 30}) \
-  FIELD(table_in_memory,        kFixed,   0, {6, 31, 31}) \
+  FIELD(float_to_integer,       kNumber,  1, {6, 29, 29}) \
+  FIELD(load_table,             kNumber,  0, {6, 30, 30}) \
+  FIELD(table_in_memory,        kNumber,  0, {6, 31, 31}) \
   FIELD(tile_list_address,      kFixed,   0, {7, 0, 31}) \
-  FIELD(table_address,          kFixed,   0, {11, 0, 31}) \
+  FIELD(table_address,          kAddress, 0, {11, 0, 31}) \
   FIELD(skip_at_border,         kFixed,   0, {12, 0, 0}) \
   FIELD(output_in_memory,       kFixed,   1, {12, 1, 1}) \
   FIELD(brick_mode,             kFixed,   0, {12, 5, 5}) \
   FIELD(plane_filter,           kFixed,   0, {12, 6, 6}) \
   FIELD(square_preshift,        kFixed,   0, {12, 14, 17}) \
   FIELD(input_type,             kFixed,   0, {12, 18, 20}) \
-  FIELD(output_type,            kFixed,   0, {12, 21, 23}) \
-  FIELD(signed_table,           kFixed,   0, {12, 28, 28}) \
-  FIELD(relu,                   kFixed,   0, {12, 29, 29}) \
+  FIELD(output_type,            kNumber,  0, {12, 21, 23}) \
+  FIELD(signed_table,           kNumber,  0, {12, 28, 28}) \
+  FIELD(relu,                   kNumber,  0, {12, 29, 29}) \
   FIELD(swap_filter_and_table,  kFixed,   0, {24, 0, 0}) \
   FIELD(float_rounding,         kFixed,   1, {24, 1, 2}) \
   FIELD(integer_rounding,       kFixed,   1, {24, 3, 4}) \
   FIELD(preshift,               kFixed,   0, {24, 5, 9}) \
-  FIELD(shift,                  kFixed,   0, {24, 10, 14}, {24, 26, 27}) \
-  FIELD(reorder_bits,           kFixed,   0, {24, 15, 18}) \
+  FIELD(shift,                  kNumber,  0, {24, 10, 14}, {24, 26, 27}) \
+  FIELD(reorder_bits,           kHint,    0, {24, 15, 18}) \
   FIELD(reorder_mode,           kFixed,   0, {24, 19, 19}) \
-  FIELD(multiplier,             kFixed,   0, {30, 8, 22}) \
+  FIELD(multiplier,             kNumber,  0, {30, 8, 22}) \
   FIELD(coefficient_zero_point, kFixed,   0, {29, 16, 23}) \
-  FIELD(input_ring_size,        kFixed,   0, {25, 0, 25}) \
-  FIELD(input_ring_end,         kFixed,   kNoRing, {26, 0, 25}) \
-  FIELD(output_ring_size,       kFixed,   0, {27, 0, 25}) \
-  FIELD(output_ring_end,        kFixed,   kNoRing, {28, 0, 25})
+  FIELD(input_ring_size,        kNumber,  0, {25, 0, 25}) \
+  FIELD(input_ring_end,         kNumber,  kNoRing, {26, 0, 25}) \
+  FIELD(output_ring_size,       kNumber,  0, {27, 0, 25}) \
+  FIELD(output_ring_end,        kNumber,  kNoRing, {28, 0, 25})
 // clang-format on
 
 struct TpDescriptor {
+  static constexpr int64_t kFloat16 = 1;       ///< a type; 0 is unsigned bytes
+  static constexpr int64_t kNearestPixel = 1;  ///< a border mode; 0 is `border_value`
+  /// Operations: the largest of count + 1 neighbours, at every position or block by block.
+  static constexpr int64_t kSlidingMaximum = 1;
+  static constexpr int64_t kBlockMaximum = 3;
+
   static const DescriptorFormat& format();
 
   NPUFORGE_VIVANTE_TP_FIELDS(NPUFORGE_VIVANTE_MEMBER)

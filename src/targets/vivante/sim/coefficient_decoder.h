@@ -9,8 +9,9 @@
 
 namespace npuforge::vivante {
 
-/// The job's kernels, core by core, with the bias as stored and the weights less their zero point.
-/// Planes that hold only zeros are left out. `buffer` runs to the end of its allocation.
+/// The job's kernels, in no particular order, with the bias as stored and the weights less their
+/// zero point. Planes that hold only zeros are left out. `buffer` runs to the end of its
+/// allocation.
 std::vector<kernels::PlanarFilter> decode_coefficients(base::ByteView buffer,
                                                        const NnDescriptor& job, const Chip& chip);
 

@@ -1,5 +1,6 @@
 #include "targets/vivante/sim/simulator.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "base/error.h"
@@ -32,8 +33,7 @@ class SimulatedStream final : public runtime::Submission {
   void execute() override {
     for (Job& job : jobs_) {
       if (job.writes_when_decoded != job.source_writes()) decode(job);
-      job.decoded.kernel->run(job.decoded.input, job.decoded.output);
-      ++*job.decoded.output_region->writes;
+      job.decoded.run(staging_.data());
     }
   }
 
@@ -48,7 +48,7 @@ class SimulatedStream final : public runtime::Submission {
     /// The counters only rise, so their sum changes whenever either does.
     uint64_t source_writes() const {
       return *descriptor_region->writes +
-             (decoded.coefficient_region ? *decoded.coefficient_region->writes : 0);
+             (decoded.constant_region ? *decoded.constant_region->writes : 0);
     }
   };
 
@@ -59,6 +59,7 @@ class SimulatedStream final : public runtime::Submission {
       job.decoded = job.is_nn ? decode_job(unpack<NnDescriptor>(bytes), chip_, memory_, workspace_)
                               : decode_job(unpack<TpDescriptor>(bytes), memory_);
       job.writes_when_decoded = job.source_writes();
+      staging_.resize(std::max(staging_.size(), job.decoded.staging_bytes()));
     });
   }
 
@@ -66,6 +67,7 @@ class SimulatedStream final : public runtime::Submission {
   runtime::SimulatedMemory memory_;
   kernels::Workspace& workspace_;
   std::vector<Job> jobs_;
+  std::vector<uint8_t> staging_;
 };
 
 }  // namespace
