@@ -39,7 +39,7 @@ MODELS = [
     "ad01_int8",
 ]
 ROUND_MS = 100
-SIMULATOR = ("--target", "a311d", "--device", "sim")
+CHIPS = ["a311d", "imx8mp", "stm32mp25"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,14 @@ class Medians:
     """Milliseconds for one inference."""
 
     xnnpack: float
-    simulator: float
+    simulators: dict[str, float]
+
+    def ratio(self, chip: str) -> float:
+        return self.simulators[chip] / self.xnnpack
+
+
+def simulator(chip: str) -> tuple[str, ...]:
+    return ("--target", chip, "--device", "sim")
 
 
 def time_inference(model: Path, rounds: int) -> Medians:
@@ -57,7 +64,9 @@ def time_inference(model: Path, rounds: int) -> Medians:
     def theirs() -> float:
         return statistics.median(elapsed_ms(invoke) for _ in range(runs))
 
-    return Medians(*interleaved(rounds, theirs, partial(median_ms, model, runs, *SIMULATOR)))
+    ours = [partial(median_ms, model, runs, *simulator(chip)) for chip in CHIPS]
+    xnnpack, *times = interleaved(rounds, theirs, *ours)
+    return Medians(xnnpack, dict(zip(CHIPS, times, strict=True)))
 
 
 def time_compiling(model: Path, rounds: int) -> list[float]:
@@ -73,13 +82,13 @@ def time_compiling(model: Path, rounds: int) -> list[float]:
 
 
 def print_times(models: list[Path], rounds: int) -> dict[str, Medians]:
-    print_row("Model", "XNNPACK ms", "`a311d` simulator ms", "ratio")
-    print_row("---", *["---:"] * 3)
+    print_row("Model", "XNNPACK ms", *(f"`{chip}` ms (ratio)" for chip in CHIPS))
+    print_row("---", *["---:"] * (1 + len(CHIPS)))
     results = {}
     for model in models:
         times = results[model.stem] = time_inference(model, rounds)
-        ratio = times.simulator / times.xnnpack
-        print_row(model.stem, f"{times.xnnpack:.3f}", f"{times.simulator:.3f}", f"{ratio:.2f}")
+        cells = (f"{times.simulators[chip]:.3f} ({times.ratio(chip):.2f})" for chip in CHIPS)
+        print_row(model.stem, f"{times.xnnpack:.3f}", *cells)
     return results
 
 
@@ -87,17 +96,17 @@ def check_goals(times: Medians, rounds: int) -> None:
     model = DATA / f"{V2}.tflite"
     compiling, reference = time_compiling(model, rounds)
     peak = peak_megabytes(
-        *(NPUFORGE, "run", model, DATA / "images/cat.bmp", *SIMULATOR),
+        *(NPUFORGE, "run", model, DATA / "images/cat.bmp", *simulator("a311d")),
         *("--labels", DATA / "labels/imagenet_labels.txt"),
     )
-    simulator = times.simulator / times.xnnpack
+    worst = max(map(times.ratio, CHIPS))
     print_goals(
         "on uint8 MobileNet V2",
         [
             (
-                "the simulator takes at most 3 times as long",
-                f"{simulator:.2f} times",
-                simulator <= 3,
+                "each chip's simulator takes at most 2.5 times as long",
+                f"at most {worst:.2f} times",
+                worst <= 2.5,
             ),
             (
                 "compiling takes less than two runs of LiteRT's reference kernels",

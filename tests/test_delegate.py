@@ -135,6 +135,14 @@ def test_the_npu_finds_the_cat(run_case, a311d, capfd):
     assert logged(capfd) == []
 
 
+@pytest.mark.parametrize("chip", ["imx8mp", "stm32mp25"])
+def test_the_other_chips_find_the_cat(run_case, library, chip):
+    delegate = load_delegate(library, {"target": chip, "device": "sim"})
+    (scores,), (golden,), left = run_case(CLASSIFIER, delegate)
+    assert not WEIGHTED & set(left)
+    assert scores.argmax() == golden.argmax()
+
+
 def test_the_npu_finds_the_bird(run_case, a311d):
     (classes,), (golden,), left = run_case(DEEPLAB, a311d)
     assert not WEIGHTED.intersection(left)

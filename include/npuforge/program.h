@@ -45,8 +45,8 @@ class Program {
 
   /// Whether the file is one for `load`, rather than a model to compile.
   static bool is_compiled(const std::string& path);
-  /// Reads a .npuf or a .rknn file. It stays mapped: replace it if you must, but do not write into
-  /// it.
+  /// Reads a .npuf, .rknn or .nb file. It stays mapped: replace it if you must, but do not write
+  /// into it.
   static Program load(const std::string& path);
   /// Writes a .npuf file, whole or not at all.
   void save(const std::string& path) const;

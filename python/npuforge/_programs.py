@@ -122,20 +122,33 @@ def per_channel(values: float | Sequence[float]) -> list[float]:
     return [float(value) for value in np.ravel(values)]
 
 
-def load(path: FilePath, *, cores: int = 1) -> Model | Program:
-    """Reads a model, or the Program in a .npuf or .rknn file.
+def load(
+    path: FilePath,
+    *,
+    cores: int = 1,
+    start_at: int | str | None = None,
+    stop_at: int | str | None = None,
+) -> Model | Program:
+    """Reads a model, or the Program in a .npuf, .rknn or .nb file.
 
-    `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file is copied, so it may change
-    afterwards.
+    `cores` picks a .rknn file's program for 1, 2 or 3 cores. `start_at` and `stop_at` choose the
+    layers of a .nb file by number or by name; with `stop_at`, which itself does not run, the
+    outputs are what each layer computed. The file is copied, so it may change afterwards.
     """
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
     if cores not in (1, 2, 3):
         raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    layers = ["" if layer is None else str(layer) for layer in (start_at, stop_at)]
+    is_nb = _native.Program.is_nb(path)
+    if any(layers) and not is_nb:
+        raise InputError(f"{path}: start_at and stop_at choose layers of a .nb file")
     if _native.Program.is_rknn(path):
         return Program(_native.Program.load_rknn(path, 2**cores - 1 if cores > 1 else 0))
     if cores > 1:
         raise InputError(f"{path}: only a .rknn file has programs for several cores")
+    if is_nb:
+        return Program(_native.Program.load_nb(path, layers[0], layers[1]))
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
     return Model(_native.Model.load(path), path)

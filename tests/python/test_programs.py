@@ -23,6 +23,20 @@ def test_the_main_job_survives_a_pickle(target):
     assert (program.target, session.device) == (target, "sim" if target == "a311d" else "cpu")
 
 
+def test_a_nb_file_runs_up_to_its_first_shader(models):
+    path = models.parent / "vivante/vendor/blazeface_128x128_quant.nb"
+    with pytest.raises(npuforge.InputError, match="layer 5 'TensorPadOperation2' is a shader"):
+        npuforge.load(path)
+    with pytest.raises(npuforge.InputError, match="choose layers"):
+        npuforge.load(DIGITS, stop_at=1)
+    program = pickle.loads(pickle.dumps(npuforge.load(path, stop_at=5)))
+    image = np.random.default_rng(1).integers(0, 256, (1, 128, 128, 3), np.uint8)
+    results = npuforge.Session(program, device="sim").run(image)
+    assert_identical(results[0], image.transpose(0, 3, 1, 2))
+    rest = npuforge.load(path, start_at=2, stop_at="TensorPadOperation2")
+    assert_identical(npuforge.Session(rest, device="sim").run(results[1])[-1], results[4])
+
+
 def test_a_program_is_the_command_lines(command):
     report = command.json("compile", DIGITS, "--target", "a311d", "-o", "digits.npuf")
     program = npuforge.compile(DIGITS, "a311d")

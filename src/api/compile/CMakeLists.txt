@@ -3,4 +3,4 @@ npuforge_library(compile
   EXPORTS model.h
   DEPENDS npuforge::run
   USES npuforge::reference npuforge::rockchip_hw npuforge::rockchip_vendor npuforge::tflite
-    npuforge::tosa_import npuforge::vivante_compile)
+    npuforge::tosa_import npuforge::vivante_compile npuforge::vivante_vendor)

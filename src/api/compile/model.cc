@@ -17,6 +17,7 @@
 #include "targets/rockchip/hw/job.h"
 #include "targets/rockchip/vendor/container.h"
 #include "targets/vivante/compile/backend.h"
+#include "targets/vivante/vendor/network.h"
 
 namespace npuforge {
 namespace {
@@ -33,7 +34,8 @@ ir::Graph import_model(const base::SharedBytes& file) {
   if (tflite::is_tflite(file.view()))
     return tflite::import_model(file, reference::evaluate_constants);
   if (tosa::is_tosa(file.view())) return import_tosa(file);
-  if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()))
+  if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()) ||
+      vivante::nb::is_nb(file.view()))
     base::reject("this program is compiled already; give the model that it came from");
   if (file.empty()) base::reject("this file is empty; download or export the model again");
   // Text in a model's place, such as a Git LFS pointer or an error page, explains itself.

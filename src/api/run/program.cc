@@ -6,9 +6,11 @@
 #include "api/run/targets.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "runtime/memory_image.h"
 #include "runtime/npuf.h"
+#include "targets/vivante/hw/chip.h"
 
 namespace npuforge {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 Program read_stored(const base::SharedBytes& file, const std::string& name) {
   return base::within(name, [&] {
     Program program(std::make_shared<runtime::Program>(runtime::read_npuf(file)));
-    api::expect_target(program.target());
+    if (!vivante::find_chip(program.target())) api::expect_target(program.target());
     return program;
   });
 }
@@ -24,11 +26,13 @@ Program read_stored(const base::SharedBytes& file, const std::string& name) {
 }  // namespace
 
 bool Program::is_compiled(const std::string& path) {
-  return RknnFile::is_rknn(path) || runtime::is_npuf(base::map_file(path).view());
+  return RknnFile::is_rknn(path) || NbFile::is_nb(path) ||
+         runtime::is_npuf(base::map_file(path).view());
 }
 
 Program Program::load(const std::string& path) {
   if (RknnFile::is_rknn(path)) return RknnFile::load(path).program();
+  if (NbFile::is_nb(path)) return NbFile::load(path).program();
   return read_stored(base::map_file(path), path);
 }
 

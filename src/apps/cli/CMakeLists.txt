@@ -5,7 +5,7 @@ npuforge_library(cli
     app_files.cc app_run.cc app_values.cc
     bench.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc drawing.cc generate.cc
     inspect.cc language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc
-    run.cc serve.cc
+    nb_files.cc run.cc serve.cc
     xdna_files.cc
   DEPENDS npuforge::server_settings
   USES

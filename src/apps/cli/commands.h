@@ -51,6 +51,8 @@ struct Arguments {
   int cores = 1;
   int max_loop_iterations = 0;  ///< 0: the default
   bool json = false;
+  std::string start_at;  ///< layers of a .nb file
+  std::string stop_at;
 
   std::string output_folder;
   std::string labels;

@@ -4,7 +4,9 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
+#include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 
 namespace npuforge::cli {
@@ -41,7 +43,8 @@ void compile(const Arguments& arguments) {
         Error::Kind::kBadInput,
         fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));
   }
-  const Program program = RknnFile::is_rknn(arguments.model) || arguments.cores != 1
+  const Program program = RknnFile::is_rknn(arguments.model) || NbFile::is_nb(arguments.model) ||
+                                  chooses_layers(arguments) || arguments.cores != 1
                               ? load_program(arguments)
                               : compile_model(arguments);
   const bool refused = arguments.strict && !fallbacks(program).empty();

@@ -2,7 +2,9 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
+#include "npuforge/nb.h"
 #include "npuforge/xdna_files.h"
 
 namespace npuforge::cli {
@@ -44,6 +46,8 @@ void print_diff(const StreamDiff& diff, const std::string& target, bool as_json)
 
 void disasm(const Arguments& arguments) {
   if (is_xdna_file(arguments.model)) return xdna_disasm(arguments);
+  if (!chooses_layers(arguments) && arguments.other_model.empty() && NbFile::is_nb(arguments.model))
+    return disasm_nb(arguments);
   const Program program = load_program(arguments);
   if (!arguments.other_model.empty()) {
     print_diff(compare_with_other(program, arguments), program.target(), arguments.json);

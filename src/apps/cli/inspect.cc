@@ -3,8 +3,10 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
 #include "npuforge/model.h"
+#include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "npuforge/xdna_files.h"
 
@@ -108,6 +110,10 @@ void inspect(const Arguments& arguments) {
     pack_inspect(arguments);
   } else if (is_xdna_file(arguments.model)) {
     xdna_inspect(arguments);
+  } else if (chooses_layers(arguments)) {
+    inspect_program(load_program(arguments), arguments.json);
+  } else if (NbFile::is_nb(arguments.model)) {
+    inspect_nb(arguments);
   } else if (RknnFile::is_rknn(arguments.model)) {
     inspect_rknn(RknnFile::load(arguments.model).info(), arguments.json);
   } else if (Program::is_compiled(arguments.model) || !arguments.target.empty()) {

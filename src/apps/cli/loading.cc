@@ -4,9 +4,11 @@
 
 #include <filesystem>
 
+#include "apps/cli/nb_files.h"
 #include "base/error.h"
 #include "npuforge/io.h"
 #include "npuforge/model.h"
+#include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "npuforge/xdna_files.h"
 
@@ -41,11 +43,16 @@ Program load_program(const Arguments& arguments) {
                 fmt::format("{}: only a .rknn file has programs for --cores to choose from",
                             arguments.model));
   }
+  const bool is_nb = NbFile::is_nb(arguments.model);
+  if (chooses_layers(arguments) && !is_nb)
+    base::reject("{}: --start-at and --stop-at choose layers of a .nb file", arguments.model);
   if (!Program::is_compiled(arguments.model)) return compile_model(arguments);
   if (arguments.max_loop_iterations != 0)
     base::reject("{}: a compiled program has its limit on loops; compile its model again",
                  arguments.model);
-  Program program = is_rknn ? load_rknn(arguments) : Program::load(arguments.model);
+  Program program = is_rknn ? load_rknn(arguments)
+                    : is_nb ? load_nb(arguments)
+                            : Program::load(arguments.model);
   if (!arguments.target.empty() && arguments.target != program.target()) {
     throw Error(Error::Kind::kBadInput,
                 fmt::format("{}: this program is compiled for {}, not {}; leave out --target, or "

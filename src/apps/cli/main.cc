@@ -84,7 +84,8 @@ class CommandLine {
     parser.footer(examples({"run model.tflite cat.jpg --labels labels.txt",
                             "run ssd.tflite street.jpg --draw boxes.png",
                             "run model.tflite cat.jpg --mean 127.5 --std 127.5 --target a311d",
-                            "run model.npuf input.npy --output-dir results"}));
+                            "run model.npuf input.npy --output-dir results",
+                            "run vendor.nb cat.jpg --stop-at 64 --output-dir layers"}));
   }
 
   void add_compile() {
@@ -413,10 +414,16 @@ class CommandLine {
     CLI::App& parser = add_command(name, summary, command);
     parser
         .add_option("MODEL", arguments_.model,
-                    "A .tflite or .tosa model, or a .npuf or .rknn program")
+                    "A .tflite or .tosa model, or a .npuf, .rknn or .nb program")
         ->required();
     parser.add_option("--cores", arguments_.cores, "Which of a .rknn file's programs (default: 1)")
         ->check(CLI::Range(1, 3));
+    parser.add_option("--start-at", arguments_.start_at, "Start a .nb file at this layer")
+        ->type_name("LAYER");
+    parser
+        .add_option("--stop-at", arguments_.stop_at,
+                    "Stop a .nb file before this layer, and output what each layer computed")
+        ->type_name("LAYER");
     parser
         .add_option("--max-loop-iterations", arguments_.max_loop_iterations,
                     "Of all loops of one run together (default: 1000000)")

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "npuforge/io.h"
 #include "npuforge/model.h"
+#include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "npuforge/session.h"
 
@@ -42,6 +43,10 @@ nb::class_<Network> bind_network(nb::module_& module, const char* name) {
 
 Program load_rknn(const Path& path, uint32_t core_mask) {
   return read<RknnFile>(path).program({.core_mask = core_mask});
+}
+
+Program load_nb(const Path& path, const std::string& start_at, const std::string& stop_at) {
+  return read<NbFile>(path).program({start_at, stop_at});
 }
 
 Program parse(const nb::bytes& bytes, const std::string& name) {
@@ -88,6 +93,8 @@ void bind_programs(nb::module_& module) {
       .def_static("is_compiled", [](const Path& path) { return Program::is_compiled(path); })
       .def_static("is_rknn", [](const Path& path) { return RknnFile::is_rknn(path); })
       .def_static("load_rknn", load_rknn, Released())
+      .def_static("is_nb", [](const Path& path) { return NbFile::is_nb(path); })
+      .def_static("load_nb", load_nb, Released())
       .def_static("parse", parse)
       .def("serialize", serialize)
       .def(

@@ -3,6 +3,28 @@
 #include <array>
 
 namespace npuforge::vivante {
+namespace {
+
+constexpr Chip kS905d3{.target = "s905d3",
+                       .description = "Amlogic S905D3 (VIPPico v3)",
+                       .identity = {0x8000, 0x7131, 0x08000001, 0x99},
+                       .generation = 7,
+                       .coefficient_format = CoefficientFormat::kHuffman,
+                       .nn_cores = 2,
+                       .tp_cores = 1,
+                       .sram_bytes = 512 << 10,
+                       .input_buffer_depth = 6,
+                       .accumulator_depth = 64};
+
+template <typename Matches>
+const Chip* find_chip_if(Matches matches) {
+  for (const Chip& chip : chips()) {
+    if (matches(chip)) return &chip;
+  }
+  return matches(kS905d3) ? &kS905d3 : nullptr;
+}
+
+}  // namespace
 
 std::span<const Chip> chips() {
   static constexpr std::array kChips{
@@ -42,10 +64,11 @@ std::span<const Chip> chips() {
 }
 
 const Chip* find_chip(std::string_view target) {
-  for (const Chip& chip : chips()) {
-    if (chip.target == target) return &chip;
-  }
-  return nullptr;
+  return find_chip_if([&](const Chip& chip) { return chip.target == target; });
+}
+
+const Chip* find_chip_of_customer(uint64_t customer) {
+  return find_chip_if([&](const Chip& chip) { return chip.identity.customer == customer; });
 }
 
 }  // namespace npuforge::vivante

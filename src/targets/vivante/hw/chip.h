@@ -39,9 +39,11 @@ struct Chip {
   int input_offset() const { return is_v8() ? 128 : 0; }
 };
 
+/// Those that the compiler and the driver serve.
 std::span<const Chip> chips();
 
-/// Null if there is none.
+/// Both also know the S905D3, whose vendor files run on the simulator. Null if there is none.
 const Chip* find_chip(std::string_view target);
+const Chip* find_chip_of_customer(uint64_t customer);
 
 }  // namespace npuforge::vivante

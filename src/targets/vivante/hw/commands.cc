@@ -134,6 +134,12 @@ size_t CommandWriter::start_tp(bool last_part, bool pads) {
   return site;
 }
 
+size_t CommandWriter::append(base::ByteView commands) {
+  const size_t offset = words_.size() * sizeof(uint32_t);
+  for (const uint32_t word : base::values_of<uint32_t>(commands)) words_.push_back(word);
+  return offset;
+}
+
 std::vector<uint8_t> CommandWriter::finish() && {
   write(State::kFlushCaches, kAllCaches);
   write(State::kFlushCaches, kAllCaches);

@@ -74,6 +74,9 @@ class CommandWriter {
   /// A TP job is one part, or one for each TP core; `pads` tells the parts of a padding job.
   size_t start_tp(bool last_part, bool pads);
 
+  /// Appends whole commands that somebody else wrote, and returns their offset.
+  size_t append(base::ByteView commands);
+
   std::vector<uint8_t> finish() &&;
 
  private:

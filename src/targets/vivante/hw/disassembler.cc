@@ -11,6 +11,7 @@ namespace {
 using base::AddressSpace;
 
 std::string format_value(const Field& field, int64_t value, const AddressSpace& memory) {
+  if (field.name.ends_with("_ring_end")) return memory.name_of(value << kRingShift);
   if (field.kind != FieldKind::kAddress) return std::to_string(value);
   const bool shifted = field.name == "coefficient_address";
   return memory.name_of(value << (shifted ? NnDescriptor::kCoefficientAddressShift : 0));

@@ -101,6 +101,15 @@ namespace npuforge::vivante {
   FIELD(output_ring_end,        kNumber,  kNoRing, {28, 0, 25})
 // clang-format on
 
+/// The neighbours along one axis that make a value.
+struct TpPool {
+  int64_t size;
+  int64_t stride;
+
+  /// How many values so many positions make.
+  int64_t values(int64_t positions) const { return (positions - size) / stride + 1; }
+};
+
 struct TpDescriptor {
   static constexpr int64_t kFloat16 = 1;       ///< a type; 0 is unsigned bytes
   static constexpr int64_t kNearestPixel = 1;  ///< a border mode; 0 is `border_value`
@@ -114,6 +123,18 @@ struct TpDescriptor {
 
   int64_t window_columns() const { return last_column - first_column + 1; }
   int64_t window_rows() const { return last_row - first_row + 1; }
+
+  static TpPool pool(int64_t operation, int64_t count) {
+    return {count + 1, operation == kBlockMaximum ? count + 1 : 1};
+  }
+  TpPool across() const { return pool(horizontal_operation, horizontal_count); }
+  TpPool down() const { return pool(vertical_operation, vertical_count); }
+
+  int64_t output_columns() const { return across().values(window_columns()); }
+  int64_t output_rows() const { return down().values(window_rows()); }
+  int64_t output_planes() const { return border_planes_before + planes + border_planes_after; }
+  /// Neighbours in a row stay neighbours.
+  bool writes_rows_in_order() const { return loop0_count == 1 && loop1_step == 1; }
 };
 
 }  // namespace npuforge::vivante

@@ -62,21 +62,6 @@ class OutputLoops {
   int64_t offset_ = 0;
 };
 
-/// The neighbours along one axis that make a value.
-struct Pool {
-  int64_t size;
-  int64_t stride;
-
-  Pool(int64_t operation, int64_t count)
-      : size(count + 1), stride(operation == TpDescriptor::kBlockMaximum ? size : 1) {}
-
-  /// The step at which tiles miss no value and repeat none.
-  int64_t tile_step(int64_t tile) const { return (tile - size) / stride * stride + stride; }
-};
-
-Pool across(const TpDescriptor& job) { return {job.horizontal_operation, job.horizontal_count}; }
-Pool down(const TpDescriptor& job) { return {job.vertical_operation, job.vertical_count}; }
-
 /// An offset into the input, or kBorder.
 int64_t source_of(const TpDescriptor& job, int64_t z, int64_t y, int64_t x) {
   if (job.border_mode == TpDescriptor::kNearestPixel) {
@@ -93,8 +78,8 @@ int64_t source_of(const TpDescriptor& job, int64_t z, int64_t y, int64_t x) {
 template <typename Move>
 void walk(const TpDescriptor& job, Move move) {
   OutputLoops loops(job);
-  const Pool rows = down(job);
-  const Pool columns = across(job);
+  const TpPool rows = job.down();
+  const TpPool columns = job.across();
   const int64_t last_row = job.last_row + 1 - rows.size;
   const int64_t last_column = job.last_column + 1 - columns.size;
   const auto walk_tile = [&](int64_t z, int64_t top, int64_t left) {
@@ -145,12 +130,12 @@ void expect_modelled(const TpDescriptor& job) {
   expect_modelled_arithmetic(job);
   // A part of a reshuffle may be all border.
   if (job.planes < 1 || (reads_nothing(job) && job.border_mode != 0) ||
-      std::min(job.tile_columns, job.window_columns()) < across(job).size ||
-      std::min(job.tile_rows, job.window_rows()) < down(job).size) {
+      std::min(job.tile_columns, job.window_columns()) < job.across().size ||
+      std::min(job.tile_rows, job.window_rows()) < job.down().size) {
     base::reject("its image, window or tile is empty");
   }
-  if (job.tile_column_step != across(job).tile_step(job.tile_columns) ||
-      job.tile_row_step != down(job).tile_step(job.tile_rows)) {
+  if (job.tile_column_step != job.across().values(job.tile_columns) * job.across().stride ||
+      job.tile_row_step != job.down().values(job.tile_rows) * job.down().stride) {
     base::reject("a tile step other than the tile's size is not modelled");
   }
   const bool open_rows = job.loop1_count == 0 && job.loop1_reset != 0;
@@ -186,34 +171,24 @@ class PlainMoves final : public kernels::Kernel {
 
 class StridedCopies final : public kernels::Kernel {
  public:
-  /// `sources` has, for each output byte, its offset in the input, kBorder or kUntouched.
-  StridedCopies(const TpFunction& function, const std::vector<int64_t>& sources)
-      : border_(function.of_border) {
+  explicit StridedCopies(const TpFunction& function) : border_(function.of_border) {
     std::ranges::copy(function.of_byte, table_.begin());
-    for (size_t target = 0; target < sources.size(); ++target) {
-      if (sources[target] != kUntouched) append(sources[target], target);
-    }
+    for (size_t byte = 0; byte < table_.size(); ++byte) keeps_bytes_ &= table_[byte] == byte;
   }
 
   void run(const uint8_t* input, uint8_t* output) const override {
     for (const auto [source, stride, target, count] : copies_) {
       if (source == kBorder) {
         std::fill_n(output + target, count, border_);
-        continue;
+      } else if (keeps_bytes_ && stride == 1) {
+        std::copy_n(input + source, count, output + target);
+      } else {
+        for (int64_t i = 0; i < count; ++i) output[target + i] = table_[input[source + i * stride]];
       }
-      for (int64_t i = 0; i < count; ++i) output[target + i] = table_[input[source + i * stride]];
     }
   }
 
- private:
-  /// Fills `count` consecutive bytes of the output.
-  struct Copy {
-    int64_t source;
-    int64_t stride;
-    int64_t target;
-    int64_t count;
-  };
-
+  /// One more byte, from an offset in the input or from kBorder.
   void append(int64_t source, int64_t target) {
     if (!copies_.empty()) {
       Copy& last = copies_.back();
@@ -228,10 +203,41 @@ class StridedCopies final : public kernels::Kernel {
     copies_.push_back({source, 0, target, 1});
   }
 
+ private:
+  /// Fills `count` consecutive bytes of the output.
+  struct Copy {
+    int64_t source;
+    int64_t stride;
+    int64_t target;
+    int64_t count;
+  };
+
   uint8_t border_;
+  bool keeps_bytes_ = true;
   std::array<uint8_t, 256> table_{};
   std::vector<Copy> copies_;
 };
+
+/// `walk(move)` calls `move(input offset or kBorder, output offset)` for each value.
+template <typename Walk>
+std::unique_ptr<kernels::Kernel> list_copies(const TpDescriptor& job, const TpFunction& function,
+                                             Walk walk) {
+  auto copies = std::make_unique<StridedCopies>(function);
+  if (job.writes_rows_in_order()) {
+    walk([&](int64_t source, int64_t target) { copies->append(source, target); });
+    return copies;
+  }
+  // Only in the output's order do the copies get long.
+  std::vector<int64_t> sources;
+  walk([&](int64_t source, int64_t target) {
+    if (target >= std::ssize(sources)) sources.resize(target + 1, kUntouched);
+    sources[target] = source;
+  });
+  for (size_t target = 0; target < sources.size(); ++target) {
+    if (sources[target] != kUntouched) copies->append(sources[target], target);
+  }
+  return copies;
+}
 
 }  // namespace
 
@@ -251,30 +257,29 @@ DecodedJob decode_job(const TpDescriptor& job, const runtime::SimulatedMemory& m
   const int64_t room =
       std::ssize(job.output_ring_size != 0 ? region.bytes : region.from(output.address)) /
       value_bytes(job);
-  const int64_t planes = job.border_planes_before + job.planes + job.border_planes_after;
-  const int64_t values = planes * ((job.window_rows() - down(job).size) / down(job).stride + 1) *
-                         ((job.window_columns() - across(job).size) / across(job).stride + 1);
+  const int64_t values = job.output_planes() * job.output_rows() * job.output_columns();
   if (values > room) base::reject("its {} values do not fit the output's {} bytes", values, room);
 
-  std::vector<int64_t> sources(values, kUntouched);
-  walk(job, [&](int64_t z, int64_t y, int64_t x, int64_t target) {
-    if (target >= room)
-      base::reject("it writes at offset {} of an output of {} bytes", target, room);
-    if (target >= std::ssize(sources)) sources.resize(target + 1, kUntouched);
-    sources[target] = source_of(job, z, y, x);
-  });
-  while (sources.back() == kUntouched) sources.pop_back();
-
+  int64_t end = 0;
+  const auto walk_inside = [&](auto move) {
+    walk(job, [&](int64_t z, int64_t y, int64_t x, int64_t target) {
+      if (target >= room)
+        base::reject("it writes at offset {} of an output of {} bytes", target, room);
+      end = std::max(end, target + 1);
+      move(source_of(job, z, y, x), target);
+    });
+  };
   if (pools(job) || value_bytes(job) != 1) {
+    walk_inside([](int64_t, int64_t) {});
     decoded.kernel = std::make_unique<PlainMoves>(job, function);
   } else {
-    decoded.kernel = std::make_unique<StridedCopies>(function, sources);
+    decoded.kernel = list_copies(job, function, walk_inside);
   }
   const uint64_t input_bytes =
       reads_nothing(job)
           ? 0
           : (job.planes - 1) * job.plane_bytes + (job.rows - 1) * job.row_bytes + job.columns;
-  output.bytes = sources.size() * value_bytes(job);
+  output.bytes = end * value_bytes(job);
   decoded.bind(memory,
                {static_cast<uint64_t>(job.input_address), input_bytes, job.input_ring_size,
                 job.input_ring_end},
