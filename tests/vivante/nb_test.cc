@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/tflite/importer.h"
+#include "ir/weighted_layer.h"
 #include "rig.h"
 #include "stand_in_etnaviv.h"
 #include "targets/vivante/driver/etnaviv_device.h"
@@ -52,30 +53,44 @@ std::vector<uint8_t> as_in_model(const std::vector<uint8_t>& planes, const ir::T
   return values;
 }
 
-/// The program's first result is the transposed image, and the others are those of the model's
-/// operators from its second on, the first being a QUANTIZE.
+/// The operator at `next`, or two if that is a PAD. It steps over the clamps after them, which the
+/// vendor's MobileNet V2 lacks although its model has them.
+ir::Graph take_layer(const ir::Graph& model, size_t& next) {
+  ir::Graph layer{.tensors = model.tensors, .operators = {model.operators.at(next++)}};
+  for (const ir::TensorId id : layer.operators[0].inputs) {
+    if (!model.tensors[id].is_constant()) layer.inputs.push_back(id);
+  }
+  if (std::holds_alternative<ir::Pad>(layer.operators[0].operation))
+    layer.operators.push_back(model.operators.at(next++));
+  layer.outputs = layer.operators.back().outputs;
+  const auto is_clamp = [](const ir::Node& node) {
+    return !ir::WeightedLayer::of(node) && !node.as<ir::Add>() &&
+           node.input().shape == node.output().shape;
+  };
+  while (is_clamp({model.tensors, model.operators.at(next)})) ++next;
+  return layer;
+}
+
+/// The model starts with a QUANTIZE, whose output is the program's first result.
 void expect_each_layer_within_one_step(const runtime::Program& program, const ir::Graph& model) {
   test::Random random(1);
   const Tensors results = run(program, random_inputs(program, random));
   std::map<ir::TensorId, std::vector<uint8_t>> values;
+  size_t next = 0;
   for (size_t index = 0; index < results.size(); ++index) {
     SCOPED_TRACE(index);
-    const ir::Operator& op = model.operators[index];
-    const ir::Tensor& output = model.tensors[op.outputs[0]];
+    const ir::Graph layer = take_layer(model, next);
+    const ir::Tensor& output = model.tensors[layer.outputs[0]];
     const ir::Shape& shape = output.shape;
     ASSERT_EQ(program.tensors[program.outputs[index]].shape,
               ir::Shape({1, shape[3], shape[1], shape[2]}));
-    const std::vector<uint8_t>& ours = values[op.outputs[0]] = as_in_model(results[index], output);
+    const std::vector<uint8_t> ours = as_in_model(results[index], output);
+    values[model.operators[next - 1].outputs[0]] = ours;
     EXPECT_GT(std::set(ours.begin(), ours.end()).size(), 16U);
     if (index == 0) continue;
 
-    ir::Graph layer{.tensors = model.tensors, .operators = {op}, .outputs = op.outputs};
     Tensors inputs;
-    for (const ir::TensorId id : op.inputs) {
-      if (model.tensors[id].is_constant()) continue;
-      layer.inputs.push_back(id);
-      inputs.push_back(values.at(id));
-    }
+    for (const ir::TensorId id : layer.inputs) inputs.push_back(values.at(id));
     EXPECT_LE(test::largest_difference(ours, test::run_reference(layer, inputs)[0], output.type),
               1);
   }
