@@ -192,6 +192,19 @@ void check(const Node& node, const Scatter& /*scatter*/) {
   expect_type(node.input(2), node.output().type);
 }
 
+/// Blocks have the dense tensor's type, or are float16 for its float32.
+void expect_blocks_of(const Tensor& blocks, const Tensor& dense) {
+  if (blocks.type != kFloat16 || dense.type != kFloat32) expect_type(blocks, dense.type);
+}
+
+void check(const Node& node, const ToBlocks& /*to_blocks*/) {
+  expect_blocks_of(node.output(), node.input());
+}
+
+void check(const Node& node, const FromBlocks& /*from_blocks*/) {
+  expect_blocks_of(node.input(), node.output());
+}
+
 bool keeps_the_type(const Node& node) {
   if (node.as<Add>()) {
     const Tensor& input = node.input();
@@ -199,8 +212,7 @@ bool keeps_the_type(const Node& node) {
            ((input.type == kInt32 || input.type == kInt64) && input.quantization.scales.empty());
   }
   return (node.as<Pad>() && node.op().inputs.size() == 2) ||
-         node.is_one_of<Reshape, Transpose, Concatenate, ToBlocks, FromBlocks, Identity, Slice,
-                        Reverse, Tile>();
+         node.is_one_of<Reshape, Transpose, Concatenate, Identity, Slice, Reverse, Tile>();
 }
 
 }  // namespace

@@ -169,7 +169,9 @@ Shape checked_blocks(const Blocking& blocking, ElementType type, const Shape& de
 
 Shape infer(const Node& node, const ToBlocks& to_blocks) {
   expect_inputs(node, 1, 1);
-  return checked_blocks(to_blocks.blocking, node.input().type, node.input().shape);
+  const bool narrows = node.output().type == ElementType::kFloat16;
+  return checked_blocks(to_blocks.blocking, (narrows ? node.output() : node.input()).type,
+                        node.input().shape);
 }
 
 Shape infer(const Node& node, const FromBlocks& from_blocks) {

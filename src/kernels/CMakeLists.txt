@@ -7,7 +7,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     micro/avx2_double_rescale.cc micro/avx2_float.cc micro/avx2_fused.cc micro/avx2_lines.cc
     micro/avx2_tiles.cc)
   npuforge_source_options(SOURCES ${avx2_float_sources} OPTIONS -mavx2 -mfma -mf16c)
-  set(avx512_sources micro/avx512_fused.cc micro/avx512_lines.cc)
+  set(avx512_sources micro/avx512_fused.cc micro/avx512_halves.cc micro/avx512_lines.cc)
   npuforge_source_options(SOURCES ${avx512_sources} OPTIONS -mavx512bw -mavx512dq -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(neon_sources micro/neon_dot_fused.cc micro/neon_fused.cc micro/neon_lines.cc)
@@ -24,13 +24,13 @@ npuforge_library(kernels
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
     drivers/general_kernel.cc drivers/panels.cc drivers/rescaling_kernel.cc
     drivers/float_scaling.cc drivers/fused_bytes.cc drivers/fused_plan.cc drivers/fused_sums.cc
-    drivers/tap_regions.cc drivers/tile_arithmetic.cc
+    drivers/block_transfer_kernel.cc drivers/tap_regions.cc drivers/tile_arithmetic.cc
     micro/portable.cc micro/portable_float.cc micro/portable_tiles.cc
     ${avx2_sources} ${avx2_float_sources} ${avx512_sources} ${neon_sources}
   DEPENDS npuforge::numeric
   TESTS addition_test.cc convolution_test.cc planar_convolution_test.cc pooling_test.cc
     general_convolution_test.cc look_up_test.cc rescaling_test.cc tiled_convolution_test.cc
-    drivers/requantizer_test.cc testing/cases.cc)
+    block_transfer_test.cc drivers/requantizer_test.cc testing/cases.cc)
 
 add_subdirectory(language)
 add_subdirectory(pixels)

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "kernels/block_transfer.h"
+#include "numeric/float16.h"
 
 namespace npuforge::kernels {
 namespace {
@@ -31,7 +33,8 @@ void copy_line(const uint8_t* from, Line source, uint8_t* to, Line target, size_
 
 /// Calls `visit(dense line, blocked line)`, row by row so that both sides stay in cache.
 template <typename Visit>
-void for_each_line(const BlockedLayout& layout, DenseOrder order, size_t bytes, Visit visit) {
+void for_each_line(const BlockedLayout& layout, DenseOrder order, size_t bytes,
+                   size_t blocked_bytes, Visit visit) {
   const size_t channels = layout.channels;
   const size_t rows = layout.rows;
   const size_t columns = layout.columns;
@@ -45,8 +48,8 @@ void for_each_line(const BlockedLayout& layout, DenseOrder order, size_t bytes, 
                        channels * bytes}
                 : Line{((image * channels + channel) * rows + row) * columns * bytes, bytes};
         visit(dense, Line{image * layout.image_bytes + channel / block * layout.block_bytes +
-                              row * layout.row_bytes + channel % block * bytes,
-                          block * bytes});
+                              row * layout.row_bytes + channel % block * blocked_bytes,
+                          block * blocked_bytes});
       }
     }
   }
@@ -63,16 +66,38 @@ bool BlockedLayout::is_valid(size_t element_bytes) const {
 
 void to_blocks(const BlockedLayout& layout, DenseOrder order, size_t element_bytes,
                const uint8_t* dense, uint8_t* blocked) {
-  for_each_line(layout, order, element_bytes, [&](Line plain, Line packed) {
+  for_each_line(layout, order, element_bytes, element_bytes, [&](Line plain, Line packed) {
     copy_line(dense, plain, blocked, packed, layout.columns, element_bytes);
   });
 }
 
 void from_blocks(const BlockedLayout& layout, DenseOrder order, size_t element_bytes,
                  const uint8_t* blocked, uint8_t* dense) {
-  for_each_line(layout, order, element_bytes, [&](Line plain, Line packed) {
+  for_each_line(layout, order, element_bytes, element_bytes, [&](Line plain, Line packed) {
     copy_line(blocked, packed, dense, plain, layout.columns, element_bytes);
   });
+}
+
+void transfer_blocks(const BlockTransfer& transfer, const uint8_t* input, uint8_t* output) {
+  const BlockedLayout& layout = transfer.layout;
+  if (transfer.to_blocks) std::fill_n(output, layout.bytes(), transfer.padding);
+  if (!transfer.converts()) {
+    return (transfer.to_blocks ? to_blocks : from_blocks)(layout, transfer.order,
+                                                          transfer.dense_bytes, input, output);
+  }
+  for_each_line(
+      layout, transfer.order, sizeof(float), sizeof(uint16_t), [&](Line plain, Line packed) {
+        for (int32_t i = 0; i < layout.columns; ++i) {
+          const size_t dense = plain.offset + i * plain.step;
+          const size_t blocked = packed.offset + i * packed.step;
+          if (transfer.to_blocks) {
+            base::store(output + blocked, numeric::to_float16(base::load<float>(input + dense)));
+          } else {
+            base::store(output + dense,
+                        numeric::from_float16(base::load<uint16_t>(input + blocked)));
+          }
+        }
+      });
 }
 
 }  // namespace npuforge::kernels

@@ -52,6 +52,7 @@ decltype(FloatKernels::widen_halves) widener_of(const TiledFilter& filter,
 const FloatKernels& float_kernels(InstructionSet set) {
   micro_kernels(set);  // refuses a set that does not run
 #ifdef __x86_64__
+  if (set == InstructionSet::kAvx512Vnni) return kAvx512FloatKernels;
   if (includes_avx2(set)) return kAvx2FloatKernels;
 #endif
   return kPortableFloatKernels;
@@ -87,16 +88,16 @@ std::vector<SumOf<Weight>> convolve_tiled(const TiledConvolution<Weight>& convol
 
 template <typename Weight>
 TiledWeights<Weight>::TiledWeights(const TiledFilter& filter)
-    : filter_(filter), depth_(depth_of<Weight>(filter)), packed_(bytes() / sizeof(Weight)) {}
+    : filter_(filter), depth_(depth_of<Weight>(filter)), packed_(bytes() / sizeof(Packed)) {}
 
 template <typename Weight>
 void TiledWeights<Weight>::set(size_t output_channel, size_t tap, size_t first,
-                               std::span<const Weight> weights) {
+                               std::span<const Packed> weights) {
   constexpr size_t kPair = kPairing<Weight>;
   if (filter_.depthwise) {
     // [group of kLanes channels][term][lane][pair]
     const size_t step = tap / filter_.columns * (depth_ / filter_.rows) + tap % filter_.columns;
-    Weight* term = packed_.data() + step / kPair * kPair * kLanes + step % kPair;
+    Packed* term = packed_.data() + step / kPair * kPair * kLanes + step % kPair;
     for (size_t i = 0, channel = first; i < weights.size(); ++i, ++channel)
       term[channel / kLanes * kLanes * depth_ + channel % kLanes * kPair] = weights[i];
     return;
@@ -104,10 +105,17 @@ void TiledWeights<Weight>::set(size_t output_channel, size_t tap, size_t first,
   // [slab][step / pair][output channel][pair], where steps run over [tile][tap][lane]
   const size_t lanes = filter_.tile_channels;
   const size_t within = output_channel % kSlabChannels;
-  Weight* column = packed_.data() + (output_channel - within) * depth_ + within * kPair;
+  Packed* column = packed_.data() + (output_channel - within) * depth_ + within * kPair;
+  if (filter_.taps() == 1) {
+    const size_t count = weights.size();
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i)
+      column[(first + i) / kPair * kPair * kSlabChannels + (first + i) % kPair] = weights[i];
+    return;
+  }
   size_t lane = first % lanes;
   size_t step = (first / lanes * filter_.taps() + tap) * lanes + lane;
-  for (const Weight weight : weights) {
+  for (const Packed weight : weights) {
     column[step / kPair * kPair * kSlabChannels + step % kPair] = weight;
     ++step;
     if (++lane == lanes) {

@@ -23,6 +23,9 @@ const FloatKernels& float_kernels(InstructionSet set);
 /// `Weight` is int16_t for images of int8, and float for images of float16. Integer sums wrap.
 template <typename Weight>
 using SumOf = std::conditional_t<std::is_same_v<Weight, float>, float, int32_t>;
+/// Floats stay the bits of their float16 or bfloat16.
+template <typename Weight>
+using PackedOf = std::conditional_t<std::is_same_v<Weight, float>, uint16_t, int16_t>;
 template <typename Weight>
 constexpr size_t kElementBytes = std::is_same_v<Weight, float> ? 2 : 1;
 
@@ -66,21 +69,23 @@ std::vector<SumOf<Weight>> convolve_tiled(const TiledConvolution<Weight>& convol
 template <typename Weight>
 class TiledWeights {
  public:
+  using Packed = PackedOf<Weight>;
+
   explicit TiledWeights(const TiledFilter& filter);
 
   /// Sets one tap of an output channel for the input channels from `first` on. A depthwise filter
   /// ignores `output_channel`.
-  void set(size_t output_channel, size_t tap, size_t first, std::span<const Weight> weights);
+  void set(size_t output_channel, size_t tap, size_t first, std::span<const Packed> weights);
 
   /// The number of products in a sum, as packed.
   size_t depth() const { return depth_; }
-  size_t bytes() const { return filter_.slabs() * kSlabChannels * depth_ * sizeof(Weight); }
-  const Weight* slab(size_t index) const { return packed_.data() + index * kSlabChannels * depth_; }
+  size_t bytes() const { return filter_.slabs() * kSlabChannels * depth_ * sizeof(Packed); }
+  const Packed* slab(size_t index) const { return packed_.data() + index * kSlabChannels * depth_; }
 
  private:
   TiledFilter filter_;
   size_t depth_;
-  PackedArray<Weight> packed_;
+  PackedArray<Packed> packed_;
 };
 
 template <typename Sum>

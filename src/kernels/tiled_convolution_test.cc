@@ -47,6 +47,7 @@ TiledConvolution<Weight> random_convolution(Random& random, bool depthwise) {
             static_cast<size_t>(random_size(random, 40)),
             static_cast<size_t>(random_size(random, 40)),
             16 / kElementBytes<Weight>};
+  filter.bfloat = std::is_same_v<Weight, float> && random.chance(0.2);
   if (!depthwise && random.chance(0.3))
     filter.input_channels = filter.tile_channels = random.between(1, 4);
   if (depthwise && random.chance(0.7)) filter.output_channels = filter.input_channels;
@@ -58,6 +59,10 @@ TiledConvolution<Weight> random_convolution(Random& random, bool depthwise) {
   return convolution;
 }
 
+auto narrower_of(const TiledFilter& filter) {
+  return filter.bfloat ? numeric::to_bfloat16 : numeric::to_float16;
+}
+
 /// Small integers, whose sums are exact in any order, with NaN in the channels that do not count.
 std::vector<uint8_t> float16_image(Random& random, const TiledConvolution<float>& convolution,
                                    size_t size) {
@@ -66,7 +71,8 @@ std::vector<uint8_t> float16_image(Random& random, const TiledConvolution<float>
   for (size_t at = 0; at < size; at += 2) {
     const size_t channel = at / convolution.tile_pitch * lanes + at / 2 % lanes;
     const bool counts = channel < convolution.filter.input_channels;
-    base::store(&image[at], numeric::to_float16(counts ? random.between(-50, 50) : NAN));
+    base::store(&image[at],
+                narrower_of(convolution.filter)(counts ? random.between(-50, 50) : NAN));
   }
   return image;
 }
@@ -78,10 +84,16 @@ void check(Random& random, bool depthwise) {
   const size_t run = depthwise ? 1 : filter.input_channels;
   std::vector<Weight> weights(filter.output_channels * filter.taps() * run);
   for (Weight& weight : weights) weight = random.between(-255, 255);
+  std::vector<PackedOf<Weight>> bits(weights.size());
+  if constexpr (std::is_same_v<Weight, float>) {
+    std::ranges::transform(weights, bits.begin(), narrower_of(filter));
+  } else {
+    bits = weights;
+  }
   TiledWeights<Weight> packed(filter);
   for (size_t i = 0; i < weights.size() / run; ++i) {
     const size_t output = i / filter.taps();
-    packed.set(output, i % filter.taps(), depthwise ? output : 0, {&weights[i * run], run});
+    packed.set(output, i % filter.taps(), depthwise ? output : 0, {&bits[i * run], run});
   }
 
   const size_t size =
@@ -137,6 +149,34 @@ TEST(FloatKernels, EveryFloat16SurvivesWideningAndNarrowing) {
                                         narrowed.data());
     EXPECT_EQ(base::values_of<uint16_t>(narrowed), halves);
   }
+}
+
+TEST(FloatKernels, CombinationsFollowTheScalarOperations) {
+  test::for_all_seeds(30, [](Random& random) {
+    const auto draw = [&](size_t rows) {
+      std::vector<float> values(rows * kPanelColumns);
+      for (float& value : values) value = random.chance(0.1) ? NAN : random.between(-99, 99) / 8.0F;
+      return values;
+    };
+    const size_t rows = random.between(1, 5);
+    const size_t stride = random.chance(0.5) ? 0 : kPanelColumns;
+    const std::vector<float> values = draw(rows);
+    const std::vector<float> operands = draw(rows);
+    const int operation = random.between(0, 5);
+    std::vector<float> expected;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const float a = values[i];
+      const float b = operands[i / kPanelColumns * stride + i % kPanelColumns];
+      expected.push_back(
+          std::array{std::max(a, b), std::min(a, b), a + b, a / b, a - b, a * b}[operation]);
+    }
+    for (const InstructionSet set : supported_instruction_sets()) {
+      std::vector<float> results = values;
+      float_kernels(set).combine({static_cast<FloatCombination::Operation>(operation), rows,
+                                  operands.data(), stride, results.data()});
+      EXPECT_THAT(results, testing::Pointwise(testing::NanSensitiveFloatEq(), expected));
+    }
+  });
 }
 
 TEST(FloatKernels, InterpolationFollowsTheEntriesThenTheSlopes) {

@@ -48,7 +48,8 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
         band_(scheduler_.reserve<Weight>(input_rows(bands_.part_size()) * positions_ *
                                          kPositionValues)),
         padded_row_(scheduler_.reserve<uint8_t>(padded_width_ * kTileBytes)),
-        sums_(scheduler_.reserve<Sum>(block_rows_ * columns_.output * kSlabChannels)) {
+        sums_(scheduler_.reserve<Sum>(block_rows_ * columns_.output * kSlabChannels)),
+        widened_(scheduler_.reserve<float>(kFloat ? filter().taps() * kSlabChannels : 0)) {
     for (int32_t row = 0; row < rows_.taps; ++row) {
       for (size_t term = 0; term < row_terms_; ++term) {
         offsets_.push_back(
@@ -64,9 +65,18 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
       const size_t slab = block / bands_.parts();
       const Range band = bands_[block % bands_.parts()];
       unpack(image, slab, band, scratch);
+      const Weight* slab_weights = nullptr;
+      if constexpr (kFloat) {
+        widener_of(filter(), floats_)({reinterpret_cast<const uint8_t*>(weights.slab(slab)), 0},
+                                      {1, weights.depth() * kSlabChannels}, widened_.in(scratch),
+                                      0);
+        slab_weights = widened_.in(scratch);
+      } else {
+        slab_weights = weights.slab(slab);
+      }
       for (size_t y = band.begin; y < band.end; y += block_rows_) {
         const size_t end = std::min(y + block_rows_, band.end);
-        sum_rows(weights, slab, {y - band.begin, end - band.begin}, scratch);
+        sum_rows(slab_weights, slab, {y - band.begin, end - band.begin}, scratch);
         clear_unused_lanes(slab, (end - y) * columns_.output, sums_.in(scratch));
         sink.take(slab, {y * columns_.output, end * columns_.output}, sums_.in(scratch));
       }
@@ -126,15 +136,14 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
   }
 
   /// `rows` count from the band's first output row.
-  void sum_rows(const TiledWeights<Weight>& weights, size_t slab, Range rows,
-                uint8_t* scratch) const {
+  void sum_rows(const Weight* weights, size_t slab, Range rows, uint8_t* scratch) const {
     const size_t row_stride = rows_.stride * positions_ * kPositionValues;
     const size_t step = columns_.stride / spacing_ * kPositionValues;
     const size_t width = columns_.output;
     for (size_t lane = 0; lane < kSlabChannels; lane += kLanes) {
       if (slab * kSlabChannels + lane >= filter().input_channels) break;
       const Weight* source = band_.in(scratch) + rows.begin * row_stride + lane * kPair;
-      const Weight* lane_weights = weights.slab(slab) + lane * weights.depth();
+      const Weight* lane_weights = weights + lane * offsets_.size() * kPair;
       Sum* sums = sums_.in(scratch) + lane;
       if constexpr (kFloat) {
         for (size_t row = 0; row < rows.size(); ++row) {
@@ -183,6 +192,7 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
   ScratchArray<Weight> band_;
   ScratchArray<uint8_t> padded_row_;
   ScratchArray<Sum> sums_;
+  ScratchArray<float> widened_;  ///< one slab's weights
   std::vector<uint32_t> offsets_;
 };
 

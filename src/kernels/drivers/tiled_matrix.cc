@@ -5,17 +5,19 @@
 namespace npuforge::kernels {
 namespace {
 
-/// 6 KiB of sums, which leaves the first-level cache to the panel and the rows.
-constexpr size_t kBlockPixels = 16 * kTileRows;
-/// Deep blocks have fewer pixels, to stay in the second-level cache.
-constexpr size_t kMostBlockBytes = 192 << 10;
-
 constexpr int32_t kNoBiases[kPanelColumns] = {};
 
 template <typename Weight>
 class TiledMatrixKernel final : public TiledKernel<Weight> {
   using Sum = SumOf<Weight>;
   static constexpr bool kFloat = std::is_same_v<Weight, float>;
+  /// Slabs that one call of the micro-kernel sums.
+  static constexpr size_t kSlabs = kFloat ? FloatProduct::kMostPanels : 1;
+  static constexpr size_t kRowGranule = kFloat ? FloatProduct::kRowGranule : kTileRows;
+  /// Few enough sums to leave the first-level cache to the panel and the rows.
+  static constexpr size_t kBlockPixels = kFloat ? 132 : 96;
+  /// Deep blocks have fewer pixels, to stay in the second-level cache.
+  static constexpr size_t kMostBlockBytes = (kFloat ? 400 : 192) << 10;
 
  public:
   TiledMatrixKernel(const TiledConvolution<Weight>& convolution, Workspace& workspace,
@@ -32,10 +34,10 @@ class TiledMatrixKernel final : public TiledKernel<Weight> {
                                   : static_cast<double>(stride_ + kSinkWork) *
                                         window().output_pixels() * filter().output_channels),
         blocks_(window().output_pixels(),
-                std::min(kBlockPixels, kMostBlockBytes / (stride_ * sizeof(Weight))), kTileRows),
-        shares_(filter().slabs(), scheduler_.share_size(filter().slabs(), blocks_.parts())),
+                std::min(kBlockPixels, kMostBlockBytes / (stride_ * sizeof(Weight))), kRowGranule),
+        shares_(filter().slabs(), scheduler_.share_size(filter().slabs(), blocks_.parts()), kSlabs),
         values_(scheduler_.reserve<Weight>(blocks_.part_size() * stride_)),
-        sums_(scheduler_.reserve<Sum>(blocks_.part_size() * kSlabChannels)) {}
+        sums_(scheduler_.reserve<Sum>(blocks_.part_size() * kSlabs * kSlabChannels)) {}
 
   void run(const uint8_t* image, const TiledWeights<Weight>& weights,
            const SlabSink<Sum>& sink) const override {
@@ -43,9 +45,10 @@ class TiledMatrixKernel final : public TiledKernel<Weight> {
       const Range pixels = blocks_[block / shares_.parts()];
       const Range slabs = shares_[block % shares_.parts()];
       unpack(image, pixels, values_.in(scratch));
-      for (size_t slab = slabs.begin; slab < slabs.end; ++slab) {
+      for (size_t slab = slabs.begin; slab < slabs.end; slab += kSlabs) {
         multiply(weights, slab, pixels.size(), scratch);
-        sink.take(slab, pixels, sums_.in(scratch));
+        for (size_t i = 0; i < kSlabs && slab + i < slabs.end; ++i)
+          sink.take(slab + i, pixels, sums_.in(scratch) + i * pixels.size() * kSlabChannels);
       }
     });
   }
@@ -156,14 +159,15 @@ class TiledMatrixKernel final : public TiledKernel<Weight> {
 
   void multiply(const TiledWeights<Weight>& weights, size_t slab, size_t pixels,
                 uint8_t* scratch) const {
-    const Extent extent{pixels,
-                        std::min(kSlabChannels, filter().output_channels - slab * kSlabChannels)};
+    const Extent extent{
+        pixels, std::min(kSlabs * kSlabChannels, filter().output_channels - slab * kSlabChannels)};
     if constexpr (kFloat) {
       floats_.multiply({.extent = extent,
                         .depth = weights.depth(),
                         .left = values_.in(scratch),
                         .left_stride = stride_,
                         .right = weights.slab(slab),
+                        .bfloat = filter().bfloat,
                         .sums = sums_.in(scratch)});
     } else {
       micro_.multiply({.extent = extent,

@@ -1,10 +1,45 @@
 #include "kernels/micro/avx2_float.h"
 
+#include "kernels/micro/float_loops.h"
 #include "kernels/micro/pieces.h"
 
 namespace npuforge::kernels {
 namespace avx2 {
 namespace {
+
+/// A tile holds 12 sums, enough to cover the latency of two multiply-add units.
+struct Math {
+  using Vector = float __attribute__((vector_size(32)));
+  static constexpr size_t kRows = 6;
+  static constexpr size_t kVectors = 2;
+
+  template <bool kBfloat>
+  static Vector widen(const uint16_t* from) {
+    if (!kBfloat) return _mm256_cvtph_ps(load_16(from));
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load_16(from)), 16));
+  }
+  static void add_product(Vector& sum, Vector a, Vector b) { sum = _mm256_fmadd_ps(a, b, sum); }
+};
+
+/// Several groups at once share each weight, and hide each other's latency.
+template <size_t kGroups>
+[[gnu::always_inline]] inline void stencil_groups(const FloatStencil& job, size_t first) {
+  __m256 sums[kGroups];
+#pragma GCC unroll 6
+  for (size_t g = 0; g < kGroups; ++g) sums[g] = _mm256_setzero_ps();
+  for (size_t term = 0; term < job.terms; ++term) {
+    const __m256 weights = _mm256_loadu_ps(job.weights + term * kLanes);
+    const float* source = job.source + first * job.source_step + job.offsets[term];
+#pragma GCC unroll 6
+    for (size_t g = 0; g < kGroups; ++g)
+      sums[g] = _mm256_fmadd_ps(_mm256_loadu_ps(source + g * job.source_step), weights, sums[g]);
+  }
+#pragma GCC unroll 6
+  for (size_t g = 0; g < kGroups; ++g)
+    _mm256_storeu_ps(job.sums + (first + g) * job.sums_step, sums[g]);
+}
+
+}  // namespace
 
 void widen_halves(ByteRows halves, Extent extent, float* values, size_t stride) {
   for_each_piece(extent, [=]<size_t kSize>(size_t row, size_t column) {
@@ -31,69 +66,6 @@ void widen_to_sums(const uint8_t* bytes, size_t rows, int32_t* sums) {
 #pragma GCC unroll 4
   for (size_t i = 0; i < rows * kPanelColumns; i += kLanes)
     store(sums + i, _mm256_cvtepi8_epi32(_mm_loadu_si64(bytes + i)));
-}
-
-/// The full tile holds 12 sums, enough to cover the latency of two multiply-add units.
-template <size_t kRows, size_t kGroups>
-[[gnu::always_inline]] inline void multiply_tile(const FloatProduct& product, size_t row) {
-  __m256 sums[kRows][kGroups];
-#pragma GCC unroll 12
-  for (size_t i = 0; i < kRows * kGroups; ++i) sums[i / kGroups][i % kGroups] = _mm256_setzero_ps();
-
-  const size_t stride = product.left_stride;
-  const float* left = product.left + row * stride;
-  const float* right = product.right;
-  const float* const end = right + kPanelColumns * product.depth;
-  for (; right != end; ++left, right += kPanelColumns) {
-    __m256 panel[kGroups];
-#pragma GCC unroll 2
-    for (size_t g = 0; g < kGroups; ++g) panel[g] = _mm256_loadu_ps(right + kLanes * g);
-#pragma GCC unroll 6
-    for (size_t r = 0; r < kRows; ++r) {
-      const __m256 value = _mm256_set1_ps(left[r * stride]);
-#pragma GCC unroll 2
-      for (size_t g = 0; g < kGroups; ++g)
-        sums[r][g] = _mm256_fmadd_ps(value, panel[g], sums[r][g]);
-    }
-  }
-
-  float* to = product.sums + row * kPanelColumns;
-#pragma GCC unroll 12
-  for (size_t i = 0; i < kRows * kGroups; ++i) {
-    _mm256_storeu_ps(to + i / kGroups * kPanelColumns + i % kGroups * kLanes,
-                     sums[i / kGroups][i % kGroups]);
-  }
-}
-
-template <size_t kGroups>
-void multiply_panel(const FloatProduct& product) {
-  const size_t rows = product.extent.rows;
-  size_t row = 0;
-  for (; row + kTileRows <= rows; row += kTileRows) multiply_tile<kTileRows, kGroups>(product, row);
-  for (; row + 2 <= rows; row += 2) multiply_tile<2, kGroups>(product, row);
-  if (row < rows) multiply_tile<1, kGroups>(product, row);
-}
-
-void multiply_floats(const FloatProduct& product) {
-  (product.extent.columns > kLanes ? multiply_panel<2> : multiply_panel<1>)(product);
-}
-
-/// Several groups at once share each weight, and hide each other's latency.
-template <size_t kGroups>
-[[gnu::always_inline]] inline void stencil_groups(const FloatStencil& job, size_t first) {
-  __m256 sums[kGroups];
-#pragma GCC unroll 6
-  for (size_t g = 0; g < kGroups; ++g) sums[g] = _mm256_setzero_ps();
-  for (size_t term = 0; term < job.terms; ++term) {
-    const __m256 weights = _mm256_loadu_ps(job.weights + term * kLanes);
-    const float* source = job.source + first * job.source_step + job.offsets[term];
-#pragma GCC unroll 6
-    for (size_t g = 0; g < kGroups; ++g)
-      sums[g] = _mm256_fmadd_ps(_mm256_loadu_ps(source + g * job.source_step), weights, sums[g]);
-  }
-#pragma GCC unroll 6
-  for (size_t g = 0; g < kGroups; ++g)
-    _mm256_storeu_ps(job.sums + (first + g) * job.sums_step, sums[g]);
 }
 
 void stencil_floats(const FloatStencil& job) {
@@ -131,11 +103,11 @@ void interpolate(const Interpolation& function, size_t rows, float* values) {
   }
 }
 
-}  // namespace
 }  // namespace avx2
 
-const FloatKernels kAvx2FloatKernels{
-    avx2::widen_halves,   avx2::narrow_to_halves, avx2::widen_to_sums, avx2::multiply_floats,
-    avx2::stencil_floats, avx2::interpolate,      avx2::rescale};
+const FloatKernels kAvx2FloatKernels{avx2::widen_halves,   avx2::narrow_to_halves,
+                                     avx2::widen_to_sums,  FloatLoops<avx2::Math>::multiply,
+                                     avx2::stencil_floats, FloatLoops<avx2::Math>::combine,
+                                     avx2::interpolate,    avx2::rescale};
 
 }  // namespace npuforge::kernels

@@ -9,14 +9,20 @@
 
 namespace npuforge::kernels {
 
-/// sums = left * right, for one panel. Columns are rounded up to whole lanes.
+/// sums = left * right, for one or two panels. The right operand stays in its 16 bits, which halves
+/// the traffic of a layer whose weights do not fit the caches.
 struct FloatProduct {
-  Extent extent;  ///< at most kPanelColumns columns
+  static constexpr size_t kMostPanels = 2;
+  /// Every table's tile has a number of rows that divides this.
+  static constexpr size_t kRowGranule = 12;
+
+  Extent extent;  ///< columns are rounded up to whole lanes
   size_t depth;
   const float* left;  ///< [row][depth]
   size_t left_stride;
-  const float* right;  ///< [depth][kPanelColumns]
-  float* sums;         ///< [row][kPanelColumns]
+  const uint16_t* right;  ///< [panel][depth][kPanelColumns]
+  bool bfloat;            ///< they are bfloat16, not float16
+  float* sums;            ///< [panel][row][kPanelColumns]
 };
 
 /// Each group of sums is, over all terms, kLanes consecutive values of the source times that term's
@@ -79,6 +85,18 @@ struct Interpolation {
   const int16_t* entries;  ///< [below, above][intervals + 1]
 };
 
+/// value = value <operation> operand, in place, for rows of kPanelColumns values.
+struct FloatCombination {
+  /// A NaN among the values passes the first two, and one among the operands is ignored.
+  enum class Operation : uint8_t { kMaximum, kMinimum, kAdd, kDivide, kSubtract, kMultiply };
+
+  Operation operation;
+  size_t rows;
+  const float* operands;
+  size_t operand_stride;  ///< 0 repeats one row
+  float* values;
+};
+
 struct FloatKernels {
   /// values[row][column] = the float16 at byte 2 * column of a row
   void (*widen_halves)(ByteRows halves, Extent extent, float* values, size_t stride);
@@ -88,6 +106,7 @@ struct FloatKernels {
   void (*widen_to_sums)(const uint8_t* bytes, size_t rows, int32_t* sums);
   void (*multiply)(const FloatProduct& product);
   void (*stencil)(const FloatStencil& stencil);
+  void (*combine)(const FloatCombination& combination);
   /// In place, for `rows` times kPanelColumns values.
   void (*interpolate)(const Interpolation& function, size_t rows, float* values);
   /// `addends` are signed bytes, or null, as they must be with a table. They may be `bytes`.
@@ -96,6 +115,8 @@ struct FloatKernels {
 };
 
 extern const FloatKernels kPortableFloatKernels;
-extern const FloatKernels kAvx2FloatKernels;  ///< exists only on x86-64
+// These exist only on x86-64.
+extern const FloatKernels kAvx2FloatKernels;
+extern const FloatKernels kAvx512FloatKernels;
 
 }  // namespace npuforge::kernels

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/bytes.h"
-#include "kernels/micro/float_kernels.h"
+#include "kernels/micro/float_loops.h"
 #include "numeric/float16.h"
 
 namespace npuforge::kernels {
@@ -28,17 +28,41 @@ void widen_to_sums(const uint8_t* bytes, size_t rows, int32_t* sums) {
   for (size_t i = 0; i < rows * kPanelColumns; ++i) sums[i] = (bytes[i] ^ 0x80) - 0x80;
 }
 
-void multiply(const FloatProduct& product) {
-  for (size_t row = 0; row < product.extent.rows; ++row) {
-    float sums[kPanelColumns] = {};
-    for (size_t i = 0; i < product.depth; ++i) {
-      const float left = product.left[row * product.left_stride + i];
-      for (size_t column = 0; column < kPanelColumns; ++column)
-        sums[column] += left * product.right[i * kPanelColumns + column];
+/// Widening is dear here, so a stretch of a panel is widened once for all rows.
+void multiply_panel(const FloatProduct& product, const uint16_t* right, float* all_sums) {
+  constexpr size_t kStretch = 128;
+  std::fill_n(all_sums, product.extent.rows * kPanelColumns, 0);
+  for (size_t first = 0; first < product.depth; first += kStretch) {
+    const size_t steps = std::min(kStretch, product.depth - first);
+    float weights[kStretch * kPanelColumns];
+    std::transform(right + first * kPanelColumns, right + (first + steps) * kPanelColumns, weights,
+                   product.bfloat ? numeric::from_bfloat16 : numeric::from_float16);
+    for (size_t row = 0; row < product.extent.rows; ++row) {
+      float sums[kPanelColumns];
+      std::memcpy(sums, all_sums + row * kPanelColumns, sizeof sums);
+      for (size_t i = 0; i < steps; ++i) {
+        const float left = product.left[row * product.left_stride + first + i];
+        for (size_t column = 0; column < kPanelColumns; ++column)
+          sums[column] += left * weights[i * kPanelColumns + column];
+      }
+      std::memcpy(all_sums + row * kPanelColumns, sums, sizeof sums);
     }
-    std::memcpy(product.sums + row * kPanelColumns, sums, sizeof sums);
   }
 }
+
+void multiply(const FloatProduct& product) {
+  for (size_t column = 0; column < product.extent.columns; column += kPanelColumns) {
+    multiply_panel(product, product.right + column * product.depth,
+                   product.sums + column * product.extent.rows);
+  }
+}
+
+/// Enough for FloatLoops::combine.
+struct Math {
+  using Vector [[gnu::vector_size(16)]] = float;
+  static constexpr size_t kRows = 1;
+  static constexpr size_t kVectors = 2;
+};
 
 void stencil(const FloatStencil& job) {
   for (size_t group = 0; group < job.groups; ++group) {
@@ -93,7 +117,8 @@ void rescale(const DoubleRescale& job, const int32_t* sums, const uint8_t* adden
 
 }  // namespace
 
-const FloatKernels kPortableFloatKernels{widen_halves, narrow_to_halves, widen_to_sums, multiply,
-                                         stencil,      interpolate,      rescale};
+const FloatKernels kPortableFloatKernels{widen_halves, narrow_to_halves, widen_to_sums,
+                                         multiply,     stencil,          FloatLoops<Math>::combine,
+                                         interpolate,  rescale};
 
 }  // namespace npuforge::kernels

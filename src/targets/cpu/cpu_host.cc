@@ -58,6 +58,8 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
+  if (const auto* blocks = node.as<ir::ToBlocks>()) return adapt(tuned(*blocks));
+  if (const auto* blocks = node.as<ir::FromBlocks>()) return adapt(tuned(*blocks));
   for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes,
                               arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines,
                               float_arithmetic, requantize_to_words, combine_words}) {

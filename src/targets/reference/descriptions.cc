@@ -3,6 +3,14 @@
 #include "targets/reference/strided_walk.h"
 
 namespace npuforge::reference {
+namespace {
+
+kernels::DenseOrder order_of(const ir::Blocking& blocking) {
+  return blocking.channels_last ? kernels::DenseOrder::kChannelsLast
+                                : kernels::DenseOrder::kChannelsFirst;
+}
+
+}  // namespace
 
 kernels::ByteEncoding encoding_of(const ir::Tensor& tensor) {
   return {tensor.type, tensor.zero_point()};
@@ -24,6 +32,21 @@ kernels::Convolution describe(const ir::Node& node, const ir::WeightedLayer& lay
           .weights = node.input(1).constant.view(),
           .biases = ir::biases_of(node, layer),
           .epilogue = epilogue_of(node)};
+}
+
+kernels::BlockTransfer describe(const ir::Node& node, const ir::ToBlocks& to_blocks) {
+  const ir::Tensor& blocks = node.output();
+  return {to_blocks.blocking.layout,
+          order_of(to_blocks.blocking),
+          true,
+          size_of(node.input().type),
+          size_of(blocks.type),
+          static_cast<uint8_t>(numeric::is_8_bit(blocks.type) ? blocks.encoding().zero_point : 0)};
+}
+
+kernels::BlockTransfer describe(const ir::Node& node, const ir::FromBlocks& from_blocks) {
+  return {from_blocks.blocking.layout, order_of(from_blocks.blocking), false,
+          size_of(node.output().type), size_of(node.input().type)};
 }
 
 kernels::Addition describe(const ir::Node& node, const ir::Add& add) {

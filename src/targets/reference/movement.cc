@@ -1,14 +1,16 @@
 #include <algorithm>
 
+#include "targets/reference/descriptions.h"
 #include "targets/reference/operators.h"
 #include "targets/reference/strided_walk.h"
 
 namespace npuforge::reference::movement {
 namespace {
 
-kernels::DenseOrder order_of(const ir::Blocking& blocking) {
-  return blocking.channels_last ? kernels::DenseOrder::kChannelsLast
-                                : kernels::DenseOrder::kChannelsFirst;
+HostKernel adapt(const kernels::BlockTransfer& transfer) {
+  return [transfer](const Operands& operands) {
+    kernels::transfer_blocks(transfer, operands.inputs[0], operands.outputs[0]);
+  };
 }
 
 /// The rows of a Gather's or Scatter's first input, over all batches.
@@ -109,23 +111,11 @@ HostKernel make(const ir::Node& node, const ir::Concatenate& concatenate) {
 }
 
 HostKernel make(const ir::Node& node, const ir::ToBlocks& to_blocks) {
-  const ir::Tensor& output = node.output();
-  const auto zero =
-      static_cast<uint8_t>(numeric::is_8_bit(output.type) ? output.encoding().zero_point : 0);
-  return
-      [blocking = to_blocks.blocking, zero, size = size_of(output.type)](const Operands& operands) {
-        std::fill_n(operands.outputs[0], blocking.layout.bytes(), zero);
-        kernels::to_blocks(blocking.layout, order_of(blocking), size, operands.inputs[0],
-                           operands.outputs[0]);
-      };
+  return adapt(describe(node, to_blocks));
 }
 
 HostKernel make(const ir::Node& node, const ir::FromBlocks& from_blocks) {
-  return [blocking = from_blocks.blocking,
-          size = size_of(node.output().type)](const Operands& operands) {
-    kernels::from_blocks(blocking.layout, order_of(blocking), size, operands.inputs[0],
-                         operands.outputs[0]);
-  };
+  return adapt(describe(node, from_blocks));
 }
 
 }  // namespace npuforge::reference::movement

@@ -14,12 +14,13 @@ class PackedWeights {
   PackedWeights(const Convolution& convolution, Resources& resources)
       : resources_(resources),
         stored_(convolution.weights),
-        source_(convolution.weight_bytes),
+        source_(convolution.weight_bytes.base()),
+        writes_(convolution.weight_bytes.region->writes),
         packed_(is_float(convolution.type) ? Packed(TiledWeights<float>(stored_.filter))
                                            : Packed(TiledWeights<int16_t>(stored_.filter))),
         charge_(resources.budget,
                 std::visit([](const auto& packed) { return packed.bytes(); }, packed_)) {
-    resources.budget.allow_for(*source_.region);
+    resources.budget.allow_for(*convolution.weight_bytes.region);
     std::visit([&](auto& packed) { pack(packed); }, packed_);
   }
   ~PackedWeights() { resources_.weights.erase(stored_); }
@@ -27,7 +28,7 @@ class PackedWeights {
   template <typename Weight>
   const TiledWeights<Weight>& current() {
     auto& packed = std::get<TiledWeights<Weight>>(packed_);
-    if (writes_when_packed_ != *source_.region->writes) pack(packed);
+    if (writes_when_packed_ != *writes_) pack(packed);
     return packed;
   }
 
@@ -47,7 +48,7 @@ class PackedWeights {
     const size_t used_channels = filter.depthwise
                                      ? std::min(filter.input_channels, filter.output_channels)
                                      : filter.input_channels;
-    const uint8_t* from = source_.base();
+    const uint8_t* from = source_;
     for (size_t first_kernel = 0; first_kernel < used_kernels; first_kernel += kGroupKernels) {
       const size_t end = std::min(first_kernel + kGroupKernels, stored_.kernels);
       for (size_t first = 0; first < stored_.channels; first += group_channels) {
@@ -61,15 +62,15 @@ class PackedWeights {
         }
       }
     }
-    writes_when_packed_ = *source_.region->writes;
+    writes_when_packed_ = *writes_;
   }
 
   template <typename Weight>
   void pack_run(const uint8_t* from, size_t kernel, size_t tap, Range channels,
                 TiledWeights<Weight>& packed) const {
-    Weight run[kGroupBytes];
+    kernels::PackedOf<Weight> run[kGroupBytes];
     if constexpr (std::is_same_v<Weight, float>) {
-      kernels::widener_of(stored_.filter, floats_)({from, 0}, {1, channels.size()}, run, 0);
+      std::memcpy(run, from, channels.size() * sizeof *run);
     } else {
       for (size_t i = 0; i < channels.size(); ++i) {
         run[i] = static_cast<int16_t>(
@@ -81,9 +82,10 @@ class PackedWeights {
   }
 
   Resources& resources_;
-  const kernels::FloatKernels& floats_ = kernels::float_kernels(resources_.tuning.instruction_set);
   StoredWeights stored_;
-  Placement source_;
+  /// Both are the buffer's, which outlives the job that first asked for these weights.
+  const uint8_t* source_;
+  const uint64_t* writes_;
   Packed packed_;
   Budget::Charge charge_;
   uint64_t writes_when_packed_ = 0;

@@ -1,4 +1,4 @@
-// What the decoded tasks of one submission share.
+// What the decoded tasks of one device share.
 #pragma once
 
 #include <map>
@@ -40,12 +40,13 @@ class Budget {
 
   /// Packing doubles the size of weights, and padding adds to that.
   void allow_for(const runtime::Region& weights) {
-    if (regions_.insert(&weights).second) limit_ += 4 * weights.bytes.size();
+    if (regions_.emplace(weights.address, weights.bytes.size()).second)
+      limit_ += 4 * weights.bytes.size();
   }
   bool is_exceeded() const { return spent_ > limit_; }
 
  private:
-  std::set<const runtime::Region*> regions_;
+  std::set<std::pair<uint64_t, size_t>> regions_;
   size_t limit_ = size_t{64} << 20;
   size_t spent_ = 0;
 };
@@ -55,7 +56,7 @@ struct Resources {
   kernels::Workspace& workspace;
   Tuning tuning;
   Budget budget;
-  /// The tiles of one layer share their weights and their table.
+  /// The tiles of one layer share their weights and their table, in whichever jobs they are.
   std::map<StoredWeights, std::weak_ptr<PackedWeights>> weights;
   std::weak_ptr<const ByteTable> latest_table;
   /// For copies of a task's main input and of its operand, and for a spread input.

@@ -49,8 +49,8 @@ size_t core_of(uint32_t core_mask, size_t list) {
 class SimulatedJob final : public runtime::Submission {
  public:
   SimulatedJob(const Job& job, runtime::SimulatedMemory memory, std::shared_ptr<Cores> cores,
-               kernels::Workspace& workspace)
-      : memory_(std::move(memory)), cores_(std::move(cores)), resources_{workspace} {
+               std::shared_ptr<Resources> resources)
+      : memory_(std::move(memory)), cores_(std::move(cores)), resources_(std::move(resources)) {
     for (const auto& [list, task] : job.serial_order()) {
       const size_t core = core_of(job.core_mask, list);
       first_turns_[core].emplace(task.address, turns_.size());
@@ -87,7 +87,7 @@ class SimulatedJob final : public runtime::Submission {
                                               turn.task.address, turn.task.node, error.what()));
       }
       body(*turn.operation);
-      if (decoded && resources_.budget.is_exceeded()) turn.operation.reset();
+      if (decoded && resources_->budget.is_exceeded()) turn.operation.reset();
     }
   }
 
@@ -98,7 +98,7 @@ class SimulatedJob final : public runtime::Submission {
     if (links_back(index, link)) reject_loop(link);
     if (turn.operation && turn.snapshot == snapshot && turn.operation->is_current(core.lut()))
       return false;
-    turn.operation = decode(snapshot, core.lut(), memory_, resources_);
+    turn.operation = decode(snapshot, core.lut(), memory_, *resources_);
     turn.snapshot = snapshot;
     return true;
   }
@@ -114,7 +114,7 @@ class SimulatedJob final : public runtime::Submission {
 
   runtime::SimulatedMemory memory_;
   std::shared_ptr<Cores> cores_;
-  Resources resources_;
+  std::shared_ptr<Resources> resources_;
   std::vector<Turn> turns_;
   /// For each core, the first turn of the task at each address.
   std::array<std::map<uint64_t, size_t>, kCores> first_turns_;
@@ -124,11 +124,12 @@ class SimulatedJob final : public runtime::Submission {
 
 std::unique_ptr<runtime::Device> make_simulator(kernels::Workspace& workspace) {
   const auto make_loader = [](kernels::Workspace& own) {
-    return [&own, cores = std::make_shared<Cores>(), rehearsed = Cores()](
+    return [resources = std::make_shared<Resources>(Resources{own}),
+            cores = std::make_shared<Cores>(), rehearsed = Cores()](
                base::ByteView commands,
                runtime::SimulatedMemory memory) mutable -> std::unique_ptr<runtime::Submission> {
-      auto job =
-          std::make_unique<SimulatedJob>(Job::decode(commands), std::move(memory), cores, own);
+      auto job = std::make_unique<SimulatedJob>(Job::decode(commands), std::move(memory), cores,
+                                                resources);
       // A job that is refused never runs, so it must leave no trace.
       Cores after = rehearsed;
       job->rehearse(after);

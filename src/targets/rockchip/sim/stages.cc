@@ -24,29 +24,36 @@ constexpr int32_t kLastInterval = kLutEntries - 2;
       round_shift(product, product < 0 ? stage.negative_shift : stage.shift, stage.ties_up));
 }
 
-[[gnu::always_inline]] inline float combine(const Stage& /*stage*/, Op op, float value,
-                                            float operand) {
-  if (op == Op::kMaximum) return std::max(value, operand);
-  if (op == Op::kMinimum) return std::min(value, operand);
-  if (op == Op::kAdd) return value + operand;
-  if (op == Op::kSubtract) return value - operand;
-  return op == Op::kDivide ? value / operand : value * operand;
+/// With the operation and the length fixed, and nothing aliased, the inner loop is vectorised.
+template <Op kOp>
+void combine_integers(const Stage& stage, const int32_t* __restrict operands, size_t operand_step,
+                      size_t pixels, int32_t* __restrict values) {
+  for (; pixels != 0; --pixels, values += kSlabChannels, operands += operand_step) {
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < kSlabChannels; ++lane)
+      values[lane] = combine(stage, kOp, values[lane], operands[lane]);
+  }
 }
 
-/// With the operation and the length fixed, and nothing aliased, the inner loop is vectorised.
-template <Op kOp, typename Value>
-void combine_block(const Stage& stage, const Value* __restrict operands, size_t operand_step,
-                   size_t pixels, Value* __restrict values) {
+void combine_block(const kernels::FloatKernels& /*micro*/, const Stage& stage,
+                   const int32_t* operands, size_t operand_step, size_t pixels, int32_t* values) {
+  static constexpr std::array kByOp{
+      combine_integers<Op::kMaximum>,  combine_integers<Op::kMinimum>,
+      combine_integers<Op::kAdd>,      combine_integers<Op::kDivide>,
+      combine_integers<Op::kSubtract>, combine_integers<Op::kMultiply>};
+  kByOp[static_cast<size_t>(stage.op)](stage, operands, operand_step, pixels, values);
+}
+
+void combine_block(const kernels::FloatKernels& micro, const Stage& stage, const float* operands,
+                   size_t operand_step, size_t pixels, float* values) {
+  using Operation = kernels::FloatCombination::Operation;
+  static_assert(static_cast<int>(Op::kMultiply) == static_cast<int>(Operation::kMultiply));
+  if (!stage.only_negative)
+    return micro.combine(
+        {static_cast<Operation>(stage.op), pixels, operands, operand_step, values});
   for (; pixels != 0; --pixels, values += kSlabChannels, operands += operand_step) {
-    if (kOp == Op::kMultiply && stage.only_negative) {
-      for (size_t lane = 0; lane < kSlabChannels; ++lane) {
-        if (values[lane] < 0) values[lane] = combine(stage, kOp, values[lane], operands[lane]);
-      }
-    } else {
-#pragma GCC unroll 4
-      for (size_t lane = 0; lane < kSlabChannels; ++lane)
-        values[lane] = combine(stage, kOp, values[lane], operands[lane]);
-    }
+    for (size_t lane = 0; lane < kSlabChannels; ++lane)
+      values[lane] *= values[lane] < 0 ? operands[lane] : 1;
   }
 }
 
@@ -98,10 +105,6 @@ int32_t apply_stage(const Pointwise& pointwise, const Stage& stage, int32_t valu
 template <typename Value>
 void apply_stages(const kernels::FloatKernels& micro, const Pointwise& pointwise, size_t slab,
                   size_t pixels, const Value* operands, Value* values) {
-  static constexpr std::array kByOp{
-      combine_block<Op::kMaximum, Value>,  combine_block<Op::kMinimum, Value>,
-      combine_block<Op::kAdd, Value>,      combine_block<Op::kDivide, Value>,
-      combine_block<Op::kSubtract, Value>, combine_block<Op::kMultiply, Value>};
   const size_t first = slab * kSlabChannels;
   for (const Stage& stage : pointwise.stages) {
     if (stage.op == Op::kLookUp) {
@@ -112,12 +115,12 @@ void apply_stages(const kernels::FloatKernels& micro, const Pointwise& pointwise
         for (size_t i = 0; i < pixels * kSlabChannels; ++i) values[i] = table(values[i]);
       }
     } else if (stage.operand.kind == Operand::Kind::kPerPixel) {
-      kByOp[static_cast<size_t>(stage.op)](stage, operands, kSlabChannels, pixels, values);
+      combine_block(micro, stage, operands, kSlabChannels, pixels, values);
     } else {
       Value lanes[kSlabChannels] = {};
       for (size_t lane = 0; lane < kSlabChannels && first + lane < pointwise.channels; ++lane)
         lanes[lane] = static_cast<Value>(stage.operand.of_channel(first + lane));
-      kByOp[static_cast<size_t>(stage.op)](stage, lanes, 0, pixels, values);
+      combine_block(micro, stage, lanes, 0, pixels, values);
     }
   }
 }
