@@ -1,4 +1,5 @@
 add_subdirectory(hw)
+add_subdirectory(compile)
 add_subdirectory(sim)
 add_subdirectory(driver)
 add_subdirectory(vendor)

@@ -38,7 +38,9 @@ constexpr size_t kTrailerCommands = 4;
 /// A task as .rknn files and the vendor's kernel driver record it.
 struct Task {
   uint32_t flags = 0;
-  uint32_t node = 0;  ///< the operator that it serves; never falls along one core's list
+  /// Never falls along one core's list. Its low half is the operator that the task serves, and
+  /// our compiler counts its works in the high half.
+  uint32_t node = 0;
   uint32_t enable_mask = 0;
   uint32_t interrupt_mask = 0;
   uint32_t interrupt_clear = 0;
@@ -47,6 +49,8 @@ struct Task {
   uint32_t commands_offset = 0;
   uint64_t address = 0;  ///< of its first command
 
+  static constexpr int kSourceBits = 16;
+  uint32_t source() const { return node & ((1U << kSourceBits) - 1); }
   uint64_t bytes() const { return (uint64_t{commands} + kTrailerCommands) * Command::kBytes; }
 };
 static_assert(sizeof(Task) == 40);

@@ -4,29 +4,6 @@
 #include "targets/rockchip/sim/convolution.h"
 
 namespace npuforge::rockchip {
-namespace {
-
-constexpr int64_t kBanks = 12;
-constexpr int64_t kBankBytes = 32 << 10;
-constexpr int64_t kEntryAtoms = 4;
-
-/// Whole entries hold four atoms of a pixel. The one or two atoms left over share an entry with
-/// those of other pixels.
-int64_t entries_per_row(int64_t width, int64_t atoms) {
-  const int64_t rest = atoms % kEntryAtoms;
-  return atoms / kEntryAtoms * width +
-         (rest == 3 ? width : base::ceil_div(rest * width, kEntryAtoms));
-}
-
-/// A guess that fits every vendor task: 4 bytes for one int8 channel, 8 for one of float16, and an
-/// atom for three.
-int64_t packed_pixel_bytes(const Snapshot& registers) {
-  const size_t channels = registers[cna::packed_channels] % 4 + 1;
-  const size_t bytes = channels * bytes_of(static_cast<Precision>(registers[cna::precision]));
-  return std::min(4 * std::bit_ceil(bytes), kAtomBytes);
-}
-
-}  // namespace
 
 void check_cbuf(const Snapshot& registers) {
   const int64_t data_banks = registers[cna::data_banks];
@@ -40,8 +17,8 @@ void check_cbuf(const Snapshot& registers) {
   const bool packed = registers.is_set(cna::packed_input);
   const int64_t width = registers[cna::input_width];
   const int64_t rows = registers[cna::input_height];
-  const int64_t atoms =
-      surfaces_of(registers[cna::channels], static_cast<Precision>(registers[cna::precision]));
+  const auto type = static_cast<Precision>(registers[cna::precision]);
+  const int64_t atoms = surfaces_of(registers[cna::channels], type);
   const int64_t entries = registers[cna::entries_per_row];
   const int64_t needed = packed ? width * rows : entries_per_row(width, atoms);
   // The field is the pitch of rows, and the vendor sets it to 0 to repeat a single one.
@@ -49,7 +26,7 @@ void check_cbuf(const Snapshot& registers) {
     base::reject("{} = {}, but the tile needs {} in the CBUF", name_of(cna::entries_per_row),
                  entries, needed);
   }
-  const int64_t data_bytes = std::max(entries, needed) * (packed ? packed_pixel_bytes(registers)
+  const int64_t data_bytes = std::max(entries, needed) * (packed ? packed_pixel_bytes(registers[cna::packed_channels] % 4 + 1, type)
                                                                  : rows * kEntryAtoms * kAtomBytes);
   if (data_bytes > data_banks * kBankBytes) {
     base::reject("the tile takes {} CBUF banks, but {} = {}",

@@ -1,30 +1,15 @@
-// Feature data in device memory. An *atom* is 16 bytes of one pixel's channels, a *surface* is one
-// atom of every pixel, and a *cube* is all surfaces.
+// Feature data in device memory.
 #pragma once
 
 #include <string_view>
 
 #include "kernels/drivers/support.h"
 #include "runtime/simulated_memory.h"
-#include "targets/rockchip/hw/registers.h"
+#include "targets/rockchip/hw/geometry.h"
 
 namespace npuforge::rockchip {
 
 using kernels::Range;
-
-constexpr size_t kAtomBytes = 16;
-
-/// Of any type but int4.
-constexpr size_t bytes_of(Precision type) {
-  if (type == Precision::kInt8) return 1;
-  return type == Precision::kInt32 || type == Precision::kFloat32 ? 4 : 2;
-}
-constexpr bool is_float(Precision type) {
-  return type == Precision::kFloat16 || type == Precision::kBfloat16 || type == Precision::kFloat32;
-}
-constexpr size_t surfaces_of(size_t channels, Precision type) {
-  return base::ceil_div(channels * bytes_of(type), kAtomBytes);
-}
 
 /// Checked bytes of one buffer: all that a DMA may touch.
 struct Placement {

@@ -84,7 +84,7 @@ class SimulatedJob final : public runtime::Submission {
         decoded = update(index, cores[turn.core]);
       } catch (const Error& error) {
         throw Error(error.kind(), fmt::format("task {} at {:#x}, of node {}: {}", index,
-                                              turn.task.address, turn.task.node, error.what()));
+                                              turn.task.address, turn.task.source(), error.what()));
       }
       body(*turn.operation);
       if (decoded && resources_->budget.is_exceeded()) turn.operation.reset();

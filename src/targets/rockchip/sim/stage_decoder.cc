@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "targets/rockchip/hw/affine_fields.h"
 #include "targets/rockchip/sim/elements.h"
 #include "targets/rockchip/sim/stages.h"
 
@@ -11,28 +12,7 @@ namespace {
 
 using Op = Stage::Op;
 
-/// Two tables side by side, the only mode that vendor programs use.
-constexpr int64_t kUsualLutMode = 0x68;
 constexpr int64_t kMostStepLog2 = 22;
-
-/// BS and BN have the same fields.
-struct AffineFields {
-  Field bypass, alu_bypass, alu_op, alu_from_memory, alu_operand;
-  Field multiply_bypass, prelu, multiplier, multiplier_from_memory, shift, negative_shift;
-  Field relu_bypass, clamp, upper_clamp;
-  Field fetch_alu, fetch_weight_offset, fetch_multiplier, address;
-};
-
-#define NPUFORGE_AFFINE_FIELDS(s)                                                                \
-  AffineFields {                                                                                 \
-    dpu::s##_bypass, dpu::s##_alu_bypass, dpu::s##_alu_op, dpu::s##_alu_from_memory,             \
-        dpu::s##_alu_operand, dpu::s##_multiply_bypass, dpu::s##_prelu, dpu::s##_multiplier,     \
-        dpu::s##_multiplier_from_memory, dpu::s##_shift, dpu::s##_negative_shift,                \
-        dpu::s##_relu_bypass, dpu::s##_clamp, dpu::s##_upper_clamp, dpu_rdma::s##_fetch_alu,     \
-        dpu_rdma::s##_fetch_weight_offset, dpu_rdma::s##_fetch_multiplier, dpu_rdma::s##_address \
-  }
-constexpr AffineFields kBs = NPUFORGE_AFFINE_FIELDS(bs);
-constexpr AffineFields kBn = NPUFORGE_AFFINE_FIELDS(bn);
 
 Operand constant(double value) {
   Operand operand;
@@ -59,16 +39,16 @@ class StageDecoder {
     decode_weight_offsets();
     registers_.expect(core::shift, !result_.is_float || !set(core::shift));
     scale(1, number(core::shift), set(core::round_up));
-    if (!set(kBs.bypass)) {
-      decode_alu(kBs);
-      decode_multiplier(kBs);
-      decode_relu(kBs.relu_bypass, kBs.clamp, kBs.upper_clamp);
+    if (!set(kBsFields.bypass)) {
+      decode_alu(kBsFields);
+      decode_multiplier(kBsFields);
+      decode_relu(kBsFields.relu_bypass, kBsFields.clamp, kBsFields.upper_clamp);
     }
     // This order is known for floats. For integers it is a guess.
-    if (!set(kBn.bypass)) {
-      decode_multiplier(kBn);
-      decode_alu(kBn);
-      decode_relu(kBn.relu_bypass, kBn.clamp, kBn.upper_clamp);
+    if (!set(kBnFields.bypass)) {
+      decode_multiplier(kBnFields);
+      decode_alu(kBnFields);
+      decode_relu(kBnFields.relu_bypass, kBnFields.clamp, kBnFields.upper_clamp);
     }
     if (!set(dpu::ew_bypass)) {
       if (!set(dpu::ew_op_bypass) && !is_bare_table()) decode_elementwise();
@@ -137,7 +117,7 @@ class StageDecoder {
     if (set(dpu::weight_offset_bypass)) return;
     registers_.expect(dpu::weight_offset_bypass, !result_.is_float && !set(dpu::from_rdma));
     result_.weight_offsets = set(dpu::weight_offset_from_memory)
-                                 ? fetched(kBs, kBs.fetch_weight_offset)
+                                 ? fetched(kBsFields, kBsFields.fetch_weight_offset)
                                  : constant(number(dpu::weight_offset));
   }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/backend.h"
+#include "targets/rockchip/compile/tiling.h"
+
+namespace npuforge::rockchip::compile {
+
+std::unique_ptr<compiler::Backend> make_backend(const TilingOptions& options);
+
+}  // namespace npuforge::rockchip::compile

@@ -1,0 +1,18 @@
+#include "targets/rockchip/compile/limits.h"
+
+namespace npuforge::rockchip::compile {
+
+std::optional<std::string> Limits::find_broken(const ir::Node& node) const {
+  const auto reason = [](std::string_view sentence, std::string_view value) {
+    return fmt::format("{} (here: {})", sentence, value);
+  };
+  const uint32_t kind = kind_of(node.op().operation);
+  if (kind == 0) return reason(without_tasks, ir::name_of(node.op().operation));
+  for (const Limit& limit : list) {
+    if ((limit.kinds & kind) == 0) continue;
+    if (const Violation value = limit.violation(node)) return reason(limit.sentence, *value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace npuforge::rockchip::compile

@@ -1,0 +1,116 @@
+#include "targets/rockchip/compile/transfers.h"
+
+#include "base/error.h"
+#include "targets/rockchip/compile/schedule.h"
+
+namespace npuforge::rockchip::compile {
+namespace {
+
+ElementType element_type(Precision type) {
+  if (type == Precision::kInt8) return ElementType::kInt8;
+  if (type == Precision::kInt32) return ElementType::kInt32;
+  return type == Precision::kFloat16 ? ElementType::kFloat16 : ElementType::kFloat32;
+}
+
+ir::Blocking blocking_of(const Cube& cube) {
+  if (cube.bytes() > ir::kMaxElements)
+    base::reject("a tensor would take {} bytes on the NPU, more than 2^30", cube.bytes());
+  return {{.channels = cube.channels,
+           .rows = cube.height,
+           .columns = cube.width,
+           .block_channels = cube.packed ? cube.channels : atom_channels(cube.type),
+           .row_bytes = static_cast<int32_t>(cube.row_pitch),
+           .block_bytes = static_cast<int32_t>(cube.surface_pitch),
+           .image_bytes = static_cast<int32_t>(cube.bytes())},
+          true};
+}
+
+/// The same real values, in the type of the cube.
+ir::Tensor twin_of(ir::Tensor tensor, const Cube& cube) {
+  for (int32_t& zero_point : tensor.quantization.zero_points)
+    zero_point = as_int8(tensor, zero_point);
+  tensor.type = element_type(cube.type);
+  tensor.name += fmt::format(" (as {})", name_of(tensor.type));
+  tensor.constant = {};
+  return tensor;
+}
+
+ir::Tensor blocks_of(const ir::Tensor& tensor, const Cube& cube) {
+  ir::Tensor blocks = twin_of(tensor, cube);
+  blocks.name = tensor.name + " (on the NPU)";
+  blocks.shape = {static_cast<int32_t>(cube.bytes() / bytes_of(cube.type))};
+  return blocks;
+}
+
+ir::Operation conversion_to(ElementType type) {
+  if (!numeric::is_8_bit(type)) return ir::Cast{};
+  return ir::Quantize{{{numeric::Rescale::from_factor(1, numeric::Rounding::kHalfUp)},
+                       numeric::lowest_8_bit(type),
+                       numeric::highest_8_bit(type)}};
+}
+
+}  // namespace
+
+Precision precision_of(const ir::Tensor& tensor) {
+  return numeric::is_8_bit(tensor.type) ? Precision::kInt8 : Precision::kFloat16;
+}
+
+int32_t as_int8(const ir::Tensor& tensor, int32_t stored) {
+  return tensor.type == ElementType::kUint8 ? stored - 128 : stored;
+}
+
+int32_t device_zero_point(const ir::Tensor& tensor) {
+  return numeric::is_8_bit(tensor.type) ? as_int8(tensor, tensor.encoding().zero_point) : 0;
+}
+
+Cube cube_of(const ir::Tensor& tensor) {
+  const ir::Shape& shape = tensor.shape;
+  const int32_t channels = shape.empty() ? 1 : shape.back();
+  const int32_t width = shape.size() < 3 ? 1 : shape[shape.size() - 2];
+  return Cube::dense(precision_of(tensor),
+                     static_cast<int32_t>(tensor.elements() / channels / width), width, channels);
+}
+
+std::vector<uint8_t> lay_out(const ir::Tensor& constant, const Cube& cube) {
+  const size_t count = constant.elements();
+  const ElementType type = element_type(cube.type);
+  std::vector<uint8_t> dense = base::values_of<uint8_t>(constant.constant.view());
+  if (constant.type == ElementType::kUint8) {
+    for (uint8_t& value : dense) value ^= 0x80;
+  } else if (constant.type != type) {
+    std::vector<uint8_t> floats(count * sizeof(float));
+    numeric::decode_to_float32(constant.encoding(), dense.data(), count, floats.data());
+    dense.resize(count * size_of(type));
+    numeric::encode_from_float32({type}, floats.data(), count, dense.data());
+  }
+  const kernels::BlockedLayout layout = blocking_of(cube).layout;
+  std::vector<uint8_t> blocks(cube.bytes(), static_cast<uint8_t>(device_zero_point(constant)));
+  kernels::to_blocks(layout, kernels::DenseOrder::kChannelsLast, size_of(type), dense.data(),
+                     blocks.data());
+  return blocks;
+}
+
+void Schedule::upload(ir::TensorId tensor, const Cube& cube) {
+  const ir::Tensor source = program_.tensors[tensor];
+  const ir::ToBlocks to_blocks{blocking_of(cube)};
+  if (source.type != element_type(cube.type)) {
+    const ir::TensorId twin = add_tensor(twin_of(source, cube));
+    add_step_before_job({source.name, conversion_to(element_type(cube.type)), {tensor}, {twin}});
+    tensor = twin;
+  }
+  add_step_before_job(
+      {source.name, to_blocks, {tensor}, {add_tensor(blocks_of(source, cube), cube.address)}});
+}
+
+void Schedule::download(const Cube& cube, ir::TensorId tensor) {
+  const ir::Tensor target = program_.tensors[tensor];
+  const ir::FromBlocks from_blocks{blocking_of(cube), target.shape};
+  const ir::TensorId blocks = add_tensor(blocks_of(target, cube), cube.address);
+  const ir::TensorId dense =
+      target.type == element_type(cube.type) ? tensor : add_tensor(twin_of(target, cube));
+  add_step_after_job({target.name, from_blocks, {blocks}, {dense}});
+  if (dense != tensor)
+    add_step_after_job({target.name, conversion_to(target.type), {dense}, {tensor}});
+}
+
+}  // namespace npuforge::rockchip::compile
