@@ -20,10 +20,12 @@ struct CompileOptions {
   int32_t max_loop_iterations = 1'000'000;
   /// Gives every layer steps of its own and every tensor a place of its own, as `compare` needs.
   bool keep_tensors = false;
-  /// As in `ImageOptions`. They change no step: the Program keeps them for those who feed it images,
-  /// such as `npuforge run` and `rknn_inputs_set`.
+  /// As in `ImageOptions`. They change no step: the Program keeps them for those who feed it
+  /// images, such as `npuforge run` and `rknn_inputs_set`.
   std::vector<float> image_mean;
   std::vector<float> image_deviation;
+  /// How many of the RK3588's three cores share each layer. Other targets have one.
+  int32_t cores = 1;
 };
 
 /// A model that has been read and verified. Immutable and cheap to copy.

@@ -14,6 +14,7 @@
 #include "formats/tosa_import/importer.h"
 #include "runtime/npuf.h"
 #include "targets/reference/evaluation.h"
+#include "targets/rockchip/compile/backend.h"
 #include "targets/rockchip/hw/job.h"
 #include "targets/rockchip/vendor/container.h"
 #include "targets/vivante/compile/backend.h"
@@ -46,11 +47,15 @@ ir::Graph import_model(const base::SharedBytes& file) {
       start);
 }
 
-std::unique_ptr<compiler::Backend> make_backend(std::string_view target) {
-  if (target == rockchip::kTarget)
-    base::reject("the target {} runs only .rknn files; convert the model with Rockchip's toolkit",
-                 target);
-  const vivante::Chip* chip = vivante::find_chip(target);
+std::unique_ptr<compiler::Backend> make_backend(const CompileOptions& options) {
+  if (options.cores < 1 || options.cores > rockchip::kCores)
+    base::reject("cores must be 1, 2 or 3, not {}", options.cores);
+  if (options.target == rockchip::kTarget) return rockchip::compile::make_backend({options.cores});
+  if (options.cores != 1) {
+    base::reject("only the target {} has several cores to compile for, and this is {}",
+                 rockchip::kTarget, options.target);
+  }
+  const vivante::Chip* chip = vivante::find_chip(options.target);
   return chip ? vivante::make_backend(*chip) : nullptr;
 }
 
@@ -79,7 +84,7 @@ std::vector<OperatorInfo> Model::operators() const {
 
 Program Model::compile(const CompileOptions& options) const {
   api::expect_target(options.target);
-  const std::unique_ptr<compiler::Backend> backend = make_backend(options.target);
+  const std::unique_ptr<compiler::Backend> backend = make_backend(options);
   compiler::Options settings{options.keep_tensors, options.max_loop_iterations};
   // The reference runs each operator as it is, so that it can check what joins them.
   if (options.target != "reference") settings.evaluator = reference::evaluate_constants;

@@ -41,9 +41,8 @@ void compile(const Arguments& arguments) {
         Error::Kind::kBadInput,
         fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));
   }
-  const Program program = RknnFile::is_rknn(arguments.model) || arguments.cores != 1
-                              ? load_program(arguments)
-                              : compile_model(arguments);
+  const Program program =
+      RknnFile::is_rknn(arguments.model) ? load_program(arguments) : compile_model(arguments);
   const bool refused = arguments.strict && !fallbacks(program).empty();
   if (!refused && !arguments.dump_folder.empty()) program.dump(arguments.dump_folder);
   if (!refused && !arguments.output.empty()) program.save(arguments.output);

@@ -25,6 +25,7 @@ Program compile_model(const Arguments& arguments) {
   if (!arguments.target.empty()) options.target = arguments.target;
   if (arguments.max_loop_iterations != 0)
     options.max_loop_iterations = arguments.max_loop_iterations;
+  options.cores = arguments.cores;
   options.image_mean = arguments.mean;
   options.image_deviation = arguments.deviation;
   return Model::load(arguments.model).compile(options);
@@ -35,13 +36,12 @@ Program load_program(const Arguments& arguments) {
     base::reject("{}: this is a language-model pack; use generate, chat or serve", arguments.model);
   if (is_xdna_file(arguments.model) && !arguments.model.ends_with(".json"))
     base::reject("{}: this belongs to an XDNA application; use app run", arguments.model);
+  if (!Program::is_compiled(arguments.model)) return compile_model(arguments);
   const bool is_rknn = RknnFile::is_rknn(arguments.model);
   if (arguments.cores != 1 && !is_rknn) {
-    throw Error(Error::Kind::kBadInput,
-                fmt::format("{}: only a .rknn file has programs for --cores to choose from",
-                            arguments.model));
+    base::reject("{}: this program has its cores; compile its model again with --cores",
+                 arguments.model);
   }
-  if (!Program::is_compiled(arguments.model)) return compile_model(arguments);
   if (arguments.max_loop_iterations != 0)
     base::reject("{}: a compiled program has its limit on loops; compile its model again",
                  arguments.model);

@@ -415,7 +415,9 @@ class CommandLine {
         .add_option("MODEL", arguments_.model,
                     "A .tflite or .tosa model, or a .npuf or .rknn program")
         ->required();
-    parser.add_option("--cores", arguments_.cores, "Which of a .rknn file's programs (default: 1)")
+    parser
+        .add_option("--cores", arguments_.cores,
+                    "How many of the RK3588's cores to use (default: 1)")
         ->check(CLI::Range(1, 3));
     parser
         .add_option("--max-loop-iterations", arguments_.max_loop_iterations,

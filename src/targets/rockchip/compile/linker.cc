@@ -16,10 +16,14 @@ constexpr uint32_t kAllInterrupts = 0x1FFFF;
 
 /// The registers that are written ahead of the others, in the order that Mesa and the vendor share.
 /// Those of the CNA come again in their turn. The kernel sets the pointers of CNA and CORE.
-constexpr std::array kOpening{
-    cna::data_banks.offset, cna::decompression_registers.offset, cna::weight_decompression.offset,
-    cna::mode.offset,       dpu::bank.offset,                    dpu_rdma::bank.offset,
-    ppu::bank.offset,       ppu_rdma::bank.offset};
+constexpr std::array kOpening{cna::data_banks.offset,
+                              cna::decompression_registers.offset,
+                              cna::weight_decompression.offset,
+                              cna::mode.offset,
+                              dpu::bank.offset,
+                              dpu_rdma::bank.offset,
+                              ppu::bank.offset,
+                              ppu_rdma::bank.offset};
 
 bool is_pointer(uint16_t offset) { return (offset & 0xFFF) == (dpu::bank.offset & 0xFFF); }
 
@@ -43,9 +47,9 @@ class Linker {
     });
     add_buffer(program_, fmt::format("commands{}", number), runtime::Memory::kDevice,
                base::SharedBytes::copy_of(base::bytes_of(words_)));
-    const runtime::BufferId stream = add_buffer(program_, fmt::format("job{}", number),
-                                                runtime::Memory::kHost,
-                                                base::SharedBytes(job.encode()));
+    const runtime::BufferId stream =
+        add_buffer(program_, fmt::format("job{}", number), runtime::Memory::kHost,
+                   base::SharedBytes(job.encode()));
     for (size_t list = 0; list < kCores; ++list) {
       for (size_t index = 0; index < job.lists[list].size(); ++index) {
         program_.relocations.push_back(
@@ -67,7 +71,8 @@ class Linker {
 
   void write_register(const Registers& task, uint16_t offset) {
     if ((unit_at(offset)->enable_bit & task.units) == 0) return;
-    const auto reference = std::ranges::find(task.references, offset, &Registers::Reference::offset);
+    const auto reference =
+        std::ranges::find(task.references, offset, &Registers::Reference::offset);
     if (reference != task.references.end()) relocate(words_.size(), locate_(reference->address));
     words_.push_back(command(offset, task.values.words[register_index(offset)]));
   }

@@ -69,7 +69,8 @@ Affine::PerChannel Schedule::add_operands(const ChannelOperands& operands) {
 }
 
 Address Schedule::borrow(Location location, bool is_written) {
-  return add_block({.kind = Block::Kind::kBorrowed, .location = location, .is_written = is_written});
+  return add_block(
+      {.kind = Block::Kind::kBorrowed, .location = location, .is_written = is_written});
 }
 
 bool Schedule::nest(Address part, Address whole, int64_t room) {

@@ -92,8 +92,8 @@ class StageEncoder {
   void set_number(const Field& field, double value) {
     if (!is_float_) return task_.set(field, static_cast<int64_t>(value));
     const auto single = static_cast<float>(value);
-    task_.values.set(field, field.width() == 16 ? numeric::to_float16(single)
-                                                : std::bit_cast<uint32_t>(single));
+    task_.values.set(
+        field, field.width() == 16 ? numeric::to_float16(single) : std::bit_cast<uint32_t>(single));
   }
 
   void encode_relu(const auto& stage, const Field& bypass, const Field& clamp,

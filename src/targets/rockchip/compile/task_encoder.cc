@@ -32,12 +32,15 @@ int64_t surface_skip(const Cube& cube, int surfaces) {
 /// As the vendor does, tasks that apply a table stay in one bank of registers.
 void encode_banking(bool applies_table, Registers& task) {
   if (applies_table) {
-    set_all(task, {dpu::clear_executer, dpu::clear_pointer, dpu_rdma::clear_executer,
-                   dpu_rdma::clear_pointer}, 1);
+    set_all(task,
+            {dpu::clear_executer, dpu::clear_pointer, dpu_rdma::clear_executer,
+             dpu_rdma::clear_pointer},
+            1);
   } else {
-    set_all(task, {dpu::alternate_by_pointer, dpu::alternate_executer, dpu::alternate,
-                   dpu_rdma::alternate_by_pointer, dpu_rdma::alternate_executer,
-                   dpu_rdma::alternate}, 1);
+    set_all(task,
+            {dpu::alternate_by_pointer, dpu::alternate_executer, dpu::alternate,
+             dpu_rdma::alternate_by_pointer, dpu_rdma::alternate_executer, dpu_rdma::alternate},
+            1);
   }
 }
 
@@ -48,8 +51,9 @@ void encode_dpu(Precision type, const Stages& stages, const Cube& output, int32_
   encode_stages(stages, type, task);
   set_all(task, {dpu::burst, dpu_rdma::burst}, kLongestBurst);
   task.set(dpu_rdma::arbitration, 0x01010101);
-  set_all(task, {dpu::precision, dpu::input_precision, dpu_rdma::precision,
-                 dpu_rdma::input_precision}, code_of(type));
+  set_all(task,
+          {dpu::precision, dpu::input_precision, dpu_rdma::precision, dpu_rdma::input_precision},
+          code_of(type));
   task.set(dpu::output_precision, code_of(output.type));
   task.set(dpu::narrow_to_float16, output.type == Precision::kFloat16);
 
@@ -101,8 +105,10 @@ void encode_features(const Cube& input, int32_t stored_channels, Registers& task
            (input.surface_pitch / input.pixel_bytes() - line) & cna::surface_stride.mask());
   set_all(task, {cna::packed_input, cna::group_line_off}, input.packed);
   if (input.packed) task.set(cna::packed_channels, 7 + input.channels);
-  set_all(task, {cna::converter_bypass, cna::add_first, cna::signed_input, cna::scale_0,
-                 cna::scale_1, cna::scale_2, cna::scale_3}, 1);
+  set_all(task,
+          {cna::converter_bypass, cna::add_first, cna::signed_input, cna::scale_0, cna::scale_1,
+           cna::scale_2, cna::scale_3},
+          1);
 }
 
 void encode_window(const Convolution& convolution, Registers& task) {
@@ -199,9 +205,11 @@ Registers encode_upsampling(const Upsampling& upsampling) {
   task.set(dpu_rdma::channels, atom_channels(Precision::kInt16));
   task.set(dpu_rdma::width, input.width);
   task.set(dpu_rdma::unpool, 1);
-  set_all(task, {dpu_rdma::unpool_height, dpu_rdma::unpool_width, dpu_rdma::unpool_stride_y,
-                 dpu_rdma::unpool_stride_x, dpu::group_surfaces, dpu::middle_group_surfaces,
-                 dpu::last_group_surfaces}, 2);
+  set_all(task,
+          {dpu_rdma::unpool_height, dpu_rdma::unpool_width, dpu_rdma::unpool_stride_y,
+           dpu_rdma::unpool_stride_x, dpu::group_surfaces, dpu::middle_group_surfaces,
+           dpu::last_group_surfaces},
+          2);
   task.set(dpu::group_pitch, upsampling.output.surface_pitch);
   return task;
 }
@@ -221,9 +229,11 @@ Registers encode_pooling(const Pooling& pooling) {
   const auto& [input, output, window, average] = pooling;
   const auto& [rows, columns] = window;
   Registers task{kPpu.enable_bit | kPpuRdma.enable_bit};
-  set_all(task, {ppu::alternate_by_pointer, ppu::alternate_executer, ppu::alternate,
-                 ppu_rdma::alternate_by_pointer, ppu_rdma::alternate_executer, ppu_rdma::alternate,
-                 ppu::from_rdma}, 1);
+  set_all(task,
+          {ppu::alternate_by_pointer, ppu::alternate_executer, ppu::alternate,
+           ppu_rdma::alternate_by_pointer, ppu_rdma::alternate_executer, ppu_rdma::alternate,
+           ppu::from_rdma},
+          1);
   set_all(task, {ppu::input_width, ppu_rdma::width}, input.width);
   set_all(task, {ppu::input_height, ppu_rdma::height}, input.height);
   set_all(task, {ppu::input_channels, ppu::output_channels, ppu_rdma::channels},

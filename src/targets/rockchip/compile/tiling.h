@@ -17,7 +17,7 @@ struct TilingOptions {
 
 struct Tile {
   Work work;
-  int32_t data_banks = 0;      ///< of the CBUF; the weights have the others
+  int32_t data_banks = 0;       ///< of the CBUF; the weights have the others
   bool reuses_weights = false;  ///< the tile before it has left them there
 };
 

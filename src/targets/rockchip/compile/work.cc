@@ -18,7 +18,12 @@ void add_operand(const Stages& stages, int32_t channels, std::vector<Cube>& cube
 Cube Cube::dense(Precision type, int32_t height, int32_t width, int32_t channels) {
   constexpr int64_t kAtom = kAtomBytes;
   const int64_t pixels = int64_t{height} * width;
-  return {{}, type, height, width, channels, width * kAtom,
+  return {{},
+          type,
+          height,
+          width,
+          channels,
+          width * kAtom,
           (pixels == 1 ? 1 : base::round_up(pixels, kFetchAtoms)) * kAtom};
 }
 

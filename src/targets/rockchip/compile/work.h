@@ -70,7 +70,7 @@ struct Cube {
 struct Affine {
   std::optional<double> addend;
   std::optional<double> multiplier;
-  int32_t shift = 0;  ///< of an integer product
+  int32_t shift = 0;           ///< of an integer product
   bool only_negative = false;  ///< other values are not multiplied
   bool relu = false;
   std::optional<double> ceiling;  ///< needs `relu`

@@ -86,7 +86,8 @@ std::vector<ListedTask> list_tasks(base::ByteView job_stream, const base::Addres
                                    const NodeNames& node_names) {
   std::vector<ListedTask> tasks;
   for (const auto& [list, task] : Job::decode(job_stream).serial_order()) {
-    ListedTask& listed = tasks.emplace_back(ListedTask{list, node_names(task.source()), task.address});
+    ListedTask& listed =
+        tasks.emplace_back(ListedTask{list, node_names(task.source()), task.address});
     const base::ByteView bytes = memory.bytes_at(task.address);
     if (bytes.size() < task.bytes()) continue;
     for (const uint64_t word : base::values_of<uint64_t>(bytes.first(task.bytes())))

@@ -26,8 +26,10 @@ void check_cbuf(const Snapshot& registers) {
     base::reject("{} = {}, but the tile needs {} in the CBUF", name_of(cna::entries_per_row),
                  entries, needed);
   }
-  const int64_t data_bytes = std::max(entries, needed) * (packed ? packed_pixel_bytes(registers[cna::packed_channels] % 4 + 1, type)
-                                                                 : rows * kEntryAtoms * kAtomBytes);
+  const int64_t data_bytes =
+      std::max(entries, needed) *
+      (packed ? packed_pixel_bytes(registers[cna::packed_channels] % 4 + 1, type)
+              : rows * kEntryAtoms * kAtomBytes);
   if (data_bytes > data_banks * kBankBytes) {
     base::reject("the tile takes {} CBUF banks, but {} = {}",
                  base::ceil_div(data_bytes, kBankBytes), name_of(cna::data_banks), data_banks);
