@@ -5,12 +5,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   npuforge_source_options(SOURCES ${avx2_sources} OPTIONS -mavx2)
   set(avx2_float_sources
     micro/avx2_double_rescale.cc micro/avx2_float.cc micro/avx2_fused.cc micro/avx2_lines.cc
-    micro/avx2_tiles.cc)
+    micro/avx2_products.cc micro/avx2_rows.cc micro/avx2_tiles.cc)
   npuforge_source_options(SOURCES ${avx2_float_sources} OPTIONS -mavx2 -mfma -mf16c)
-  set(avx512_sources micro/avx512_fused.cc micro/avx512_halves.cc micro/avx512_lines.cc)
+  set(avx512_sources
+    micro/avx512_fused.cc micro/avx512_halves.cc micro/avx512_lines.cc micro/avx512_products.cc
+    micro/avx512_rows.cc)
   npuforge_source_options(SOURCES ${avx512_sources} OPTIONS -mavx512bw -mavx512dq -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  set(neon_sources micro/neon_dot_fused.cc micro/neon_fused.cc micro/neon_lines.cc)
+  set(neon_sources
+    micro/neon_dot_fused.cc micro/neon_fused.cc micro/neon_lines.cc micro/neon_products.cc
+    micro/neon_rows.cc)
   npuforge_source_options(SOURCES micro/neon_dot_fused.cc OPTIONS -march=armv8.2-a+dotprod)
 endif()
 
@@ -19,6 +23,8 @@ npuforge_library(kernels
     blocked_layout.cc general_convolution.cc look_up.cc
     addition.cc convolution.cc instruction_set.cc kernel.cc planar_convolution.cc pooling.cc
     tiled_convolution.cc transformer.cc
+    drivers/attention_kernel.cc drivers/float_dense.cc drivers/float_matrices.cc
+    drivers/float_panels.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc

@@ -1,7 +1,7 @@
-// Layer normalisation, softmax and attention of float32 values. No alignment is promised.
+// Attention of float32 values. No alignment is promised.
 //
-// The plain twins compute in float64. The tuned kernels compute in float32, and agree with them to
-// the rounding of their sums. The count of threads never changes a result.
+// The plain twin computes in float64. The tuned kernel computes in float32, and agrees with it to
+// the rounding of its sums. The count of threads never changes a result.
 #pragma once
 
 #include <array>
@@ -36,5 +36,15 @@ struct AttentionOperands {
 
 /// The plain twin. `scores` has room for one row of them.
 void attend(const Attention& attention, const AttentionOperands& operands, double* scores);
+
+class AttentionKernel {
+ public:
+  virtual ~AttentionKernel() = default;
+  virtual void run(const AttentionOperands& operands) const = 0;
+};
+
+/// Null for an instruction set without vectors, and for rows of absurd length.
+std::unique_ptr<AttentionKernel> make_kernel(const Attention& attention, Workspace& workspace,
+                                             InstructionSet set = default_instruction_set());
 
 }  // namespace npuforge::kernels

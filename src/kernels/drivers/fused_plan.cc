@@ -30,6 +30,10 @@ size_t reach(const WindowAxis& axis, size_t outputs) {
   return (outputs - 1) * axis.stride + (axis.taps - size_t{1}) * axis.dilation + 1;
 }
 
+bool is_unpadded(const WindowAxis& axis) {
+  return axis.pad_before == 0 && std::cmp_less_equal(reach(axis, axis.output), axis.input);
+}
+
 /// A pointwise layer is one long row.
 LayerShape flattened(LayerShape shape) {
   const size_t pixels = shape.batches * shape.window.output_pixels();
@@ -46,6 +50,16 @@ double work_of(const LayerShape& shape, size_t lanes, size_t values_per_lane) {
 }
 
 }  // namespace
+
+std::optional<LayerShape> LayerShape::of(const GeneralConvolution& c) {
+  if (!is_pointwise({c.axes[0], {}})) return std::nullopt;
+  return LayerShape{.batches = static_cast<size_t>(c.batches) * c.axes[0].input,
+                    .window = {c.axes[1], c.axes[2]},
+                    .input_channels = static_cast<size_t>(c.input_channels),
+                    .output_channels = static_cast<size_t>(c.output_channels),
+                    .depthwise = c.form == GeneralConvolution::Form::kDepthwise,
+                    .value_bytes = size_of(c.input_type)};
+}
 
 bool FusedPlan::suits(const LayerShape& shape) {
   if (shape.depthwise && shape.input_channels != shape.output_channels) return false;
@@ -75,8 +89,8 @@ FusedPlan::FusedPlan(const LayerShape& shape, Decoding decoding, size_t passes,
   const auto& [rows, columns] = shape_.window;
   const bool stored_as_staged =
       loops_.values_per_lane * shape.value_bytes == kLaneBytes && decoding_.flip == 0;
-  in_place_ = stored_as_staged && !shape.depthwise && is_pointwise(shape_.window) &&
-              pixel_bytes_ % kLaneBytes == 0;
+  in_place_ = stored_as_staged && !shape.depthwise && is_unpadded(rows) && is_unpadded(columns) &&
+              (is_float_dense() || is_pointwise(shape_.window)) && pixel_bytes_ % kLaneBytes == 0;
   cut_blocks();
 
   const size_t width = reach(columns, columns_.part_size());
@@ -115,15 +129,18 @@ void FusedPlan::cut_blocks() {
   const size_t least = shape_.depthwise ? 2 * kPixelGranule : kLeastDensePixels;
   size_t pixels = std::clamp(kBlockBytes / staged_per_pixel, least, kMostBlockPixels);
   const double window_values = 1.0 * reach(rows, 2) * reach(columns, 2) * shape_.input_channels;
-  pixels = std::min({pixels, kMostBlockBytes / staged_per_pixel,
+  // Products of floats take their steps in slices, and lose little if the input is further away.
+  const size_t most_bytes = kMostBlockBytes * (!is_float_dense() ? 1 : in_place_ ? 16 : 2);
+  pixels = std::min({pixels, most_bytes / staged_per_pixel,
                      static_cast<size_t>(kMostBlockValues / window_values)});
   pixels = std::max<size_t>(pixels, 1);
 
   // Threads share out whichever is larger, the weights or the input, and all read the other.
   const size_t threads = scheduler_.threads();
   const bool by_channels = !shape_.depthwise && channels() > 2 * shape_.batches * image;
-  shares_ = Partition(channels(), base::ceil_div(channels(), by_channels ? threads : 1),
-                      kernels_.panel_channels);
+  // With nothing to stage, more shares cost nothing, and let one thread help another.
+  const size_t shares = !by_channels ? 1 : is_float_dense() && in_place_ ? channels() : threads;
+  shares_ = Partition(channels(), base::ceil_div(channels(), shares), kernels_.panel_channels);
   const size_t even = by_channels || shape_.batches >= threads ? 1 : threads;
   const auto evened = [&](size_t total, size_t largest) {
     return base::ceil_div(total, base::round_up(base::ceil_div(total, largest), even));
@@ -228,7 +245,8 @@ FusedPlan::Part FusedPlan::stage(const uint8_t* input, size_t index, uint8_t* sc
       input + batch * window.input_pixels() * shape_.input_channels * shape_.value_bytes;
   const uint8_t* staged = staged_.in(scratch);
   if (in_place_) {
-    staged = image + rows.begin * row_bytes_ + columns.begin * pixel_bytes_;
+    staged = image + rows.begin * window.rows.stride * row_bytes_ +
+             columns.begin * window.columns.stride * pixel_bytes_;
   } else {
     stage_rows(image, rows, columns, staged_.in(scratch));
   }

@@ -9,9 +9,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "kernels/drivers/support.h"
+#include "kernels/general_convolution.h"
 #include "kernels/micro/fused_kernels.h"
 
 namespace npuforge::kernels {
@@ -23,6 +25,9 @@ struct LayerShape {
   size_t output_channels;
   bool depthwise;
   size_t value_bytes = 1;  ///< of the input: 1, 2 for words or 4 for floats
+
+  /// Empty for a window that has depth.
+  static std::optional<LayerShape> of(const GeneralConvolution& c);
 };
 
 class FusedPlan {
@@ -79,6 +84,7 @@ class FusedPlan {
 
  private:
   bool interleaves() const { return shape_.depthwise && loops_.values_per_lane > 1; }
+  bool is_float_dense() const { return !shape_.depthwise && shape_.value_bytes == sizeof(float); }
   size_t choose_fold() const;
   void cut_blocks();
   /// A row of a dense layer's taps is read as this many runs of so many values.

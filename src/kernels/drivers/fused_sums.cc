@@ -1,9 +1,9 @@
 // An NHWC convolution with constant weights on the fused micro-kernels, whose output is its sums:
-// of float32, or of int16 values times int8 weights.
+// of float32 in a depthwise layer, or of int16 values times int8 weights.
 #include <cstring>
 
 #include "kernels/drivers/fused_plan.h"
-#include "kernels/general_convolution.h"
+#include "kernels/float_layers.h"
 #include "kernels/tap_runs.h"
 #include "numeric/values.h"
 
@@ -97,6 +97,18 @@ class FusedSumsKernel final : public Kernel {
   FusedLayer layer_;
 };
 
+class WithoutAddend final : public Kernel {
+ public:
+  explicit WithoutAddend(std::unique_ptr<BinaryKernel> dense) : dense_(std::move(dense)) {}
+
+  void run(const uint8_t* input, uint8_t* output) const override {
+    dense_->run(input, nullptr, output);
+  }
+
+ private:
+  std::unique_ptr<BinaryKernel> dense_;
+};
+
 /// A transposed layer whose windows lie side by side is a pointwise one, whose channels are then
 /// spread over each window.
 class SpreadingKernel final : public Kernel {
@@ -161,27 +173,17 @@ std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution
                                            const ConstantOperands& constants, Workspace& workspace,
                                            InstructionSet set) {
   const GeneralConvolution& c = convolution;
-  const bool floats =
-      c.input_type == kFloat32 && c.weight_type == kFloat32 && c.output_type == kFloat32;
   const bool words = c.input_type == kInt16 && c.weight_type == kInt8 && c.output_type == kInt48 &&
                      sums_fit(c, constants);
-  // Where a vector takes two turns, a dense tile that is one vector wide waits for its loads. Two
-  // narrower vectors sum the same way.
-  const bool narrow = floats && works_in_half_vectors(set) && c.form == Form::kDense &&
-                      static_cast<size_t>(c.output_channels) <= fused_kernels(set)->lanes;
-  const FusedKernels* kernels = fused_kernels(narrow ? InstructionSet::kAvx2 : set);
-  const LayerShape shape{.batches = static_cast<size_t>(c.batches) * c.axes[0].input,
-                         .window = {c.axes[1], c.axes[2]},
-                         .input_channels = static_cast<size_t>(c.input_channels),
-                         .output_channels = static_cast<size_t>(c.output_channels),
-                         .depthwise = c.form == Form::kDepthwise,
-                         .value_bytes = size_of(c.input_type)};
-  const bool flat = is_pointwise({c.axes[0], {}});
-  if (!kernels || !(floats || words) || !flat) return nullptr;
+  const FusedKernels* kernels = fused_kernels(set);
+  const std::optional<LayerShape> shape = LayerShape::of(c);
+  if (!kernels || !(is_float32(c) || words) || !shape) return nullptr;
   if (c.form == Form::kTransposed && SpreadingKernel::suits(c))
     return make_spreading_kernel(c, constants, workspace, set);
-  if ((c.form != Form::kDense && !shape.depthwise) || !FusedPlan::suits(shape)) return nullptr;
-  return std::make_unique<FusedSumsKernel>(c, shape, constants, *kernels, workspace);
+  if ((c.form != Form::kDense && !shape->depthwise) || !FusedPlan::suits(*shape)) return nullptr;
+  if (!words && !shape->depthwise)
+    return std::make_unique<WithoutAddend>(make_dense_kernel(c, constants, workspace, set));
+  return std::make_unique<FusedSumsKernel>(c, *shape, constants, *kernels, workspace);
 }
 
 }  // namespace npuforge::kernels

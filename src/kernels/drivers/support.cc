@@ -38,26 +38,29 @@ const FusedKernels* fused_kernels(InstructionSet set) {
   return nullptr;
 }
 
-const LineKernels* line_kernels(InstructionSet set) {
-  micro_kernels(set);  // refuses a set that does not run
 #ifdef __x86_64__
-  if (set == InstructionSet::kAvx2) return &kAvx2LineKernels;
-  if (set == InstructionSet::kAvx512Vnni) return &kAvx512LineKernels;
+#define NPUFORGE_TABLE_OF(set, name) \
+  ((set) == InstructionSet::kAvx2 ? &kAvx2##name : &kAvx512##name)
 #elif defined(__aarch64__)
-  if (set != InstructionSet::kPortable) return &kNeonLineKernels;
+#define NPUFORGE_TABLE_OF(set, name) (&kNeon##name)
+#else
+#define NPUFORGE_TABLE_OF(set, name) nullptr
 #endif
-  return nullptr;
+
+const LineKernels* line_kernels(InstructionSet set) {
+  return fused_kernels(set) ? NPUFORGE_TABLE_OF(set, LineKernels) : nullptr;
 }
 
 const WordKernels* word_kernels(InstructionSet set) {
-  micro_kernels(set);  // refuses a set that does not run
-#ifdef __x86_64__
-  if (set == InstructionSet::kAvx2) return &kAvx2WordKernels;
-  if (set == InstructionSet::kAvx512Vnni) return &kAvx512WordKernels;
-#elif defined(__aarch64__)
-  if (set != InstructionSet::kPortable) return &kNeonWordKernels;
-#endif
-  return nullptr;
+  return fused_kernels(set) ? NPUFORGE_TABLE_OF(set, WordKernels) : nullptr;
+}
+
+const RowKernels* row_kernels(InstructionSet set) {
+  return fused_kernels(set) ? NPUFORGE_TABLE_OF(set, RowKernels) : nullptr;
+}
+
+const ProductKernels* product_kernels(InstructionSet set) {
+  return fused_kernels(set) ? NPUFORGE_TABLE_OF(set, ProductKernels) : nullptr;
 }
 
 bool is_pointwise(const Window& window) {

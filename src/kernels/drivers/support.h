@@ -9,6 +9,8 @@
 #include "kernels/instruction_set.h"
 #include "kernels/kernel.h"
 #include "kernels/micro/line_kernels.h"
+#include "kernels/micro/product_kernels.h"
+#include "kernels/micro/row_kernels.h"
 #include "kernels/micro/word_kernels.h"
 #include "kernels/quantized.h"
 #include "kernels/window.h"
@@ -21,6 +23,8 @@ const MicroKernels& micro_kernels(InstructionSet set);
 const FusedKernels* fused_kernels(InstructionSet set);
 const LineKernels* line_kernels(InstructionSet set);
 const WordKernels* word_kernels(InstructionSet set);
+const RowKernels* row_kernels(InstructionSet set);
+const ProductKernels* product_kernels(InstructionSet set);
 
 inline ByteClamp byte_clamp(const Epilogue& epilogue) {
   return {static_cast<int16_t>(epilogue.zero_point - epilogue.min),

@@ -8,7 +8,7 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h, line_loops.h and word_loops.h ask for. Bytes are widened, since AVX2's
+/// What vectors.h and the files of loops ask for. Bytes are widened, since AVX2's
 /// product of bytes saturates.
 struct Avx2 {
   using Ints = avx2::Sums;
@@ -32,6 +32,7 @@ struct Avx2 {
   static void add_products(Floats& sums, Floats values, Floats weights) {
     asm("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(values), "x"(weights));
   }
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
   static Floats clamp(Floats values, Floats min, Floats max) {
     return _mm256_min_ps(max, _mm256_max_ps(min, values));
   }

@@ -13,7 +13,7 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h, line_loops.h and word_loops.h ask for. VNNI multiplies unsigned bytes by
+/// What vectors.h and the files of loops ask for. VNNI multiplies unsigned bytes by
 /// signed ones, and never saturates.
 struct Avx512 {
   using Ints = uint32_t __attribute__((vector_size(64)));
@@ -40,6 +40,7 @@ struct Avx512 {
   static void add_products(Floats& sums, Floats values, Floats weights) {
     asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(values), "v"(weights));
   }
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
   static Floats clamp(Floats values, Floats min, Floats max) {
     return _mm512_min_ps(max, _mm512_max_ps(min, values));
   }

@@ -76,7 +76,7 @@ struct FusedLoops {
   void (*copy)(const StagedRow& row);
   /// Stages a lane for each place, with one value from each of `values_per_lane` sources.
   void (*interleave)(const StagedRow& row);
-  /// Each step takes one lane of a pixel for all channels.
+  /// Each step takes one lane of a pixel for all channels. Floats have product_kernels.h instead.
   void (*dense)(const FusedLayer& layer, const FusedBlock& block);
   /// Each channel takes its own lane.
   void (*depthwise)(const FusedLayer& layer, const FusedBlock& block);

@@ -296,7 +296,7 @@ class FusedLoopsOf {
       .words = {2, false, stage<sizeof(int16_t), copy<int16_t>>,
                 stage<kLaneBytes, interleave_words>, run_panels<Pairs, false>,
                 run_panels<Pairs, true>},
-      .floats = {1, false, stage<kLaneBytes, copy<float>>, nullptr, run_panels<Floats, false>,
+      .floats = {1, false, stage<kLaneBytes, copy<float>>, nullptr, nullptr,
                  run_panels<Floats, true>}};
 };
 

@@ -17,19 +17,6 @@ struct SumEstimate {
   ByteClamp clamp;
 };
 
-/// Rows of float32 results, which follow each other.
-struct FloatLines {
-  enum class Function : uint8_t { kAdd, kSubtract, kMultiply, kClamp, kHardSwish, kLogistic };
-
-  Function function;
-  float min;  ///< of kClamp, which NaN passes
-  float max;
-  size_t rows;
-  size_t row_bytes;
-  ByteRows operands[2];
-  uint8_t* output;
-};
-
 /// One pixel from a window of pixels. NaN counts as the largest float.
 struct PoolWindow {
   enum class Fold : uint8_t { kLargestUint8, kLargestInt8, kLargestFloat, kMeanOfFloats };
@@ -72,8 +59,6 @@ struct LineKernels {
                           size_t count, uint8_t* output);
   /// output[i] = table[bytes[i]]
   void (*look_up)(const uint8_t* table, const uint8_t* bytes, size_t count, uint8_t* output);
-  /// The hard swish and the logistic function are within 4 units in the last place, or 2^-126.
-  void (*map_floats)(const FloatLines& lines);
   void (*pool)(const PoolWindow& window);
   void (*blend)(const BlendedRow& row);
   /// places[row] = the first column with the largest byte ^ flip, as an integer of 4 or 8 bytes.

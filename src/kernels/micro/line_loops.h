@@ -1,13 +1,13 @@
-// The loops of line_kernels.h, written once. `Isa` is that of fused_loops.h, and also gives
+// The loops of line_kernels.h, written once. `Isa` is that of vectors.h, and also gives
 //   Bytes        a vector of them
 //   widen        a lane for each of the next bytes, flipped
-//   load_part    some bytes, followed by zeros
 //   any_at_most  whether some lane is at most a limit; all are below 2^31
 //   largest      lane
 //   ByteTable    a function of each byte of a vector
 #pragma once
 
 #include "kernels/micro/line_kernels.h"
+#include "kernels/micro/vectors.h"
 
 namespace npuforge::kernels {
 
@@ -16,39 +16,11 @@ class LineLoopsOf {
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
   using Signed = decltype(Ints{} < Ints{});
-  static constexpr size_t kVectorBytes = sizeof(Ints);
-  static constexpr size_t kVectorLanes = kVectorBytes / kLaneBytes;
-
-  /// Access to one vector of an array of `Whole` vectors, or to the `Part` of one at its end.
-  struct Whole {
-    size_t offset;
-
-    [[gnu::always_inline]] Ints load(const uint8_t* array) const {
-      Ints value;
-      __builtin_memcpy(&value, array + offset, sizeof value);
-      return value;
-    }
-    [[gnu::always_inline]] void store(uint8_t* array, Ints value) const {
-      __builtin_memcpy(array + offset, &value, sizeof value);
-    }
-  };
-  struct Part {
-    size_t offset;
-    size_t bytes;
-
-    [[gnu::always_inline]] Ints load(const uint8_t* array) const {
-      return Isa::load_part(array + offset, bytes);
-    }
-    [[gnu::always_inline]] void store(uint8_t* array, Ints value) const {
-      Isa::store_part(array + offset, value, 0, bytes);
-    }
-  };
-
-  [[gnu::always_inline]] static void for_each_vector(size_t bytes, const auto& body) {
-    size_t done = 0;
-    for (; done + kVectorBytes <= bytes; done += kVectorBytes) body(Whole{done});
-    if (done != bytes) body(Part{done, bytes - done});
-  }
+  using V = VectorsOf<Isa>;
+  using Whole = typename V::Whole;
+  using Part = typename V::Part;
+  static constexpr size_t kVectorBytes = V::kVectorBytes;
+  static constexpr size_t kVectorLanes = V::kVectorLanes;
 
   static size_t estimate_sums(const SumEstimate& shared, const uint8_t* first,
                               const uint8_t* second, size_t count, uint8_t* output) {
@@ -78,70 +50,13 @@ class LineLoopsOf {
 
   static void look_up(const uint8_t* table, const uint8_t* bytes, size_t count, uint8_t* output) {
     const typename Isa::ByteTable function(table);
-    for_each_vector(count, [&](auto at) { at.store(output, function(at.load(bytes))); });
-  }
-
-  static Floats as_floats(Ints lanes) { return reinterpret_cast<Floats>(lanes); }
-  static Floats all(float value) { return value - Floats{}; }
-
-  /// e^x is 2^n * e^r with |r| <= ln(2) / 2, where eight terms of the series suffice.
-  [[gnu::always_inline]] static Floats exponential(Floats x) {
-    constexpr float kRounder = 0x1.8p23F;  // adding it leaves an integer in the low bits
-    constexpr float kLn2High = 0x1.62E4p-1F;
-    constexpr float kLn2Low = 0x1.7F7D1Cp-20F;
-    x = Isa::clamp(x, all(-80), all(89));
-    const Floats rounded = x * (1 / kLn2High) + kRounder;
-    const Floats n = rounded - kRounder;
-    const Floats r = x - n * kLn2High - n * kLn2Low;
-    constexpr float kTerms[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
-    Floats series = all(1.F / 5040);
-#pragma GCC unroll 7
-    for (const float term : kTerms) {
-      Floats next = all(term);
-      Isa::add_products(next, series, r);
-      series = next;
-    }
-    // In two steps, since 2^128 is no float.
-    return series * 2 * as_floats((reinterpret_cast<Ints>(rounded) + 126) << 23);
-  }
-
-  static void map_floats(const FloatLines& shared) {
-    const FloatLines lines = shared;
-    const auto map = [&](auto function) __attribute__((always_inline)) {
-      for (size_t row = 0; row < lines.rows; ++row) {
-        const uint8_t* a = lines.operands[0].data + row * lines.operands[0].stride;
-        const uint8_t* b = lines.operands[1].data + row * lines.operands[1].stride;
-        for_each_vector(lines.row_bytes, [&](auto at) {
-          Floats result = as_floats(at.load(a));
-          if constexpr (requires { function(result); }) {
-            result = function(result);
-          } else {
-            result = function(result, as_floats(at.load(b)));
-          }
-          at.store(lines.output + row * lines.row_bytes, reinterpret_cast<Ints>(result));
-        });
-      }
-    };
-    switch (lines.function) {
-      case FloatLines::Function::kAdd:
-        return map([](Floats a, Floats b) { return a + b; });
-      case FloatLines::Function::kSubtract:
-        return map([](Floats a, Floats b) { return a - b; });
-      case FloatLines::Function::kMultiply:
-        return map([](Floats a, Floats b) { return a * b; });
-      case FloatLines::Function::kClamp:
-        return map([&](Floats a) { return Isa::clamp(a, all(lines.min), all(lines.max)); });
-      case FloatLines::Function::kHardSwish:
-        return map([](Floats a) { return a * (Isa::clamp(a + 3, all(0), all(6)) * (1.F / 6)); });
-      case FloatLines::Function::kLogistic:
-        return map([](Floats a) { return 1 / (1 + exponential(-a)); });
-    }
+    V::for_each_vector(count, [&](auto at) { at.store(output, function(at.load(bytes))); });
   }
 
   /// Folding each row first keeps a float sum's error small.
   template <typename Vector>
   [[gnu::always_inline]] static void fold_window(const PoolWindow& window, auto fold, auto finish) {
-    for_each_vector(window.pixel_bytes, [&](auto at) {
+    V::for_each_vector(window.pixel_bytes, [&](auto at) {
       const auto line = [&](size_t row) __attribute__((always_inline)) {
         const uint8_t* pixel = window.input.data + row * window.input.stride;
         auto result = reinterpret_cast<Vector>(at.load(pixel));
@@ -201,7 +116,7 @@ class LineLoopsOf {
         at.store(row.scratch[0], blend_fixed(upper, lower, row.distance));
       } else {
         const auto real = [](Ints lanes) {
-          if (kType == BlendedRow::Type::kFloat32) return as_floats(lanes);
+          if (kType == BlendedRow::Type::kFloat32) return V::as_floats(lanes);
           return __builtin_convertvector(reinterpret_cast<Signed>(lanes), Floats);
         };
         at.store(row.scratch[0], reinterpret_cast<Ints>(real(upper) * (1 - row.distance)));
@@ -227,7 +142,7 @@ class LineLoopsOf {
       return reinterpret_cast<Ints>((sum + (1 << (kBits - 1)) + (sum >> 31)) >> kBits);
     }
     const auto term = [&](Whole at, size_t side, float factor) {
-      return as_floats(at.load(row.scratch[side])) * factor;
+      return V::as_floats(at.load(row.scratch[side])) * factor;
     };
     const Floats sum = term(left, 0, 1 - column.distance) + term(left, 1, 1 - column.distance) +
                        term(right, 0, column.distance) + term(right, 1, column.distance);
@@ -295,8 +210,7 @@ class LineLoopsOf {
   }
 
  public:
-  static constexpr LineKernels kTable{kVectorBytes, estimate_sums, look_up, map_floats,
-                                      pool,         blend,         arg_max};
+  static constexpr LineKernels kTable{kVectorBytes, estimate_sums, look_up, pool, blend, arg_max};
 };
 
 }  // namespace npuforge::kernels

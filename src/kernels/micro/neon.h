@@ -9,7 +9,7 @@
 namespace npuforge::kernels {
 namespace {
 
-/// What fused_loops.h, line_loops.h and word_loops.h ask for, with dot products if the source's
+/// What vectors.h and the files of loops ask for, with dot products if the source's
 /// options allow.
 struct Neon {
   using Ints = uint32x4_t;
@@ -49,6 +49,7 @@ struct Neon {
   static void add_products(Floats& sums, Floats values, Floats weights) {
     sums = vfmaq_f32(sums, values, weights);
   }
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
   static Floats clamp(Floats values, Floats min, Floats max) {
     return vminq_f32(vmaxq_f32(values, min), max);
   }

@@ -2,6 +2,7 @@
 
 #include "ir/constant_parameters.h"
 #include "ir/zero_points.h"
+#include "kernels/float_layers.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
@@ -55,14 +56,21 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
     if (runs_ == Runs::kMany) {
       if (auto packed = pack_layer(node, *layer, workspace_)) return adapt(std::move(packed));
     }
+    // The verifier has seen that constant zero points are zero.
+    if (node.as<ir::MatrixProduct>() && node.input(2).is_constant() &&
+        node.input(3).is_constant()) {
+      if (auto matrices = kernels::make_matrices_kernel(*layer, workspace_))
+        return adapt_binary(std::move(matrices));
+    }
     const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
     return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
   }
   if (const auto* blocks = node.as<ir::ToBlocks>()) return adapt(tuned(*blocks));
   if (const auto* blocks = node.as<ir::FromBlocks>()) return adapt(tuned(*blocks));
-  for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes,
-                              arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines,
-                              float_arithmetic, requantize_to_words, combine_words}) {
+  for (const auto shortcut :
+       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
+        blend_rows, pool_windows, float_lines, float_arithmetic, normalize_rows, mean_of_floats,
+        attend_in_blocks, transpose_lanes, requantize_to_words, combine_words}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);

@@ -8,8 +8,8 @@ namespace npuforge::cpu {
 /// Whether a Session runs often enough to repay a packed copy of its weights.
 enum class Runs { kFew, kMany };
 
-/// Operators on the tuned kernels, with the reference's integers. Those that cost next to nothing,
-/// such as a softmax, run the reference's own code.
+/// Operators on the tuned kernels, with the reference's integers. Those that are rare or cost next
+/// to nothing run the reference's own code.
 class CpuHost final : public runtime::Host {
  public:
   /// `workspace` must outlive every kernel.

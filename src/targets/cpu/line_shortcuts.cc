@@ -12,7 +12,6 @@ namespace {
 
 using enum ElementType;
 using kernels::BlendedRow;
-using kernels::FloatLines;
 using kernels::LineKernels;
 using kernels::PoolWindow;
 using kernels::Range;
@@ -20,86 +19,24 @@ using kernels::Scheduler;
 using runtime::HostKernel;
 using runtime::Operands;
 
-/// Moving a byte through the second-level cache, in the Scheduler's multiply-adds.
-constexpr double kWorkPerByte = 1.5;
-
 const LineKernels* lines() { return kernels::line_kernels(kernels::default_instruction_set()); }
-
-std::optional<FloatLines> float_function(const ir::Node& node) {
-  using Function = FloatLines::Function;
-  if (node.as<ir::Add>()) return FloatLines{Function::kAdd};
-  const auto* elementwise = node.as<ir::Elementwise>();
-  if (!elementwise) return std::nullopt;
-  switch (elementwise->function) {
-    case ir::Function::kSubtract:
-      return FloatLines{Function::kSubtract};
-    case ir::Function::kHardSwish:
-      return FloatLines{Function::kHardSwish};
-    case ir::Function::kLogistic:
-      return FloatLines{Function::kLogistic};
-    case ir::Function::kMultiply:
-      return multiplies_plainly(node) ? std::optional(FloatLines{Function::kMultiply})
-                                      : std::nullopt;
-    case ir::Function::kClamp: {
-      if (elementwise->ignore_nan || !has_constant_parameters(node)) return std::nullopt;
-      const FloatLines clamp{Function::kClamp, base::load<float>(node.input(1).constant.data()),
-                             base::load<float>(node.input(2).constant.data())};
-      return clamp.min <= clamp.max ? std::optional(clamp) : std::nullopt;
-    }
-    default:
-      return std::nullopt;
-  }
-}
-
-/// Whether broadcasting just repeats all of an operand.
-bool repeats_whole(const ir::Shape& operand, const ir::Shape& result) {
-  const auto first = std::ranges::find_if(operand, [](int32_t size) { return size != 1; });
-  return std::equal(first, operand.end(), result.end() - (operand.end() - first));
-}
 
 std::optional<PoolWindow::Fold> fold_of(const ir::Node& node) {
   using Fold = PoolWindow::Fold;
   const ElementType type = node.input().type;
   if (node.as<ir::AveragePool2d>() && type == kFloat32) return Fold::kMeanOfFloats;
   const auto* pool = node.as<ir::Pool2d>();
-  if (!pool || pool->average) return std::nullopt;
+  if (!pool) return std::nullopt;
+  // The verifier has seen that constant zero points are zero.
+  if (pool->average) {
+    return type == kFloat32 && has_constant_parameters(node) ? std::optional(Fold::kMeanOfFloats)
+                                                             : std::nullopt;
+  }
   if (numeric::is_8_bit(type)) return type == kInt8 ? Fold::kLargestInt8 : Fold::kLargestUint8;
   return type == kFloat32 && !pool->ignore_nan ? std::optional(Fold::kLargestFloat) : std::nullopt;
 }
 
 }  // namespace
-
-HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace) {
-  if (!node.is_one_of<ir::Add, ir::Elementwise>() || node.input().type != kFloat32 ||
-      node.output().type != kFloat32 || !lines())
-    return {};
-  const std::optional<FloatLines> function = float_function(node);
-  if (!function) return {};
-  const size_t second = function->function <= FloatLines::Function::kMultiply ? 1 : 0;
-  const std::array sizes{node.input(0).bytes(), node.input(second).bytes()};
-  const size_t bytes = node.output().bytes();
-  const size_t row_bytes = std::ranges::min(sizes);
-  if (std::ranges::max(sizes) != bytes || row_bytes < 4 * sizeof(float) ||
-      !repeats_whole(node.input(sizes[0] < bytes ? 0 : second).shape, node.output().shape))
-    return {};
-  // Whole operands are one row, which threads may cut anywhere.
-  const size_t granule = row_bytes == bytes ? 64 : row_bytes;
-  return [=, loop = lines()->map_floats,
-          scheduler = Scheduler(workspace, kWorkPerByte * bytes)](const Operands& operands) {
-    scheduler.share(bytes, granule, [&](Range range, uint8_t* /*scratch*/) {
-      FloatLines part = *function;
-      part.row_bytes = std::min(row_bytes, range.size());
-      part.rows = range.size() / part.row_bytes;
-      for (size_t i = 0; i < 2; ++i) {
-        const size_t advances = sizes[i] == bytes ? 1 : 0;
-        part.operands[i] = {operands.inputs[i * second] + advances * range.begin,
-                            advances * row_bytes};
-      }
-      part.output = operands.outputs[0] + range.begin;
-      loop(part);
-    });
-  };
-}
 
 HostKernel pool_windows(const ir::Node& node, kernels::Workspace& workspace) {
   if (!node.is_one_of<ir::Pool2d, ir::AveragePool2d>() || !lines()) return {};

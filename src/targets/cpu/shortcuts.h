@@ -7,6 +7,9 @@
 
 namespace npuforge::cpu {
 
+/// Moving a byte through the second-level cache, in the Scheduler's multiply-adds.
+constexpr double kWorkPerByte = 1.5;
+
 runtime::HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel);
 
 /// Whether a multiplication of floats surely has no shift, which would be a fault.
@@ -45,13 +48,24 @@ runtime::HostKernel requantize_to_words(const ir::Node& node, kernels::Workspace
 /// The sum, difference or product of two int16 tensors of one shape.
 runtime::HostKernel combine_words(const ir::Node& node, kernels::Workspace& workspace);
 
-// These two compute in float32 where the reference has float64. So a mean, a hard swish and a
-// logistic function may differ from it in the last bits, as a convolution may.
+/// A Transpose of values of four bytes that moves the last axis.
+runtime::HostKernel transpose_lanes(const ir::Node& node, kernels::Workspace& workspace);
+
+// These compute in float32 where the reference has float64. So all but their plain arithmetic may
+// differ from it in the last bits, as a convolution may.
 
 /// The largest of bytes or of float32 values, or the mean of the latter, in each window.
 runtime::HostKernel pool_windows(const ir::Node& node, kernels::Workspace& workspace);
 
-/// Float32 activations, and arithmetic whose smaller operand repeats as a whole.
+/// Float32 activations, and arithmetic whose smaller operand is one row or one column.
 runtime::HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A float32 Softmax or LayerNormalize.
+runtime::HostKernel normalize_rows(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A float32 Mean over neighbouring axes.
+runtime::HostKernel mean_of_floats(const ir::Node& node, kernels::Workspace& workspace);
+
+runtime::HostKernel attend_in_blocks(const ir::Node& node, kernels::Workspace& workspace);
 
 }  // namespace npuforge::cpu

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "kernels/drivers/support.h"
+#include "kernels/general_convolution.h"
+
+namespace npuforge::kernels {
+
+/// Keeps the offsets in a block of rows within 32 bits, and its scratch modest.
+constexpr size_t kLongestFloatRow = 1 << 18;
+
+/// Lays out the right matrix of a PanelProduct.
+class FloatPanels {
+ public:
+  /// `set` has product kernels.
+  FloatPanels(size_t steps, size_t columns, InstructionSet set);
+
+  size_t bytes() const { return offset_of(base::round_up(columns_, products_.lanes)); }
+  /// Of the panel that starts with `column`.
+  size_t offset_of(size_t column) const { return column * steps_ * sizeof(float); }
+
+  /// From [step][column].
+  void pack_rows(ByteRows from, uint8_t* to) const;
+  /// From [column][step].
+  void pack_columns(ByteRows from, uint8_t* to) const;
+
+ private:
+  void for_each_panel(uint8_t* to, const auto& pack) const;
+
+  size_t steps_;
+  size_t columns_;
+  const ProductKernels& products_;
+  const RowKernels& rows_;
+};
+
+/// One float for each output channel, padded to whole vectors.
+PackedArray<uint8_t> biases_of(const GeneralConvolution& c, const ConstantOperands& constants);
+
+/// 0, `stride`, twice that and so on: the offsets of a plain matrix's rows or steps.
+std::vector<uint32_t> even_offsets(size_t count, size_t stride);
+
+}  // namespace npuforge::kernels

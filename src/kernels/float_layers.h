@@ -1,0 +1,26 @@
+// The fastest kernels for a GeneralConvolution in float32. Each is null for a layer or an
+// instruction set that it does not cover, and the count of threads never changes its results.
+#pragma once
+
+#include "kernels/general_convolution.h"
+
+namespace npuforge::kernels {
+
+inline bool is_float32(const GeneralConvolution& c) {
+  return c.input_type == ElementType::kFloat32 && c.weight_type == c.input_type &&
+         c.output_type == c.input_type;
+}
+
+/// A dense layer of two dimensions, which agrees with the twin as a GeneralKernel does. Its second
+/// operand is null, or has the output's size and is added to the finished sums before the clamp.
+std::unique_ptr<BinaryKernel> make_dense_kernel(const GeneralConvolution& convolution,
+                                                const ConstantOperands& constants,
+                                                Workspace& workspace,
+                                                InstructionSet set = default_instruction_set());
+
+/// The form kMatrices without biases or a clamp. The second operand is the weights.
+std::unique_ptr<BinaryKernel> make_matrices_kernel(const GeneralConvolution& convolution,
+                                                   Workspace& workspace,
+                                                   InstructionSet set = default_instruction_set());
+
+}  // namespace npuforge::kernels

@@ -1,0 +1,146 @@
+// The float32 operators of the CPU target against the reference, which computes in float64.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/testing.h"
+#include "targets/cpu/testing.h"
+
+namespace npuforge::cpu {
+namespace {
+
+using enum ElementType;
+using enum ir::Function;
+
+constexpr double kUnit = 0x1p-24;
+
+ir::Tensor floats(ir::Shape shape, const auto& next) {
+  ir::Tensor tensor{"", kFloat32, std::move(shape)};
+  Bytes bytes(tensor.bytes());
+  for (size_t at = 0; at < bytes.size(); at += sizeof(float))
+    base::store(&bytes[at], static_cast<float>(next()));
+  tensor.constant = base::SharedBytes(std::move(bytes));
+  return tensor;
+}
+
+/// From -1 to 1.
+ir::Tensor small(test::Random& random, ir::Shape shape) {
+  return floats(std::move(shape), [&] { return random.between(-1e6, 1e6) / 1e6; });
+}
+
+/// Around the widths of vectors, panels and blocks.
+int32_t random_length(test::Random& random, int32_t longest) {
+  return random.one_of({random.between(1, 10), 16 * random.between(1, 4) + random.between(-1, 1),
+                        random.between(1, longest)});
+}
+
+TEST(CpuFloats, ArithmeticIsExact) {
+  test::for_all_seeds(150, [](test::Random& random) {
+    const ir::Shape shape = random_image(random);
+    ir::Shape other = shape;
+    for (int32_t& size : other) size = random.chance(0.5) ? size : 1;
+    std::vector operands{
+        constant(random, kFloat32, shape, true),
+        constant(random, kFloat32, random.one_of({shape, other, other, {shape[3]}, {}}))};
+    if (random.chance(0.5)) std::swap(operands[0], operands[1]);
+    check(random.one_of<ir::Operation>({ir::Add{}, ir::Elementwise{kSubtract},
+                                        ir::Elementwise{kMultiply}, ir::Elementwise{kDivide},
+                                        ir::Elementwise{kLeakyRelu}}),
+          operands);
+  });
+}
+
+TEST(CpuFloats, ActivationsAreWithinTheirBounds) {
+  test::for_all_seeds(20, [](test::Random& random) {
+    const ir::Shape shape = random_image(random);
+    const ir::Tensor input =
+        random.chance(0.7) ? constant(random, kFloat32, shape, true) : floats(shape, [&] {
+          return random.magnitude(1e-6, 8) * random.one_of({-1, 1});
+        });
+    check(ir::Elementwise{kClamp}, {input, scalar(-1), scalar(6)});
+    for (const ir::Function function : {kHardSwish, kLogistic, kErf, kTanh})
+      check(ir::Elementwise{function}, {input}, {4 * kUnit, 0x1p-126});
+    check(ir::Elementwise{kSwish}, {input}, {4 * kUnit, 0x1p-119});
+    for (const ir::Function function : {kGelu, kGeluByTanh})
+      check(ir::Elementwise{function}, {input}, {4 * kUnit, 4 * kUnit});
+  });
+}
+
+TEST(CpuFloats, SoftmaxMatches) {
+  test::for_all_seeds(60, [](test::Random& random) {
+    const ir::Shape shape{random.between(1, 60), random_length(random, 400)};
+    // The rounding of an exponent becomes the result's relative error. Wild ones reach 80, and the
+    // others 16.
+    const bool wild = random.chance(0.3);
+    check(ir::Softmax{random.one_of({1.F, 0.3F, -1.F})}, {constant(random, kFloat32, shape, wild)},
+          {2 * (wild ? 80 : 16) * kUnit, 1e-34});
+  });
+}
+
+TEST(CpuFloats, LayerNormalizationMatches) {
+  test::for_all_seeds(60, [](test::Random& random) {
+    const int32_t length = random_length(random, 800);
+    // The mean's error is a few units of 8, and is divided by at least the root of epsilon.
+    check(ir::LayerNormalize{random.one_of({0.5F, 2.F}), random.chance(0.7)},
+          {constant(random, kFloat32, {2, random.between(1, 20), length}), small(random, {length}),
+           small(random, {length})},
+          {4 * kUnit, 16 * kUnit});
+  });
+}
+
+TEST(CpuFloats, MeansMatch) {
+  test::for_all_seeds(40, [](test::Random& random) {
+    check(ir::Mean{random.one_of<std::vector<int32_t>>({{1, 2}, {3}, {2, 3}, {1}, {1, 3}})},
+          {small(random, random_image(random))}, {.absolute = 4 * kUnit});
+  });
+}
+
+TEST(CpuFloats, TransposesAreExact) {
+  test::for_all_seeds(80, [](test::Random& random) {
+    const ir::Shape shape = random_image(random);
+    ir::Transpose transpose{{0, 1, 2, 3}};
+    for (int turns = random.between(0, 23); turns > 0; --turns)
+      std::ranges::next_permutation(transpose.permutation);
+    check(transpose, {constant(random, random.one_of({kFloat32, kInt32}), shape)});
+  });
+}
+
+/// Of a sum of so many products of values up to 1, whose roundings mostly cancel.
+Tolerance of_sums(int32_t terms) { return {.absolute = 4 * (terms + 2) * kUnit}; }
+
+TEST(CpuFloats, MatrixProductsMatch) {
+  test::for_all_seeds(60, [](test::Random& random) {
+    const int32_t batches = random.between(1, 3);
+    const int32_t depth = random_length(random, 1200);
+    check(ir::MatrixProduct{},
+          {small(random, {batches, random_length(random, 70), depth}),
+           small(random, {batches, depth, random_length(random, 150)}), scalar(0), scalar(0)},
+          of_sums(depth));
+  });
+}
+
+TEST(CpuFloats, AttentionMatches) {
+  test::for_all_seeds(80, [](test::Random& random) {
+    const int32_t batches = random.between(1, 2);
+    const int32_t heads = random.between(1, 3);
+    const int32_t rows = random_length(random, 110);
+    const int32_t tokens = random_length(random, 140);
+    const int32_t depth = random_length(random, 70);
+    std::vector operands{small(random, {batches, rows, heads * depth}),
+                         small(random, {batches, tokens, heads * depth}),
+                         small(random, {batches, tokens, heads * random_length(random, 70)})};
+    if (random.chance(0.7)) {
+      ir::Shape shape{batches, heads, rows, tokens};
+      for (int32_t& size : shape) size = random.chance(0.6) ? size : 1;
+      const double hidden = random.one_of({0.0, 0.3, 0.95});
+      const float lowest = random.one_of({-INFINITY, -3.4e38F});
+      operands.push_back(floats(
+          shape, [&] { return random.chance(hidden) ? lowest : random.between(-20, 20) / 10.F; }));
+    }
+    check(ir::Attention{heads, 2 / std::sqrt(static_cast<float>(depth)), random.chance(0.5)},
+          operands, {.absolute = 32 * kUnit});
+  });
+}
+
+}  // namespace
+}  // namespace npuforge::cpu
