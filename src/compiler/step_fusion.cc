@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/constant_parameters.h"
+#include "ir/general_layer.h"
 #include "ir/weighted_layer.h"
 #include "numeric/values.h"
 
@@ -95,7 +96,7 @@ class StepFuser {
       if (!is_movable(step)) continue;
       absorb_padding(step);
       absorb_dequantization(step);
-      if (!join_float_clamp(step)) tabulate(step);
+      if (!join_addend(step) && !join_float_clamp(step)) tabulate(step);
     }
     std::vector<Step> kept;
     for (size_t index = 0; index < absorbed_.size(); ++index) {
@@ -187,6 +188,37 @@ class StepFuser {
     if (!feeder || !node_of(*feeder).as<ir::Dequantize>()) return;
     inputs[1] = operator_of(*feeder).inputs[0];
     absorb(step, *feeder);
+  }
+
+  /// Whether it is a layer whose tuned kernel can add a tensor for nothing.
+  bool takes_addend(Step& step) const {
+    const ir::Node node = node_of(step);
+    const auto* sums = node.as<ir::Convolution>();
+    return sums && sums->form == ir::Convolution::Form::kDense && !ir::has_addend(node) &&
+           sums->min == -INFINITY && sums->max == INFINITY && ir::has_constant_parameters(node);
+  }
+
+  bool join_addend(Step& step) {
+    const ir::Node node = node_of(step);
+    const std::vector<TensorId>& terms = node.op().inputs;
+    if (!node.as<ir::Add>() || node.output().type != ElementType::kFloat32 ||
+        terms[0] == terms[1] || node.input(0).shape != node.input(1).shape)
+      return false;
+    for (const size_t side : {0, 1}) {
+      const TensorId addend = terms[1 - side];
+      Step* const feeder = feeder_of(terms[side]);
+      Step* layer = feeder;
+      if (feeder && node_of(*feeder).as<ir::Reshape>()) {
+        // Only the reshape moves here, so the addend must be ready where the layer is.
+        layer = feeder_of(operator_of(*feeder).inputs[0]);
+        if (std::greater<>()(uses_[addend].writer, layer)) continue;
+      }
+      if (!layer || !takes_addend(*layer)) continue;
+      operator_of(*layer).inputs.push_back(addend);
+      take_over(step, *feeder);
+      return true;
+    }
+    return false;
   }
 
   bool join_float_clamp(Step& step) {

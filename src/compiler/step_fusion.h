@@ -10,6 +10,7 @@ namespace npuforge::compiler {
 /// In a Program without jumps, whose host memory is yet to be planned:
 /// - a chain of functions of one 8-bit value becomes one table;
 /// - a padding with zeros becomes that of the convolution after it;
+/// - a sum of floats becomes the addend of the dense convolution before it;
 /// - a clamp becomes that of the layer before it;
 /// - a detector reads its scores before they are dequantised.
 ///

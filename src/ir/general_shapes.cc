@@ -114,13 +114,14 @@ Shape infer(const Node& node, const Rescale& /*rescale*/) {
 }
 
 Shape infer(const Node& node, const Convolution& convolution) {
-  expect_inputs(node, 5, 5);
-  expect_scalars_from(node, 3);
+  expect_inputs(node, 5, kAddendInput + 1);
+  for (const size_t zero_point : {3, 4}) expect_elements(node.input(zero_point), 1);
   const kernels::GeneralConvolution layer = general_layer_of(node).value();
   Shape shape{layer.batches};
   for (const auto& axis : std::span(layer.axes).last(convolution.stride.size()))
     shape.push_back(axis.output);
   shape.push_back(layer.output_channels);
+  if (has_addend(node)) expect_elements(node.input(kAddendInput), element_count(shape));
   return shape;
 }
 

@@ -1,6 +1,7 @@
 #include "ir/general_verifier.h"
 
 #include "base/error.h"
+#include "ir/general_layer.h"
 #include "ir/zero_points.h"
 
 namespace npuforge::ir {
@@ -131,7 +132,7 @@ void check(const Node& node, const Rescale& rescale) {
 }
 
 void check_products(const Node& node) {
-  const size_t inputs = node.op().inputs.size();
+  const size_t inputs = std::min(node.op().inputs.size(), kAddendInput);
   for (size_t i = 0; i < 2; ++i) {
     if (!is_float(node.input(i).type)) expect_one_of(node.input(i), {kInt4, kInt8, kInt16});
     expect_same_kind(node.input(i), node.output());
@@ -143,6 +144,10 @@ void check_products(const Node& node) {
 void check(const Node& node, const Convolution& convolution) {
   check_products(node);
   expect_type(node.input(2), node.output().type);
+  if (has_addend(node)) {
+    expect_type(node.output(), kFloat32);
+    expect_type(node.input(kAddendInput), kFloat32);
+  }
   if (!(convolution.min <= convolution.max)) base::reject("its clamp is empty");
 }
 

@@ -1,4 +1,6 @@
 #include "builder.h"
+#include "ir/general_layer.h"
+#include "targets/reference/evaluation.h"
 #include "targets/vivante/compile/backend.h"
 #include "targets/vivante/sim/simulator.h"
 
@@ -113,6 +115,34 @@ TEST(Fusion, TakesAFloatClampUnlessItDropsNan) {
     EXPECT_TRUE(runs_alike(graph, {stored(kFloat32, b.integers(ir::element_count(kImage), 9))}));
     EXPECT_EQ(fuse(graph).operators.size(), ignore_nan ? 2U : 1U);
   }
+}
+
+TEST(StepFusion, AddsFloatsInsideLayersAndKeepsEveryByte) {
+  int addends = 0;
+  test::for_all_seeds(200, [&](test::Random& random) {
+    Builder b(random);
+    std::vector<TensorId> results{b.input(kFloat32, kImage)};
+    const auto pick = [&] { return results[random.between(0, std::ssize(results) - 1)]; };
+    for (int blocks = random.between(1, 4); blocks > 0; --blocks) {
+      TensorId sums = b.convolution(pick(), 0, {0.3});
+      if (random.chance(0.2)) sums = b.clamp(sums, -500, 500);
+      if (random.chance(0.4)) sums = b.apply(ir::Reshape{kImage}, {sums}, kFloat32);
+      if (random.chance(0.2)) results.push_back(sums);
+      std::vector terms{sums, random.chance(0.3) ? b.convolution(pick(), 0, {0.7}) : pick()};
+      if (random.chance(0.5)) std::swap(terms[0], terms[1]);
+      const TensorId total = b.apply(ir::Add{}, terms, kFloat32);
+      results.push_back(random.chance(0.5) ? b.clamp(total, -900, 900) : total);
+    }
+    const ir::Graph graph = b.finish({results.back()});
+    const runtime::Program joined =
+        compile(graph, "cpu", nullptr, {.evaluator = reference::evaluate_constants});
+    for (const runtime::Step& step : joined.steps)
+      addends += ir::has_addend({joined.tensors, std::get<ir::Operator>(step.work)});
+    const test::Tensors inputs{stored(kFloat32, b.integers(ir::element_count(kImage), 9))};
+    EXPECT_EQ(test::run_program(joined, nullptr, inputs),
+              test::run_program(compile(graph, "cpu", nullptr), nullptr, inputs));
+  });
+  EXPECT_GT(addends, 100);
 }
 
 TEST(Fusion, WorksInsideARegionButNotAcrossItsBorder) {

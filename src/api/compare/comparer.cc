@@ -87,7 +87,7 @@ size_t top_class(const TensorInfo& output, base::ByteView scores) {
 }  // namespace
 
 Comparer::Reference::Reference(const runtime::Program& program, std::string_view target)
-    : host(make_host(target, workspace)), session(program, *host, nullptr) {}
+    : host(make_host(target, program, workspace)), session(program, *host, nullptr) {}
 
 Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptions& options)
     : graph_(as_compiled(graph, programs.reference)),
@@ -95,7 +95,7 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
       programs_(std::move(programs)),
       whole_(programs_.whole, {.device = options.device, .threads = options.threads}),
       workspace_(options.threads),
-      host_(make_host(options.target, workspace_)),
+      host_(make_host(options.target, programs_.layered, workspace_)),
       device_(open_device(options.target, options.device, workspace_)),
       layered_(programs_.layered, *host_, device_.get()),
       outputs_(graph.outputs.size()),

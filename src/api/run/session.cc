@@ -32,7 +32,7 @@ struct Session::State {
   State(Program compiled, const SessionOptions& options, const State* sibling)
       : program(std::move(compiled)),
         workspace(base::thread_count(options.threads)),
-        host(api::make_host(program.target(), workspace), options.custom_operators),
+        host(api::make_host(program.target(), program.data(), workspace), options.custom_operators),
         router(program.data(), host),
         device(sibling ? sibling->share_device(program, workspace)
                        : api::open_device(program.target(), options.device, workspace)),

@@ -8,13 +8,15 @@
 #include "npuforge/session.h"
 #include "runtime/device.h"
 #include "runtime/host.h"
+#include "runtime/program.h"
 
 namespace npuforge::api {
 
 /// An Error that lists the targets, unless this is one.
 void expect_target(std::string_view target);
 
-std::unique_ptr<runtime::Host> make_host(std::string_view target, kernels::Workspace& workspace);
+std::unique_ptr<runtime::Host> make_host(std::string_view target, const runtime::Program& program,
+                                         kernels::Workspace& workspace);
 
 /// Null for a target without an NPU.
 std::unique_ptr<runtime::Device> open_device(std::string_view target, DeviceChoice choice,

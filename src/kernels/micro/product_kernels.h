@@ -24,10 +24,34 @@ struct PanelProduct {
   size_t output_stride;
 };
 
+/// The sides of a patch in drivers/winograd.cc, which also explains its points.
+constexpr size_t kPatchSide = 6;
+constexpr size_t kPatchOutputs = 4;
+
+/// output = clamp(the sums that the points stand for + biases + addend)
+struct PatchSums {
+  ByteRows points;  ///< each padded to whole vectors, as the biases are
+  size_t channels;
+  Extent extent;  ///< of the image from this patch on; no pixel beyond it is written
+  const uint8_t* biases;
+  const uint8_t* addend;  ///< null, or laid out as the output
+  float min;
+  float max;
+  uint8_t* output;
+  size_t pixel_stride;
+  size_t row_stride;
+};
+
 struct ProductKernels {
   size_t lanes;  ///< of a vector
   size_t panel_columns;
   void (*multiply)(const PanelProduct& product);
+  /// From 9 arrays of `bytes` each, a whole number of vectors, to 36.
+  void (*transform_filters)(const uint8_t* taps, size_t bytes, uint8_t* points);
+  /// From 36 pixels, row by row, to as many points, which are written in whole vectors.
+  void (*transform_patch)(const uint8_t* const* pixels, size_t channels, uint8_t* points,
+                          size_t stride);
+  void (*finish_patch)(const PatchSums& patch);
 };
 
 // Each exists only on its own architecture.

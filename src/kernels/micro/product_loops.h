@@ -6,13 +6,14 @@
 #pragma once
 
 #include "kernels/micro/product_kernels.h"
-#include "kernels/micro/vectors.h"
+#include "kernels/micro/winograd_loops.h"
 
 namespace npuforge::kernels {
 
 template <typename Isa>
 class ProductLoopsOf {
   using V = VectorsOf<Isa>;
+  using Winograd = WinogradLoopsOf<Isa>;
   using Floats = typename Isa::Floats;
   static constexpr size_t kVectorBytes = V::kVectorBytes;
   static constexpr size_t kPanelColumns = Isa::kPanelVectors * V::kVectorLanes;
@@ -154,7 +155,9 @@ class ProductLoopsOf {
   }
 
  public:
-  static constexpr ProductKernels kTable{V::kVectorLanes, kPanelColumns, multiply};
+  static constexpr ProductKernels kTable{
+      V::kVectorLanes,           kPanelColumns,         multiply, Winograd::transform_filters,
+      Winograd::transform_patch, Winograd::finish_patch};
 };
 
 }  // namespace npuforge::kernels

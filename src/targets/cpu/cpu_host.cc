@@ -20,19 +20,31 @@ HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   };
 }
 
-/// Null unless all parameters are constants. The general kernel reports an illegal zero point.
-std::unique_ptr<kernels::Kernel> pack_layer(const ir::Node& node,
-                                            const kernels::GeneralConvolution& layer,
-                                            kernels::Workspace& workspace) {
-  if (!node.as<ir::Convolution>() || !has_constant_parameters(node)) return nullptr;
+/// Empty unless all parameters are constants. The general kernel reports an illegal zero point.
+HostKernel pack_layer(const ir::Node& node, const kernels::GeneralConvolution& layer, Sums sums,
+                      kernels::Workspace& workspace) {
+  for (size_t i = 1; i < ir::kAddendInput; ++i) {
+    if (!node.input(i).is_constant()) return {};
+  }
   const auto zero_point = [&](size_t input) {
     return ir::load_zero_point(node.input(input).type, node.input(input).constant.data());
   };
   const std::optional<int32_t> weight_zero_point = zero_point(4);
-  if (zero_point(3) != 0 || !weight_zero_point) return nullptr;
-  return kernels::make_packed_kernel(
-      layer, {node.input(1).constant.data(), node.input(2).constant.data(), *weight_zero_point},
-      workspace);
+  if (zero_point(3) != 0 || !weight_zero_point) return {};
+  const kernels::ConstantOperands constants{node.input(1).constant.data(),
+                                            node.input(2).constant.data(), *weight_zero_point};
+  std::shared_ptr<kernels::BinaryKernel> dense;
+  if (sums == Sums::kFastest) dense = kernels::make_winograd_kernel(layer, constants, workspace);
+  if (!dense) dense = kernels::make_dense_kernel(layer, constants, workspace);
+  if (dense) {
+    return [dense, adds = ir::has_addend(node)](const Operands& operands) {
+      dense->run(operands.inputs[0], adds ? operands.inputs[ir::kAddendInput] : nullptr,
+                 operands.outputs[0]);
+    };
+  }
+  if (ir::has_addend(node)) return {};
+  auto packed = kernels::make_packed_kernel(layer, constants, workspace);
+  return packed ? adapt(std::move(packed)) : HostKernel();
 }
 
 bool broadcasts(const ir::Node& node) {
@@ -53,8 +65,8 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   };
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
-    if (runs_ == Runs::kMany) {
-      if (auto packed = pack_layer(node, *layer, workspace_)) return adapt(std::move(packed));
+    if (node.as<ir::Convolution>() && runs_ == Runs::kMany) {
+      if (HostKernel packed = pack_layer(node, *layer, sums_, workspace_)) return packed;
     }
     // The verifier has seen that constant zero points are zero.
     if (node.as<ir::MatrixProduct>() && node.input(2).is_constant() &&
@@ -62,8 +74,10 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
       if (auto matrices = kernels::make_matrices_kernel(*layer, workspace_))
         return adapt_binary(std::move(matrices));
     }
-    const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
-    return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
+    return reference::adapt(node, *layer, [&](const kernels::GeneralConvolution& sums) {
+      const std::shared_ptr kernel = kernels::make_kernel(sums, workspace_);
+      return [kernel](const auto& operands) { return kernel->run(operands); };
+    });
   }
   if (const auto* blocks = node.as<ir::ToBlocks>()) return adapt(tuned(*blocks));
   if (const auto* blocks = node.as<ir::FromBlocks>()) return adapt(tuned(*blocks));

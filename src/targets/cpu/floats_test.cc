@@ -1,8 +1,9 @@
 // The float32 operators of the CPU target against the reference, which computes in float64.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <tuple>
 
+#include "ir/shape_inference.h"
 #include "support/testing.h"
 #include "targets/cpu/testing.h"
 
@@ -116,6 +117,42 @@ TEST(CpuFloats, MatrixProductsMatch) {
           {small(random, {batches, random_length(random, 70), depth}),
            small(random, {batches, depth, random_length(random, 150)}), scalar(0), scalar(0)},
           of_sums(depth));
+  });
+}
+
+/// A dense layer, now and then with a clamp and an addend.
+void check_layer(test::Random& random, ir::Convolution layer, const ir::Shape& image,
+                 const ir::Shape& weights, Tolerance tolerance, Sums sums) {
+  if (random.chance(0.5)) std::tie(layer.min, layer.max) = std::pair(-1.F, 6.F);
+  std::vector operands{small(random, image), small(random, weights),
+                       small(random, {random.one_of({1, weights[0]})}), scalar(0), scalar(0)};
+  const ir::Operator op{"", layer, {0, 1, 2, 3, 4}, {0}};
+  if (random.chance(0.5)) operands.push_back(small(random, ir::infer_shape({operands, op})));
+  check(layer, operands, tolerance, {}, sums);
+}
+
+TEST(CpuFloats, DeepLayersMatch) {
+  test::for_all_seeds(40, [](test::Random& random) {
+    const int32_t side = random.one_of({1, 1, 3});
+    const int32_t stride = random.between(1, 2);
+    const int32_t pad = random.between(0, side / 2);
+    // The deepest take several slices on every instruction set.
+    const int32_t depth = random_length(random, 5000 / side / side);
+    check_layer(random, {{}, {stride, stride}, {1, 1}, {pad, pad}, {pad, pad}},
+                {random.between(1, 2), side + random.between(0, 3), random.between(side, 9), depth},
+                {random_length(random, 140), side, side, depth}, of_sums(side * side * depth),
+                Sums::kDirect);
+  });
+}
+
+TEST(CpuFloats, WinogradLayersMatch) {
+  test::for_all_seeds(25, [](test::Random& random) {
+    const auto pads = [&] { return std::vector{random.between(0, 2), random.between(0, 2)}; };
+    const int32_t depth = 15 + random_length(random, 20);
+    check_layer(random, {{}, {1, 1}, {1, 1}, pads(), pads()},
+                {random.between(1, 2), random.between(15, 19), random.between(15, 26), depth},
+                {15 + random_length(random, 20), 3, 3, depth}, of_sums(3 * 9 * depth),
+                Sums::kFastest);
   });
 }
 

@@ -7,7 +7,6 @@
 #include "kernels/instruction_set.h"
 #include "support/allocation_counter.h"
 #include "support/testing.h"
-#include "targets/cpu/cpu_host.h"
 #include "targets/reference/reference_host.h"
 
 namespace npuforge::cpu {
@@ -54,7 +53,7 @@ void expect_close(const Bytes& actual, const Bytes& expected, Tolerance toleranc
 }  // namespace
 
 void check(ir::Operation operation, std::vector<ir::Tensor> tensors, Tolerance tolerance,
-           std::optional<ElementType> output_type) {
+           std::optional<ElementType> output_type, Sums sums) {
   constexpr size_t kMargin = 64;
   ir::Operator op{.operation = std::move(operation)};
   std::vector<const uint8_t*> inputs;
@@ -82,8 +81,8 @@ void check(ir::Operation operation, std::vector<ir::Tensor> tensors, Tolerance t
     setenv("NPUFORGE_ISA", std::string(name_of(set)).c_str(), 1);
     kernels::Workspace one(1);
     kernels::Workspace three(3);
-    const Bytes actual = run(CpuHost(one));
-    EXPECT_TRUE(run(CpuHost(three)) == actual);
+    const Bytes actual = run(CpuHost(one, Runs::kMany, sums));
+    EXPECT_TRUE(run(CpuHost(three, Runs::kMany, sums)) == actual);
     unsetenv("NPUFORGE_ISA");
     if (node.output().type == kFloat32) {
       expect_close(actual, expected, tolerance);

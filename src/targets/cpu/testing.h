@@ -5,6 +5,7 @@
 
 #include "ir/graph.h"
 #include "support/random.h"
+#include "targets/cpu/cpu_host.h"
 
 namespace npuforge::cpu {
 
@@ -23,6 +24,6 @@ struct Tolerance {
 
 /// With every instruction set. One thread and three must give the same bytes, and not allocate.
 void check(ir::Operation operation, std::vector<ir::Tensor> tensors, Tolerance tolerance = {},
-           std::optional<ElementType> output_type = {});
+           std::optional<ElementType> output_type = {}, Sums sums = Sums::kDirect);
 
 }  // namespace npuforge::cpu
