@@ -30,11 +30,31 @@ void return_crumbs_to_the_cpu(std::span<runtime::SourceOperator> placement) {
   }
 }
 
+/// Why an operator that the NPU could run is better left where its operands are. `on_device` has
+/// the results of the current run of NPU operators.
+std::string reason_to_stay(const ir::Node& node, const std::set<ir::TensorId>& on_device,
+                           bool has_layers) {
+  if (std::ranges::any_of(node.op().inputs,
+                          [&](ir::TensorId id) { return on_device.contains(id); }))
+    return "";
+  const bool is_float = numeric::is_float(node.output().type);
+  if (node.as<ir::Reshape>()) {
+    // Float layers come between reshapes, which must not cut a run of them.
+    const bool is_inside_a_run = is_float && !on_device.empty();
+    return is_inside_a_run ? "" : "its input is on the CPU, and a reshape gains nothing by moving";
+  }
+  if (!is_float || !has_layers || ir::multiply_adds(node) != 0) return "";
+  return "its operands are on the CPU, where it keeps float32's range and saves a transfer";
+}
+
 }  // namespace
 
 std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend* backend) {
   std::vector<runtime::SourceOperator> placement;
   std::set<ir::TensorId> on_device;  // results of the current run of NPU operators
+  const bool has_layers = std::ranges::any_of(graph.operators, [&](const ir::Operator& op) {
+    return ir::multiply_adds({graph.tensors, op}) != 0;
+  });
   for (const ir::Operator& op : graph.operators) {
     const ir::Node node(graph.tensors, op);
     runtime::SourceOperator& placed = placement.emplace_back(runtime::SourceOperator{
@@ -43,13 +63,12 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
         .multiply_adds = ir::multiply_adds(node)});
     if (backend && !node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
       placed.reason = backend->refusal(node).value_or("");
-      if (placed.reason.empty() && node.as<ir::Reshape>() && !on_device.contains(op.inputs[0])) {
-        placed.reason = "its input is on the CPU, and a reshape gains nothing by moving";
-      }
+      if (placed.reason.empty()) placed.reason = reason_to_stay(node, on_device, has_layers);
       placed.on_npu = placed.reason.empty();
     }
     if (placed.on_npu) {
-      on_device.insert(op.outputs.begin(), op.outputs.end());
+      if (!node.as<ir::Reshape>() || on_device.contains(op.inputs[0]))
+        on_device.insert(op.outputs.begin(), op.outputs.end());
     } else {
       on_device.clear();
       for (const ir::TensorId id : op.inputs)

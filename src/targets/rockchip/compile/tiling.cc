@@ -65,6 +65,7 @@ CbufPlan plan_tiles(const Work& work, const TilingOptions& options) {
   Extent most{std::min(options.most_rows, kMostSide), std::min(options.most_columns, kMostSide),
               kMostChannels};
   if (const auto* convolution = std::get_if<Convolution>(&work)) {
+    if (convolution->input.packed) most.columns = kMostSide;  // such rows cannot be cut
     const std::optional<CbufPlan> plan = plan_cbuf(*convolution, most);
     if (!plan) {
       base::reject("a window of {}x{}x{} does not fit the CBUF", convolution->window.rows.taps,

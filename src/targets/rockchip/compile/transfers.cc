@@ -42,6 +42,12 @@ ir::Tensor blocks_of(const ir::Tensor& tensor, const Cube& cube) {
   return blocks;
 }
 
+/// ToBlocks and FromBlocks convert between float32 and float16 themselves.
+bool is_moved_as_it_is(const ir::Tensor& tensor, const Cube& cube) {
+  return tensor.type == element_type(cube.type) ||
+         (tensor.type == ElementType::kFloat32 && cube.type == Precision::kFloat16);
+}
+
 ir::Operation conversion_to(ElementType type) {
   if (!numeric::is_8_bit(type)) return ir::Cast{};
   return ir::Quantize{{{numeric::Rescale::from_factor(1, numeric::Rounding::kHalfUp)},
@@ -93,7 +99,7 @@ std::vector<uint8_t> lay_out(const ir::Tensor& constant, const Cube& cube) {
 void Schedule::upload(ir::TensorId tensor, const Cube& cube) {
   const ir::Tensor source = program_.tensors[tensor];
   const ir::ToBlocks to_blocks{blocking_of(cube)};
-  if (source.type != element_type(cube.type)) {
+  if (!is_moved_as_it_is(source, cube)) {
     const ir::TensorId twin = add_tensor(twin_of(source, cube));
     add_step_before_job({source.name, conversion_to(element_type(cube.type)), {tensor}, {twin}});
     tensor = twin;
@@ -107,7 +113,7 @@ void Schedule::download(const Cube& cube, ir::TensorId tensor) {
   const ir::FromBlocks from_blocks{blocking_of(cube), target.shape};
   const ir::TensorId blocks = add_tensor(blocks_of(target, cube), cube.address);
   const ir::TensorId dense =
-      target.type == element_type(cube.type) ? tensor : add_tensor(twin_of(target, cube));
+      is_moved_as_it_is(target, cube) ? tensor : add_tensor(twin_of(target, cube));
   add_step_after_job({target.name, from_blocks, {blocks}, {dense}});
   if (dense != tensor)
     add_step_after_job({target.name, conversion_to(target.type), {dense}, {tensor}});

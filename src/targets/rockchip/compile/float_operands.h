@@ -1,0 +1,41 @@
+// What the limits and the lowering of float operators both read from a Graph.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace npuforge::rockchip::compile {
+
+constexpr float kLargestHalf = 65504;
+/// Below it float16 loses precision, and a chip may lose the value.
+constexpr float kLeastNormalHalf = 0x1p-14F;
+
+/// The elements of a constant of any float type.
+std::vector<float> floats_in(const ir::Tensor& constant);
+
+/// The same as float16.
+std::vector<uint16_t> halves_in(const ir::Tensor& constant);
+std::vector<uint16_t> halves_of(std::span<const float> values);
+
+/// How an operand of an element-wise operator covers its output.
+enum class Spread : uint8_t { kEveryElement, kEveryChannel, kOneValue, kOther };
+Spread spread_of(const ir::Tensor& operand, const ir::Tensor& output);
+
+/// An Add's or an Elementwise's operands that are no parameters.
+size_t operand_count(const ir::Node& node);
+
+/// The first of them that is no constant and has an element for each of the output's.
+std::optional<size_t> main_operand(const ir::Node& node);
+
+/// Of a Mean or an average Pool2d: whether each image of [batch, rows, columns, channels] becomes
+/// one pixel.
+bool averages_all_pixels(const ir::Node& node);
+
+/// A convolution whose windows lie side by side, and further apart than the CNA can step. The host
+/// gathers each into a pixel.
+bool takes_patches(const ir::Node& node);
+
+}  // namespace npuforge::rockchip::compile
