@@ -10,11 +10,6 @@ namespace {
 
 using ir::Function;
 
-/// It varies along no dimension but the last.
-bool is_row(const ir::Tensor& tensor) {
-  return tensor.shape.empty() || tensor.elements() == tensor.shape.back();
-}
-
 bool all_finite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
@@ -49,6 +44,34 @@ const ir::Tensor* quantized_constant(const Editor& editor, TensorId id) {
   const Operator* op = editor.producer(id);
   if (!as<ir::Dequantize>(op) || !editor[op->inputs[0]].is_constant()) return nullptr;
   return &editor[op->inputs[0]];
+}
+
+std::optional<TensorId> stored_form(const Editor& editor, TensorId id) {
+  const Operator* op = editor.producer(id);
+  if (!as<ir::Dequantize>(op)) return std::nullopt;
+  const ir::Tensor& stored = editor[op->inputs[0]];
+  if (!numeric::is_8_bit(stored.type) || !stored.quantization.per_tensor()) return std::nullopt;
+  return op->inputs[0];
+}
+
+bool quantizes_floats(const Editor& editor, const Operator& op) {
+  return as<ir::Quantize>(&op) && editor[op.inputs[0]].type == ElementType::kFloat32;
+}
+
+ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result, std::array<float, 2> bounds) {
+  const auto stored = [&](float real) {
+    const double value = double{std::nearbyint(real / result.scale())} + result.zero_point();
+    return static_cast<int32_t>(std::clamp<double>(value, clamp.min, clamp.max));
+  };
+  return {{}, stored(bounds[0]), stored(bounds[1])};
+}
+
+bool is_row(const ir::Tensor& tensor) {
+  return tensor.shape.empty() || tensor.elements() == tensor.shape.back();
+}
+
+bool pads_with_zeros(const Editor& editor, const Operator& pad) {
+  return pad.inputs.size() == 1 || scalar_of(editor, pad.inputs[1]) == 0.0F;
 }
 
 bool is_known(const Editor& editor, TensorId id) {

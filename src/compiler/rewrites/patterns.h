@@ -32,6 +32,19 @@ bool is_plain(const Editor& editor, const Operator* op) {
 /// The integer constant that `id` is a Dequantize of, or null.
 const ir::Tensor* quantized_constant(const Editor& editor, TensorId id);
 
+/// The 8-bit tensor with one scale that `id` is a Dequantize of.
+std::optional<TensorId> stored_form(const Editor& editor, TensorId id);
+
+bool quantizes_floats(const Editor& editor, const Operator& op);
+
+/// The clamp of a Quantize to `result`, with these bounds of real values before it.
+ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result, std::array<float, 2> bounds);
+
+/// It varies along no dimension but the last.
+bool is_row(const ir::Tensor& tensor);
+
+bool pads_with_zeros(const Editor& editor, const Operator& pad);
+
 /// A constant, or a Dequantize of one.
 bool is_known(const Editor& editor, TensorId id);
 /// The real values of such a tensor, which is float32.

@@ -1,0 +1,184 @@
+// What a layer can do in passing becomes part of it: the pad before it, and the factors, offsets
+// and clamps after it.
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/rewrites/patterns.h"
+#include "compiler/rewrites/rewrites.h"
+
+namespace npuforge::compiler {
+namespace {
+
+using Form = ir::Convolution::Form;
+
+bool is_float32(const Editor& editor, const Operator& op) {
+  const auto is = [&](TensorId id) { return editor[id].type == ElementType::kFloat32; };
+  return std::ranges::all_of(op.inputs, is) && is(op.outputs[0]);
+}
+
+/// `values * factors + offsets` for each of `channels`. Any of the lists may have one entry for all.
+TensorId affine_constant(Editor& editor, TensorId id, const Affine& affine, int32_t channels,
+                         bool with_offsets) {
+  const std::vector<float> values = known_values(editor, id);
+  std::vector<float> results(channels);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const size_t index = i % affine.factors.size();
+    results[i] = values[i % values.size()] * affine.factors[index] +
+                 (with_offsets ? affine.offsets[index] : 0);
+  }
+  return editor.add_constant(float_constant(editor[id].name, {channels}, results));
+}
+
+/// Quantised weights keep their stored values, so that their layer can still be joined.
+std::optional<TensorId> scaled_steps(Editor& editor, const Operator& layer,
+                                     std::span<const float> factors) {
+  const Operator& dequantize = *editor.producer(layer.inputs[1]);
+  ir::Tensor stored = editor[dequantize.inputs[0]];
+  auto& [scales, zero_points, axis] = stored.quantization;
+  if (factors.size() > 1) {
+    const int32_t channels = as<ir::Convolution>(&layer)->form == Form::kDepthwise
+                                 ? static_cast<int32_t>(stored.shape.size()) - 2
+                                 : 0;
+    if (stored.shape[channels] != std::ssize(factors) || (scales.size() > 1 && axis != channels))
+      return std::nullopt;
+    axis = channels;
+    scales.resize(factors.size(), stored.scale());
+    zero_points.resize(factors.size(), stored.zero_point());
+  }
+  for (size_t i = 0; i < scales.size(); ++i) {
+    scales[i] *= factors[i % factors.size()];
+    if (!std::isnormal(scales[i]) || scales[i] < 0) return std::nullopt;
+  }
+  return editor.emit(dequantize, ir::Dequantize{}, {editor.add_constant(std::move(stored))},
+                     editor[layer.inputs[1]]);
+}
+
+std::optional<TensorId> scaled_weights(Editor& editor, const Operator& layer,
+                                       std::span<const float> factors) {
+  const TensorId id = layer.inputs[1];
+  if (std::ranges::count(factors, 1.0F) == std::ssize(factors)) return id;
+  if (quantized_constant(editor, id)) return scaled_steps(editor, layer, factors);
+  const ir::Tensor& weights = editor[id];
+  if (!weights.is_constant() || !editor.can_spend(weights.bytes())) return std::nullopt;
+  const bool depthwise = as<ir::Convolution>(&layer)->form == Form::kDepthwise;
+  const size_t run = depthwise ? 1 : weights.elements() / factors.size();
+  std::vector<float> values = known_values(editor, id);
+  for (size_t start = 0; start < values.size(); start += run) {
+    const float factor = factors[start / run % factors.size()];
+    for (float& value : std::span(values).subspan(start, run)) value *= factor;
+  }
+  return editor.add_constant(float_constant(weights.name, weights.shape, values));
+}
+
+void fold_affine(Editor& editor, const Operator& op, const Affine& affine) {
+  const Operator* layer = editor.sole_producer(affine.input);
+  const auto* convolution = as<ir::Convolution>(layer);
+  const ir::Shape& shape = editor[affine.input].shape;
+  if ((!convolution && !as<ir::LayerNormalize>(layer)) || shape.empty() ||
+      !is_float32(editor, *layer) || !is_known(editor, layer->inputs[2])) {
+    return;
+  }
+  std::optional<TensorId> factors;
+  if (!convolution && is_known(editor, layer->inputs[1])) {
+    factors = affine_constant(editor, layer->inputs[1], affine, shape.back(), false);
+  } else if (convolution && convolution->min == -HUGE_VALF && convolution->max == HUGE_VALF) {
+    factors = scaled_weights(editor, *layer, affine.factors);
+  }
+  if (!factors) return;
+  std::vector<TensorId> inputs = layer->inputs;
+  inputs[1] = *factors;
+  inputs[2] = affine_constant(editor, layer->inputs[2], affine, shape.back(), true);
+  editor.rewrite(op, *layer, layer->operation, std::move(inputs));
+}
+
+void fold_clamp(Editor& editor, const Operator& op, std::array<float, 2> bounds) {
+  const Operator* layer = editor.sole_producer(op.inputs[0]);
+  // A layer's clamp lets NaN pass.
+  if (!as<ir::Convolution>(layer) || as<ir::Elementwise>(&op)->ignore_nan) return;
+  ir::Convolution convolution = *as<ir::Convolution>(layer);
+  convolution.min = std::clamp(convolution.min, bounds[0], bounds[1]);
+  convolution.max = std::clamp(convolution.max, bounds[0], bounds[1]);
+  editor.rewrite(op, *layer, convolution, layer->inputs);
+}
+
+/// A Quantize that keeps the encoding is a clamp of stored values.
+void fold_stored_clamp(Editor& editor, const Operator& op) {
+  const ir::Epilogue& clamp = as<ir::Quantize>(&op)->epilogue;
+  const Operator* layer = editor.sole_producer(op.inputs[0]);
+  if (!layer || !ir::epilogue_of(layer->operation) || clamp.rescales[0].factor() != 1) return;
+  ir::Operation operation = layer->operation;
+  const auto narrow = [&](auto& kind) {
+    if constexpr (requires { kind.epilogue; }) {
+      kind.epilogue.min = std::clamp(kind.epilogue.min, clamp.min, clamp.max);
+      kind.epilogue.max = std::clamp(kind.epilogue.max, clamp.min, clamp.max);
+    }
+  };
+  std::visit(narrow, operation);
+  editor.rewrite(op, *layer, std::move(operation), layer->inputs);
+}
+
+/// Only as far as the window reaches, since no NPU pads further.
+void fold_pad(Editor& editor, const Operator& op, ir::Convolution convolution) {
+  const Operator* padding = editor.producer(op.inputs[0]);
+  const auto* pad = as<ir::Pad>(padding);
+  if (!pad || convolution.form == Form::kTransposed || !pads_with_zeros(editor, *padding) ||
+      !is_float32(editor, op) || pad->before.front() + pad->after.front() != 0 ||
+      pad->before.back() + pad->after.back() != 0) {
+    return;
+  }
+  const ir::Shape& weights = editor[op.inputs[1]].shape;
+  for (size_t axis = 0; axis < convolution.stride.size(); ++axis) {
+    const int32_t taps = weights[convolution.form == Form::kDepthwise ? axis : axis + 1];
+    const int32_t before = convolution.pad_before[axis] += pad->before[axis + 1];
+    const int32_t after = convolution.pad_after[axis] += pad->after[axis + 1];
+    if (std::max(before, after) > (taps - 1) * convolution.dilation[axis]) return;
+  }
+  std::vector<TensorId> inputs = op.inputs;
+  inputs[0] = padding->inputs[0];
+  editor.rewrite(op, op, std::move(convolution), std::move(inputs));
+}
+
+/// The operand of a function of one value, with constants that vary along the last axis at most.
+std::optional<size_t> varying_operand(const Editor& editor, const Operator& op) {
+  if (!as<ir::Elementwise>(&op) && !as<ir::Add>(&op)) return std::nullopt;
+  std::optional<size_t> varying;
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    const ir::Tensor& input = editor[op.inputs[i]];
+    if (is_known(editor, op.inputs[i]) && is_row(input) && input.shape.size() <= 4) continue;
+    if (varying || input.shape != editor[op.outputs[0]].shape) return std::nullopt;
+    varying = i;
+  }
+  return varying;
+}
+
+/// A matrix product is a Convolution and a Reshape. Its bias and activation go between the two.
+void pass_reshape(Editor& editor, const Operator& op) {
+  const std::optional<size_t> operand = varying_operand(editor, op);
+  const Operator* reshape = operand ? editor.sole_producer(op.inputs[*operand]) : nullptr;
+  if (!as<ir::Reshape>(reshape) || !is_float32(editor, op)) return;
+  const ir::Tensor& result = editor[op.outputs[0]];
+  const ir::Shape& image = editor[reshape->inputs[0]].shape;
+  if (image.size() != 4 || result.shape.empty() || image.back() != result.shape.back()) return;
+  std::vector<TensorId> inputs = op.inputs;
+  inputs[*operand] = reshape->inputs[0];
+  rewrite_on(editor, op, *reshape, editor.emit(op, op.operation, std::move(inputs), result));
+}
+
+}  // namespace
+
+void fold_into_layers(Editor& editor) {
+  editor.sweep([&](const Operator& op) { pass_reshape(editor, op); });
+  editor.sweep([&](const Operator& op) {
+    if (const auto affine = Affine::of(editor, &op)) return fold_affine(editor, op, *affine);
+    if (const auto bounds = clamp_of(editor, &op)) return fold_clamp(editor, op, *bounds);
+    if (const auto* convolution = as<ir::Convolution>(&op)) fold_pad(editor, op, *convolution);
+  });
+}
+
+void fold_stored_clamps(Editor& editor) {
+  editor.sweep([&](const Operator& op) {
+    if (is_plain<ir::Quantize>(editor, &op)) fold_stored_clamp(editor, op);
+  });
+}
+
+}  // namespace npuforge::compiler

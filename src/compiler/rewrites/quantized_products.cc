@@ -1,0 +1,227 @@
+// Convolutions and matrix products between Dequantizes and a Quantize.
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/rewrites/patterns.h"
+#include "compiler/rewrites/quantized_layers.h"
+#include "compiler/rewrites/rewrites.h"
+#include "ir/constant_parameters.h"
+
+namespace npuforge::compiler {
+namespace {
+
+using enum ElementType;
+using Form = ir::Convolution::Form;
+using Joined = std::optional<TensorId>;
+
+/// Of an 8-bit value less its zero point.
+constexpr int64_t kMaxMagnitude = 255;
+
+/// What a stored value gains when the same real value is stored in the other 8-bit type.
+int32_t type_offset(ElementType from, ElementType to) {
+  return numeric::lowest_8_bit(to) - numeric::lowest_8_bit(from);
+}
+
+/// The weights of a Convolution over two axes, as a quantised layer has them.
+class Weights {
+ public:
+  Weights(const ir::Tensor& stored, bool depthwise) : tensor_(stored), depthwise_(depthwise) {
+    const ir::Shape& shape = stored.shape;
+    if (depthwise) tensor_.shape = {1, shape[0], shape[1], shape[2] * shape[3]};
+    tensor_.quantization.axis = depthwise ? 3 : 0;
+    const int32_t axis = stored.quantization.axis;
+    along_channels_ = stored.quantization.per_tensor() ||
+                      ((depthwise ? axis >= 2 : axis == 0) && shape[axis] == channels());
+  }
+
+  const ir::Tensor& tensor() const { return tensor_; }
+  int32_t channels() const { return tensor_.shape[tensor_.quantization.axis]; }
+  double scale(size_t channel) const { return of_channel(tensor_.quantization.scales, channel); }
+
+  /// Gives them this type and one zero point, without changing their real values. False if they
+  /// then do not fit, or if their scales are not along the output channels.
+  bool convert(ElementType type) {
+    if (!along_channels_) return false;
+    std::vector<int32_t>& zero_points = tensor_.quantization.zero_points;
+    const bool shared = std::ranges::count(zero_points, zero_points[0]) == std::ssize(zero_points);
+    if (shared && type == tensor_.type) return true;
+    const int32_t zero_point =
+        shared ? zero_points[0] + type_offset(tensor_.type, type) : type_offset(kInt8, type);
+    std::vector<uint8_t> bytes(tensor_.constant.size());
+    bool fits = true;
+    for_each([&](size_t index, size_t /*channel*/, int32_t steps) {
+      bytes[index] = static_cast<uint8_t>(steps + zero_point);
+      fits = fits && numeric::value_of_byte(bytes[index], type) == steps + zero_point;
+    });
+    std::ranges::fill(zero_points, zero_point);
+    tensor_.type = type;
+    tensor_.constant = base::SharedBytes(std::move(bytes));
+    return fits;
+  }
+
+  /// For each channel, a bound on the magnitude of its sum of products.
+  std::vector<int64_t> largest_sums() const {
+    const int64_t taps = tensor_.elements() / channels();
+    const int64_t any_weights = taps * kMaxMagnitude * kMaxMagnitude;
+    const bool is_small = any_weights < INT32_MAX / 2;
+    std::vector<int64_t> sums(channels(), is_small ? any_weights : 0);
+    if (is_small) return sums;
+    for_each([&](size_t /*index*/, size_t channel, int32_t steps) {
+      sums[channel] += std::abs(steps) * kMaxMagnitude;
+    });
+    return sums;
+  }
+
+ private:
+  template <typename T>
+  static T of_channel(const std::vector<T>& values, size_t channel) {
+    return values[values.size() == 1 ? 0 : channel];
+  }
+
+  void for_each(const auto& visit) const {
+    const size_t count = channels();
+    const size_t taps = tensor_.constant.size() / count;
+    for (size_t channel = 0; channel < count; ++channel) {
+      const int32_t zero_point = of_channel(tensor_.quantization.zero_points, channel);
+      for (size_t tap = 0; tap < taps; ++tap) {
+        const size_t index = depthwise_ ? tap * count + channel : channel * taps + tap;
+        visit(index, channel,
+              numeric::value_of_byte(tensor_.constant.data()[index], tensor_.type) - zero_point);
+      }
+    }
+  }
+
+  ir::Tensor tensor_;
+  bool depthwise_;
+  bool along_channels_;
+};
+
+/// In steps of the sums. Empty if a sum could then leave 32 bits.
+std::optional<ir::Tensor> stored_biases(const Editor& editor, TensorId id, double input_scale,
+                                        const Weights& weights) {
+  const std::vector<float> reals = known_values(editor, id);
+  const ir::Tensor* stored = quantized_constant(editor, id);
+  const std::vector<int64_t> given = stored ? ir::integers_in(*stored) : std::vector<int64_t>{};
+  const std::vector<int64_t> sums = weights.largest_sums();
+  std::vector<int32_t> biases;
+  for (size_t channel = 0; channel < sums.size(); ++channel) {
+    const size_t index = channel % reals.size();
+    double steps = reals[index] == 0 ? 0 : reals[index] / (input_scale * weights.scale(channel));
+    // A large bias that was stored in these steps has lost digits on its way through float32.
+    if (stored && std::abs(steps - static_cast<double>(given[index])) < 1e-6 * std::abs(steps))
+      steps = static_cast<double>(given[index]);
+    if (!(std::abs(steps) + static_cast<double>(sums[channel]) < INT32_MAX)) return std::nullopt;
+    biases.push_back(static_cast<int32_t>(std::lround(steps)));
+  }
+  return ir::Tensor{editor[id].name,
+                    kInt32,
+                    {weights.channels()},
+                    {},
+                    base::SharedBytes::copy_of(base::bytes_of(biases))};
+}
+
+/// An operand of bare sums, which must be signed, and its zero point.
+std::array<TensorId, 2> as_signed(const Group& group, TensorId id) {
+  const ir::Tensor& tensor = group.editor[id];
+  const int32_t zero_point = tensor.zero_point() + type_offset(tensor.type, kInt8);
+  const ir::Tensor like{group.op.name, kInt8, {}, {{tensor.scale()}, {zero_point}}};
+  if (tensor.type != kInt8)
+    id = requantized(group.editor, group.op, id, like, {{}, INT8_MIN, INT8_MAX}).value();
+  const base::SharedBytes stored(std::vector{static_cast<uint8_t>(zero_point)});
+  return {id, group.editor.add_constant({group.op.name, kInt8, {}, {}, stored})};
+}
+
+TensorId requantized_sums(const Group& group, ir::Operation sums, std::vector<TensorId> inputs,
+                          const ir::Epilogue& epilogue) {
+  return group.emit(
+      ir::Requantize{epilogue},
+      {group.editor.emit(group.op, std::move(sums), std::move(inputs), {group.op.name, kInt32})});
+}
+
+Joined join_convolution(Group group, TensorId input, ir::Convolution convolution) {
+  Editor& editor = group.editor;
+  const ir::Tensor* stored = quantized_constant(editor, group.op.inputs[1]);
+  if (!stored || !numeric::is_8_bit(stored->type) || convolution.stride.size() != 2 ||
+      !is_known(editor, group.op.inputs[2]) || !editor.can_spend(stored->bytes())) {
+    return std::nullopt;
+  }
+  const bool transposed = convolution.form == Form::kTransposed;
+  Weights weights(*stored, convolution.form == Form::kDepthwise);
+  if (!weights.convert(transposed ? kInt8 : group.result.type)) return std::nullopt;
+
+  const double input_scale = editor[input].scale();
+  std::vector<double> factors;
+  for (const double scale : weights.tensor().quantization.scales)
+    factors.push_back(input_scale * scale / group.result.scale());
+  group.clamp = narrowed(group.clamp, group.result, {convolution.min, convolution.max});
+  const auto epilogue = group.epilogue(factors);
+  const auto biases = stored_biases(editor, group.op.inputs[2], input_scale, weights);
+  if (!epilogue || !biases) return std::nullopt;
+
+  std::vector inputs{input, editor.add_constant(weights.tensor()), editor.add_constant(*biases)};
+  if (transposed) {
+    const auto [values, zero_point] = as_signed(group, input);
+    inputs = {values, inputs[1], inputs[2], zero_point, as_signed(group, inputs[1])[1]};
+    convolution.min = -HUGE_VALF;
+    convolution.max = HUGE_VALF;
+    return requantized_sums(group, convolution, inputs, *epilogue);
+  }
+  const auto pair = [](const std::vector<int32_t>& list) { return std::array{list[0], list[1]}; };
+  const ir::Sliding sliding{pair(convolution.stride), pair(convolution.dilation),
+                            pair(convolution.pad_before), pair(convolution.pad_after)};
+  if (convolution.form == Form::kDense) return group.emit(ir::Conv2d{sliding, *epilogue}, inputs);
+  return group.emit(ir::DepthwiseConv2d{sliding, *epilogue}, inputs);
+}
+
+Joined join_matrices(const Group& group, TensorId left) {
+  const Joined right = stored_form(group.editor, group.op.inputs[1]);
+  const ir::Tensor& rows = group.editor[left];
+  if (!right || rows.shape[2] * kMaxMagnitude * kMaxMagnitude > INT32_MAX) return std::nullopt;
+  const auto epilogue = group.epilogue(
+      std::array{double{rows.scale()} * group.editor[*right].scale() / group.result.scale()});
+  if (!epilogue) return std::nullopt;
+  const auto [first, first_zero] = as_signed(group, left);
+  const auto [second, second_zero] = as_signed(group, *right);
+  return requantized_sums(group, ir::MatrixProduct{}, {first, second, first_zero, second_zero},
+                          *epilogue);
+}
+
+}  // namespace
+
+Joined join_products(const Group& group) {
+  const TensorId input = stored_form(group.editor, group.op.inputs[0]).value();
+  const auto* convolution = as<ir::Convolution>(&group.op);
+  return convolution ? join_convolution(group, input, *convolution) : join_matrices(group, input);
+}
+
+void find_fully_connected(Editor& editor) {
+  editor.sweep([&](const Operator& op) {
+    const Operator* layer = editor.sole_producer(op.inputs[0]);
+    const auto* convolution = as<ir::Conv2d>(layer);
+    if (!convolution || !is_plain<ir::Reshape>(editor, &op)) return;
+    TensorId input = layer->inputs[0];
+    const ir::Shape& image = editor[input].shape;
+    const ir::Shape& weights = editor[layer->inputs[1]].shape;
+    const ir::Shape& shape = editor[op.outputs[0]].shape;
+    const auto& [stride, dilation, before, after] = convolution->sliding;
+    constexpr std::array kNone{0, 0};
+    if (image[0] * image[1] != 1 || weights[1] * weights[2] != 1 || stride != std::array{1, 1} ||
+        before != kNone || after != kNone || shape.empty() || shape.back() != weights[0]) {
+      return;
+    }
+    ir::Shape rows = shape;
+    rows.back() = weights[3];
+    const bool keep_dims = shape.size() != 2;
+    const Operator* reshape = editor.producer(input);
+    if (keep_dims || is_plain<ir::Reshape>(editor, reshape))
+      input = reshaped(editor, reshape ? *reshape : op, input, rows);
+    ir::Tensor matrix = editor[layer->inputs[1]];
+    matrix.shape = {weights[0], weights[3]};
+    std::vector<TensorId> inputs = layer->inputs;
+    inputs[0] = input;
+    inputs[1] = editor.add_constant(std::move(matrix));
+    editor.rewrite(op, *layer, ir::FullyConnected{keep_dims, convolution->epilogue}, inputs);
+  });
+}
+
+}  // namespace npuforge::compiler
