@@ -35,11 +35,6 @@ void for_each_write(Operator& op, const VisitId& visit) {
   }
 }
 
-/// It may write a variable, or do what only the user knows.
-bool has_effects(const Operator& op) {
-  return ir::Node({}, op).is_one_of<ir::Identity, ir::Custom, ir::If, ir::While>();
-}
-
 /// One operator with copies of its tensors, since a Node needs them in one array.
 struct LoneOperator {
   LoneOperator(ir::Operation operation, std::vector<ir::Tensor> inputs, const ir::Tensor& like)
@@ -64,6 +59,10 @@ std::vector<ir::Tensor> inputs_of(const Editor& editor, const Operator& op) {
 }
 
 }  // namespace
+
+bool has_effects(const Operator& op) {
+  return ir::Node({}, op).is_one_of<ir::Identity, ir::Custom, ir::If, ir::While>();
+}
 
 Editor::Editor(ir::Graph graph, ir::Evaluator evaluator)
     : ports_{{}, {}, std::move(graph.inputs), std::move(graph.outputs), std::move(graph.variables)},

@@ -18,12 +18,15 @@ namespace npuforge::compiler {
 using ir::Operator;
 using ir::TensorId;
 
+/// It may write a variable, or do what only the user knows.
+bool has_effects(const Operator& op);
+
 /// References to its tensors and operators stay valid for as long as it lives.
 class Editor {
  public:
   Editor(ir::Graph graph, ir::Evaluator evaluator);
 
-  /// Does not visit what `visit` emits, nor operators with Regions or with several outputs.
+  /// Does not visit what `visit` emits, nor operators with effects or with several outputs.
   void sweep(const std::function<void(const Operator&)>& visit);
 
   const ir::Tensor& operator[](TensorId id) const { return values_[id].tensor; }

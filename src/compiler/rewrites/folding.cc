@@ -11,12 +11,8 @@ namespace {
 
 using Form = ir::Convolution::Form;
 
-bool is_float32(const Editor& editor, const Operator& op) {
-  const auto is = [&](TensorId id) { return editor[id].type == ElementType::kFloat32; };
-  return std::ranges::all_of(op.inputs, is) && is(op.outputs[0]);
-}
-
-/// `values * factors + offsets` for each of `channels`. Any of the lists may have one entry for all.
+/// `values * factors + offsets` for each of `channels`. Any of the lists may have one entry for
+/// all.
 TensorId affine_constant(Editor& editor, TensorId id, const Affine& affine, int32_t channels,
                          bool with_offsets) {
   const std::vector<float> values = known_values(editor, id);
@@ -117,25 +113,41 @@ void fold_stored_clamp(Editor& editor, const Operator& op) {
   editor.rewrite(op, *layer, std::move(operation), layer->inputs);
 }
 
-/// Only as far as the window reaches, since no NPU pads further.
-void fold_pad(Editor& editor, const Operator& op, ir::Convolution convolution) {
-  const Operator* padding = editor.producer(op.inputs[0]);
-  const auto* pad = as<ir::Pad>(padding);
-  if (!pad || convolution.form == Form::kTransposed || !pads_with_zeros(editor, *padding) ||
-      !is_float32(editor, op) || pad->before.front() + pad->after.front() != 0 ||
-      pad->before.back() + pad->after.back() != 0) {
-    return;
+/// `window` is a Convolution or a Sliding, and the weights' taps start at `first_tap_axis`. It is
+/// padded only as far as the taps reach, since no NPU pads further.
+bool take_over_pad(const Editor& editor, const Operator& op, auto& window, size_t first_tap_axis) {
+  const Operator& padding = *editor.producer(op.inputs[0]);
+  const auto& [before, after] = *as<ir::Pad>(&padding);
+  if (!pads_with_zeros(editor, padding) || before.front() + after.front() != 0 ||
+      before.back() + after.back() != 0) {
+    return false;
   }
-  const ir::Shape& weights = editor[op.inputs[1]].shape;
-  for (size_t axis = 0; axis < convolution.stride.size(); ++axis) {
-    const int32_t taps = weights[convolution.form == Form::kDepthwise ? axis : axis + 1];
-    const int32_t before = convolution.pad_before[axis] += pad->before[axis + 1];
-    const int32_t after = convolution.pad_after[axis] += pad->after[axis + 1];
-    if (std::max(before, after) > (taps - 1) * convolution.dilation[axis]) return;
+  for (size_t axis = 0; axis < window.stride.size(); ++axis) {
+    const int32_t taps = editor[op.inputs[1]].shape[first_tap_axis + axis];
+    window.pad_before[axis] += before[axis + 1];
+    window.pad_after[axis] += after[axis + 1];
+    if (std::max(window.pad_before[axis], window.pad_after[axis]) >
+        (taps - 1) * window.dilation[axis]) {
+      return false;
+    }
   }
-  std::vector<TensorId> inputs = op.inputs;
-  inputs[0] = padding->inputs[0];
-  editor.rewrite(op, op, std::move(convolution), std::move(inputs));
+  return true;
+}
+
+void fold_pad(Editor& editor, const Operator& op) {
+  const Operator* pad = editor.producer(op.inputs[0]);
+  if (!is_plain<ir::Pad>(editor, pad)) return;
+  Operator layer = op;
+  bool folds = false;
+  if (auto* convolution = std::get_if<ir::Convolution>(&layer.operation)) {
+    folds = convolution->form != Form::kTransposed && is_float32(editor, op) &&
+            take_over_pad(editor, op, *convolution, convolution->form == Form::kDense ? 1 : 0);
+  } else if (auto* dense = std::get_if<ir::Conv2d>(&layer.operation)) {
+    folds = take_over_pad(editor, op, dense->sliding, 1);
+  } else if (auto* depthwise = std::get_if<ir::DepthwiseConv2d>(&layer.operation)) {
+    folds = take_over_pad(editor, op, depthwise->sliding, 1);
+  }
+  if (folds) rewrite_on(editor, op, layer, pad->inputs[0]);
 }
 
 /// The operand of a function of one value, with constants that vary along the last axis at most.
@@ -171,13 +183,14 @@ void fold_into_layers(Editor& editor) {
   editor.sweep([&](const Operator& op) {
     if (const auto affine = Affine::of(editor, &op)) return fold_affine(editor, op, *affine);
     if (const auto bounds = clamp_of(editor, &op)) return fold_clamp(editor, op, *bounds);
-    if (const auto* convolution = as<ir::Convolution>(&op)) fold_pad(editor, op, *convolution);
+    fold_pad(editor, op);
   });
 }
 
-void fold_stored_clamps(Editor& editor) {
+void fold_into_quantized_layers(Editor& editor) {
   editor.sweep([&](const Operator& op) {
-    if (is_plain<ir::Quantize>(editor, &op)) fold_stored_clamp(editor, op);
+    if (is_plain<ir::Quantize>(editor, &op)) return fold_stored_clamp(editor, op);
+    fold_pad(editor, op);
   });
 }
 

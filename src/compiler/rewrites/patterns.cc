@@ -26,6 +26,11 @@ bool is_function(const Operator* op, Function function) {
   return elementwise && elementwise->function == function;
 }
 
+bool is_float32(const Editor& editor, const Operator& op) {
+  const auto is = [&](TensorId id) { return editor[id].type == ElementType::kFloat32; };
+  return std::ranges::all_of(op.inputs, is) && is(op.outputs[0]);
+}
+
 size_t broadcast_operands(const Operator& op) {
   const ir::Node node({}, op);
   if (const auto* elementwise = node.as<ir::Elementwise>())
@@ -58,7 +63,8 @@ bool quantizes_floats(const Editor& editor, const Operator& op) {
   return as<ir::Quantize>(&op) && editor[op.inputs[0]].type == ElementType::kFloat32;
 }
 
-ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result, std::array<float, 2> bounds) {
+ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result,
+                      std::array<float, 2> bounds) {
   const auto stored = [&](float real) {
     const double value = double{std::nearbyint(real / result.scale())} + result.zero_point();
     return static_cast<int32_t>(std::clamp<double>(value, clamp.min, clamp.max));
@@ -141,6 +147,14 @@ std::optional<Affine> Affine::of(const Editor& editor, const Operator* op) {
   }
   if (!all_finite(affine.factors) || !all_finite(affine.offsets)) return std::nullopt;
   return affine;
+}
+
+Operator fused_origin(const Operator& part, std::string_view type) {
+  std::string name = part.name;
+  const size_t last = name.rfind('/') + 1;
+  if (last > 0 && !part.source_type.empty() && name.substr(last).starts_with(part.source_type))
+    name.replace(last, part.source_type.size(), type);
+  return {.name = std::move(name), .source_type = std::string(type)};
 }
 
 ir::Tensor float_constant(std::string name, ir::Shape shape, std::span<const float> values) {

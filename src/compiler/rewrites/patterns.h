@@ -17,6 +17,9 @@ const Kind* as(const Operator* op) {
 
 bool is_function(const Operator* op, ir::Function function);
 
+/// All its tensors are.
+bool is_float32(const Editor& editor, const Operator& op);
+
 /// How many of its first inputs broadcast to the result; 0 unless it works element by element.
 size_t broadcast_operands(const Operator& op);
 
@@ -38,7 +41,8 @@ std::optional<TensorId> stored_form(const Editor& editor, TensorId id);
 bool quantizes_floats(const Editor& editor, const Operator& op);
 
 /// The clamp of a Quantize to `result`, with these bounds of real values before it.
-ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result, std::array<float, 2> bounds);
+ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result,
+                      std::array<float, 2> bounds);
 
 /// It varies along no dimension but the last.
 bool is_row(const ir::Tensor& tensor);
@@ -65,6 +69,10 @@ struct Affine {
   /// Empty for any other operator, and if a factor or an offset is not finite.
   static std::optional<Affine> of(const Editor& editor, const Operator* op);
 };
+
+/// The origin of an operator that stands for several, of which `part` is one. Exporters name the
+/// parts of a layer "/path/of/layer/Part", so it takes the path and `type`.
+Operator fused_origin(const Operator& part, std::string_view type);
 
 ir::Tensor float_constant(std::string name, ir::Shape shape, std::span<const float> values);
 

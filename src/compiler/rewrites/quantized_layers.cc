@@ -1,4 +1,5 @@
-// Sums, products of elements, pools, means, resizes and softmax, between Dequantizes and a Quantize.
+// Sums, products of elements, pools, means, resizes and softmax, between Dequantizes and a
+// Quantize.
 #include "compiler/rewrites/quantized_layers.h"
 
 #include <algorithm>
@@ -40,14 +41,14 @@ Joined finish(const Group& group, TensorId id) {
 }
 
 Joined join_pair(const Group& group, TensorId first_id, Rule rule) {
-  const Joined second_id = stored_form(group.editor, group.op.inputs[1]);
-  if (!second_id || group.editor[*second_id].type != group.result.type) return std::nullopt;
+  const Joined second_id = group.operand(1, group.result.type);
+  if (!second_id) return std::nullopt;
   const ir::Tensor& first = group.editor[first_id];
   const ir::Tensor& second = group.editor[*second_id];
   const double step = group.result.scale();
   const double larger = std::max(first.scale(), second.scale());
   const double product = double{first.scale()} * second.scale() / step;
-  if (std::max({larger / step, product}) > kMaxFactor) return std::nullopt;
+  if (std::max(larger / step, product) > kMaxFactor) return std::nullopt;
 
   ir::Combine combine{rule, 0, {}, with_rescale(group.clamp, ir::rounding_twice(product))};
   if (rule == Rule::kLeakyProduct) {
@@ -141,9 +142,9 @@ Joined join_softmax(const Group& group, TensorId id, const ir::Softmax& softmax)
 
 Joined join(const Group& group) {
   const Operator* op = &group.op;
-  const Joined id = stored_form(group.editor, op->inputs[0]);
-  if (!id || group.editor[*id].type != group.result.type) return std::nullopt;
   if (as<ir::Convolution>(op) || as<ir::MatrixProduct>(op)) return join_products(group);
+  const Joined id = group.operand(0, group.result.type);
+  if (!id) return std::nullopt;
   if (as<ir::Add>(op)) return join_pair(group, *id, Rule::kSum);
   if (is_function(op, Function::kSubtract)) return join_pair(group, *id, Rule::kDifference);
   if (is_function(op, Function::kMultiply)) return join_pair(group, *id, Rule::kProduct);
@@ -169,8 +170,23 @@ std::optional<ir::Epilogue> Group::epilogue(std::span<const double> factors) con
   return epilogue;
 }
 
+std::optional<TensorId> Group::operand(size_t index, ElementType type) const {
+  const std::optional<TensorId> id = stored_form(editor, op.inputs[index]);
+  if (!id) return std::nullopt;
+  const ir::Tensor& tensor = editor[*id];
+  const ir::Tensor like{op.name,
+                        type,
+                        {},
+                        {{tensor.scale()}, {tensor.zero_point() + type_offset(tensor.type, type)}}};
+  return requantized(editor, op, *id, like, ir::epilogue_for(like, {}));
+}
+
 TensorId Group::emit(ir::Operation operation, std::vector<TensorId> inputs) const {
   return editor.emit(op, std::move(operation), std::move(inputs), result);
+}
+
+int32_t type_offset(ElementType from, ElementType to) {
+  return numeric::lowest_8_bit(to) - numeric::lowest_8_bit(from);
 }
 
 std::optional<TensorId> requantized(Editor& editor, const Operator& origin, TensorId id,

@@ -58,7 +58,8 @@ class Raiser {
 
   TensorId quantize(TensorId id, const ir::Quantize& operation, int depth = 0) {
     const Operator* op = editor_.sole_producer(id);
-    if (depth == kMaxRise || !can_pass(op)) return editor_.emit(quantize_, operation, {id}, result_);
+    if (depth == kMaxRise || !can_pass(op))
+      return editor_.emit(quantize_, operation, {id}, result_);
     if (const auto bounds = clamp_of(editor_, op)) {
       const ir::Epilogue clamp = narrowed(operation.epilogue, result_, *bounds);
       return quantize(op->inputs[0], {clamp, operation.ties_to_even}, depth + 1);

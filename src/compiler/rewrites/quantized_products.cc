@@ -17,11 +17,6 @@ using Joined = std::optional<TensorId>;
 /// Of an 8-bit value less its zero point.
 constexpr int64_t kMaxMagnitude = 255;
 
-/// What a stored value gains when the same real value is stored in the other 8-bit type.
-int32_t type_offset(ElementType from, ElementType to) {
-  return numeric::lowest_8_bit(to) - numeric::lowest_8_bit(from);
-}
-
 /// The weights of a Convolution over two axes, as a quantised layer has them.
 class Weights {
  public:
@@ -120,15 +115,10 @@ std::optional<ir::Tensor> stored_biases(const Editor& editor, TensorId id, doubl
                     base::SharedBytes::copy_of(base::bytes_of(biases))};
 }
 
-/// An operand of bare sums, which must be signed, and its zero point.
-std::array<TensorId, 2> as_signed(const Group& group, TensorId id) {
-  const ir::Tensor& tensor = group.editor[id];
-  const int32_t zero_point = tensor.zero_point() + type_offset(tensor.type, kInt8);
-  const ir::Tensor like{group.op.name, kInt8, {}, {{tensor.scale()}, {zero_point}}};
-  if (tensor.type != kInt8)
-    id = requantized(group.editor, group.op, id, like, {{}, INT8_MIN, INT8_MAX}).value();
-  const base::SharedBytes stored(std::vector{static_cast<uint8_t>(zero_point)});
-  return {id, group.editor.add_constant({group.op.name, kInt8, {}, {}, stored})};
+/// Bare sums take int8 operands, and their zero points as inputs.
+TensorId zero_point_of(const Group& group, TensorId id) {
+  const base::SharedBytes stored(std::vector{static_cast<uint8_t>(group.editor[id].zero_point())});
+  return group.editor.add_constant({group.op.name, kInt8, {}, {}, stored});
 }
 
 TensorId requantized_sums(const Group& group, ir::Operation sums, std::vector<TensorId> inputs,
@@ -138,18 +128,20 @@ TensorId requantized_sums(const Group& group, ir::Operation sums, std::vector<Te
       {group.editor.emit(group.op, std::move(sums), std::move(inputs), {group.op.name, kInt32})});
 }
 
-Joined join_convolution(Group group, TensorId input, ir::Convolution convolution) {
+Joined join_convolution(Group group, ir::Convolution convolution) {
   Editor& editor = group.editor;
+  const bool transposed = convolution.form == Form::kTransposed;
+  const ElementType type = transposed ? kInt8 : group.result.type;
+  const Joined input = group.operand(0, type);
   const ir::Tensor* stored = quantized_constant(editor, group.op.inputs[1]);
-  if (!stored || !numeric::is_8_bit(stored->type) || convolution.stride.size() != 2 ||
+  if (!input || !stored || !numeric::is_8_bit(stored->type) || convolution.stride.size() != 2 ||
       !is_known(editor, group.op.inputs[2]) || !editor.can_spend(stored->bytes())) {
     return std::nullopt;
   }
-  const bool transposed = convolution.form == Form::kTransposed;
   Weights weights(*stored, convolution.form == Form::kDepthwise);
-  if (!weights.convert(transposed ? kInt8 : group.result.type)) return std::nullopt;
+  if (!weights.convert(type)) return std::nullopt;
 
-  const double input_scale = editor[input].scale();
+  const double input_scale = editor[*input].scale();
   std::vector<double> factors;
   for (const double scale : weights.tensor().quantization.scales)
     factors.push_back(input_scale * scale / group.result.scale());
@@ -158,10 +150,9 @@ Joined join_convolution(Group group, TensorId input, ir::Convolution convolution
   const auto biases = stored_biases(editor, group.op.inputs[2], input_scale, weights);
   if (!epilogue || !biases) return std::nullopt;
 
-  std::vector inputs{input, editor.add_constant(weights.tensor()), editor.add_constant(*biases)};
+  std::vector inputs{*input, editor.add_constant(weights.tensor()), editor.add_constant(*biases)};
   if (transposed) {
-    const auto [values, zero_point] = as_signed(group, input);
-    inputs = {values, inputs[1], inputs[2], zero_point, as_signed(group, inputs[1])[1]};
+    inputs.insert(inputs.end(), {zero_point_of(group, *input), zero_point_of(group, inputs[1])});
     convolution.min = -HUGE_VALF;
     convolution.max = HUGE_VALF;
     return requantized_sums(group, convolution, inputs, *epilogue);
@@ -173,25 +164,24 @@ Joined join_convolution(Group group, TensorId input, ir::Convolution convolution
   return group.emit(ir::DepthwiseConv2d{sliding, *epilogue}, inputs);
 }
 
-Joined join_matrices(const Group& group, TensorId left) {
-  const Joined right = stored_form(group.editor, group.op.inputs[1]);
-  const ir::Tensor& rows = group.editor[left];
-  if (!right || rows.shape[2] * kMaxMagnitude * kMaxMagnitude > INT32_MAX) return std::nullopt;
+Joined join_matrices(const Group& group) {
+  const Joined left = group.operand(0, kInt8);
+  const Joined right = group.operand(1, kInt8);
+  if (!left || !right) return std::nullopt;
+  const ir::Tensor& rows = group.editor[*left];
   const auto epilogue = group.epilogue(
       std::array{double{rows.scale()} * group.editor[*right].scale() / group.result.scale()});
-  if (!epilogue) return std::nullopt;
-  const auto [first, first_zero] = as_signed(group, left);
-  const auto [second, second_zero] = as_signed(group, *right);
-  return requantized_sums(group, ir::MatrixProduct{}, {first, second, first_zero, second_zero},
-                          *epilogue);
+  if (!epilogue || rows.shape[2] * kMaxMagnitude * kMaxMagnitude > INT32_MAX) return std::nullopt;
+  return requantized_sums(
+      group, ir::MatrixProduct{},
+      {*left, *right, zero_point_of(group, *left), zero_point_of(group, *right)}, *epilogue);
 }
 
 }  // namespace
 
 Joined join_products(const Group& group) {
-  const TensorId input = stored_form(group.editor, group.op.inputs[0]).value();
   const auto* convolution = as<ir::Convolution>(&group.op);
-  return convolution ? join_convolution(group, input, *convolution) : join_matrices(group, input);
+  return convolution ? join_convolution(group, *convolution) : join_matrices(group);
 }
 
 void find_fully_connected(Editor& editor) {

@@ -41,7 +41,8 @@ class Tabulator {
     std::vector<uint8_t> bytes(kEntries);
     std::iota(bytes.begin(), bytes.end(), 0);
     return Table{
-        id, {{}, tensor.type, {kEntries}, tensor.quantization, base::SharedBytes(std::move(bytes))}};
+        id,
+        {{}, tensor.type, {kEntries}, tensor.quantization, base::SharedBytes(std::move(bytes))}};
   }
 
   /// A constant as the evaluator is to see it beside the 256 values.
@@ -101,7 +102,8 @@ class Tabulator {
     if (const auto ends = as_clamp(table)) {
       id = requantized(editor_, origin, table.source, result, {{}, (*ends)[0], (*ends)[1]});
     } else if (!table.function && stored_form(editor_, quantize.inputs[0]) == table.source) {
-      id = requantized(editor_, origin, table.source, result, as<ir::Quantize>(&quantize)->epilogue);
+      id =
+          requantized(editor_, origin, table.source, result, as<ir::Quantize>(&quantize)->epilogue);
     }
     if (id) return *id;
     const TensorId entries =

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "compiler/rewrites/axes.h"
 #include "compiler/rewrites/patterns.h"
 #include "compiler/rewrites/rewrites.h"
 
@@ -13,8 +12,6 @@ bool only_reshapes(const Editor& editor, const Operator& op) {
   const ir::Tensor& output = editor[op.outputs[0]];
   if (!same_encoding(input, output) || input.elements() != output.elements()) return false;
   const ir::Node node({}, op);
-  if (const auto* transpose = node.as<ir::Transpose>())
-    return moves_nothing(input.shape, transpose->permutation);
   if (const auto* slice = node.as<ir::Slice>())
     return std::ranges::all_of(slice->step, [](int32_t step) { return step == 1; });
   return node.is_one_of<ir::Reshape, ir::Pad, ir::Tile, ir::Concatenate>() ||

@@ -13,16 +13,21 @@ void dequantize_constants(Editor& editor);
 /// Of operators that do the same to the same inputs, the first serves all.
 void merge_duplicates(Editor& editor);
 
-/// Chains of reshapes become one, and what moves no element becomes a Reshape or nothing.
+/// Chains of reshapes become one, and copies disappear.
 void merge_reshapes(Editor& editor);
 
-/// Leaves Transposes that move nothing for `merge_reshapes`.
+/// Each makes single operators of what exporters spell with many.
+void find_activations(Editor& editor);
+void find_normalizations(Editor& editor);
+void find_attention(Editor& editor);
+
+/// Chains of reshapes must have been merged.
 void cancel_transposes(Editor& editor);
 
 /// Pads, constant factors and offsets, and clamps become part of float layers.
 void fold_into_layers(Editor& editor);
-/// Clamps become part of quantised layers.
-void fold_stored_clamps(Editor& editor);
+/// Pads and clamps become part of quantised layers.
+void fold_into_quantized_layers(Editor& editor);
 
 // The steps that join quantised groups, in their order.
 void sink_dequantizes(Editor& editor);
@@ -31,5 +36,9 @@ void tabulate_functions(Editor& editor);
 void join_layers(Editor& editor);
 /// Of the quantised convolutions over one row of pixels that are reshaped to matrices.
 void find_fully_connected(Editor& editor);
+
+/// What needs no layer with multiply-adds goes first, and the conversions of results that no such
+/// layer needs go last. So the host's work at the model's edges interrupts no run on an NPU.
+void gather_edge_work(ir::Graph& graph);
 
 }  // namespace npuforge::compiler

@@ -91,7 +91,8 @@ class Sinker {
 
   View view_of(TensorId id) const {
     const Operator* op = editor_.producer(id);
-    if (!is_plain<ir::Transpose>(editor_, op)) return {id, identity_order(editor_[id].shape.size())};
+    if (!is_plain<ir::Transpose>(editor_, op))
+      return {id, identity_order(editor_[id].shape.size())};
     return {op->inputs[0], as<ir::Transpose>(op)->permutation, op};
   }
 
@@ -197,8 +198,8 @@ class Sinker {
   }
 
   bool sink_below(const Operator& op) {
-    const size_t count = as<ir::Concatenate>(&op) ? op.inputs.size()
-                                                  : std::max<size_t>(broadcast_operands(op), 1);
+    const size_t count =
+        as<ir::Concatenate>(&op) ? op.inputs.size() : std::max<size_t>(broadcast_operands(op), 1);
     const std::span operands = std::span(op.inputs).first(count);
     const ir::Tensor& result = editor_[op.outputs[0]];
     size_t rank = 0;
@@ -227,11 +228,27 @@ class Sinker {
   std::set<TensorId> needed_;  ///< read by an operator that stays
 };
 
+/// A Transpose that moves nothing is a Reshape. One after a Pad rises above it, so that the Pad
+/// meets the layer that can take it over.
+void settle(Editor& editor, const Operator& op) {
+  if (!is_plain<ir::Transpose>(editor, &op)) return;
+  const Order& order = as<ir::Transpose>(&op)->permutation;
+  const Operator* pad = editor.sole_producer(op.inputs[0]);
+  if (moves_nothing(editor[op.inputs[0]].shape, order)) {
+    editor.replace(op, reshaped(editor, op, op.inputs[0], editor[op.outputs[0]].shape));
+  } else if (is_plain<ir::Pad>(editor, pad)) {
+    Operator moved = *pad;
+    moved.operation = sunk(editor, *pad, inverse(order))->operation;
+    rewrite_on(editor, op, moved, repeat_on(editor, op, pad->inputs[0]));
+  }
+}
+
 }  // namespace
 
 void cancel_transposes(Editor& editor) {
   Sinker sinker(editor);
   editor.sweep([&](const Operator& op) { sinker.visit(op); });
+  editor.sweep([&](const Operator& op) { settle(editor, op); });
 }
 
 }  // namespace npuforge::compiler
