@@ -39,6 +39,10 @@ struct SampleFiles {
 std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
                                       std::span<const TensorInfo> inputs);
 
+/// What the files of the first sample among `paths` say of the inputs' shapes, for `LoadOptions`:
+/// an array has its own, and an image is a batch of one. A file that cannot be read says nothing.
+std::vector<std::vector<int32_t>> sample_shapes(std::span<const std::string> paths);
+
 /// Writes the file whole or not at all, and makes its folder if need be.
 void write_npy(const std::string& path, const TensorInfo& tensor, std::span<const uint8_t> bytes);
 

@@ -1,6 +1,7 @@
 // Reading and compiling models. Link npuforge::compile.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,17 @@ namespace npuforge {
 namespace ir {
 struct Graph;
 }
+
+struct LoadOptions {
+  /// For what an ONNX model leaves open: the whole shape of the input of that name, or the one size
+  /// of the dimensions of that name. The empty name stands for a model's only input.
+  std::map<std::string, std::vector<int32_t>> input_shapes;
+  /// Shapes of data for the first inputs, as from `sample_shapes`. They settle only what is still
+  /// open. An empty shape or a size of 0 says nothing.
+  std::vector<std::vector<int32_t>> sample_shapes;
+  /// Copies the model and its external data, so that their files may change afterwards.
+  bool copy_files = false;
+};
 
 struct CompileOptions {
   std::string target = "cpu";  ///< one of `targets()`
@@ -31,13 +43,16 @@ struct CompileOptions {
 /// A model that has been read and verified. Immutable and cheap to copy.
 class Model {
  public:
-  /// Reads a .tflite or a .tosa file. It stays mapped for as long as the Model or a Program of it
-  /// lives.
+  /// Reads a .tflite, .onnx or .tosa file. It stays mapped for as long as the Model or a Program of
+  /// it lives.
   static Model load(const std::string& path);
+  static Model load(const std::string& path, const LoadOptions& options);
   /// Copies the bytes of such a file. `name` stands for it in messages.
   static Model parse(std::span<const uint8_t> bytes, const std::string& name);
+  static Model parse(std::span<const uint8_t> bytes, const std::string& name,
+                     const LoadOptions& options);
 
-  /// "tflite" or "tosa"
+  /// "tflite", "onnx" or "tosa"
   const std::string& format() const { return format_; }
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;

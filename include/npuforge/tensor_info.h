@@ -22,6 +22,8 @@ struct TensorInfo {
   /// An int8 or int16 whose bits the model takes or gives as an unsigned number, since TOSA has no
   /// unsigned types.
   bool unsigned_bits = false;
+  /// If it holds an image, that is [batch, channels, rows, columns], as is usual in ONNX.
+  bool channels_first = false;
 
   /// The type that gives the bits their meaning.
   ElementType value_type() const;

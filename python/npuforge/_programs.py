@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -13,6 +13,7 @@ from npuforge._errors import Error, InputError
 from npuforge._tensors import Array, TensorInfo
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Shapes: TypeAlias = Mapping[str, int | Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -122,23 +123,34 @@ def per_channel(values: float | Sequence[float]) -> list[float]:
     return [float(value) for value in np.ravel(values)]
 
 
-def load(path: FilePath, *, cores: int = 1) -> Model | Program:
+def _sizes(name: str, shape: int | Sequence[int]) -> list[int]:
+    sizes = np.ravel(shape)
+    if sizes.dtype.kind not in "iu" or not all(1 <= size < 2**31 for size in sizes):
+        raise InputError(f"the sizes of '{name}' must be whole numbers from 1 up, not {shape!r}")
+    return [int(size) for size in sizes]
+
+
+def load(path: FilePath, *, cores: int = 1, input_shapes: Shapes | None = None) -> Model | Program:
     """Reads a model, or the Program in a .npuf or .rknn file.
 
-    `cores` picks a .rknn file's program for 1, 2 or 3 cores. The file is copied, so it may change
-    afterwards.
+    `cores` picks a .rknn file's program for 1, 2 or 3 cores. `input_shapes` settles what an ONNX
+    model leaves open, by the names of inputs or of dimensions: `{"input_ids": (1, 128)}` or
+    `{"batch": 1}`. The file is copied, so it may change afterwards.
     """
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
     if cores not in (1, 2, 3):
         raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    shapes = {name: _sizes(name, shape) for name, shape in (input_shapes or {}).items()}
+    if shapes and _native.Program.is_compiled(path):
+        raise InputError(f"{path}: a compiled program has its shapes; compile its model again")
     if _native.Program.is_rknn(path):
         return Program(_native.Program.load_rknn(path, 2**cores - 1 if cores > 1 else 0))
     if cores > 1:
         raise InputError(f"{path}: only a .rknn file has programs for several cores")
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
-    return Model(_native.Model.load(path), path)
+    return Model(_native.Model.load(path, shapes), path)
 
 
 def compile(

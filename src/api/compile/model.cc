@@ -9,9 +9,12 @@
 #include "compiler/compiler.h"
 #include "compiler/fusion.h"
 #include "compiler/placement.h"
+#include "compiler/simplify.h"
+#include "formats/onnx/importer.h"
 #include "formats/tflite/importer.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa_import/importer.h"
+#include "ir/verifier.h"
 #include "runtime/npuf.h"
 #include "targets/reference/evaluation.h"
 #include "targets/rockchip/compile/backend.h"
@@ -30,10 +33,33 @@ ir::Graph import_tosa(const base::SharedBytes& file) {
   }
 }
 
-ir::Graph import_model(const base::SharedBytes& file) {
-  if (tflite::is_tflite(file.view()))
-    return tflite::import_model(file, reference::evaluate_constants);
-  if (tosa::is_tosa(file.view())) return import_tosa(file);
+ir::Graph import_onnx(const base::SharedBytes& file, const std::string& path,
+                      const LoadOptions& options) {
+  ir::Graph graph =
+      compiler::simplify(onnx::import_model(file, {path, options.copy_files},
+                                            {options.input_shapes, options.sample_shapes},
+                                            reference::evaluate_constants),
+                         reference::evaluate_constants);
+  ir::verify(graph);
+  return graph;
+}
+
+/// Empty for a file that is no model. ONNX has no signature, so it comes last.
+std::string format_of(base::ByteView file) {
+  if (tflite::is_tflite(file)) return "tflite";
+  if (tosa::is_tosa(file)) return "tosa";
+  return onnx::is_onnx(file) ? "onnx" : "";
+}
+
+/// `path` is empty for bytes that come from no file.
+ir::Graph import_model(const base::SharedBytes& file, const std::string& path,
+                       const LoadOptions& options) {
+  const std::string format = format_of(file.view());
+  if (format == "onnx") return import_onnx(file, path, options);
+  if (!format.empty() && !options.input_shapes.empty())
+    base::reject("only an ONNX model leaves dimensions open; give no input shapes");
+  if (format == "tflite") return tflite::import_model(file, reference::evaluate_constants);
+  if (format == "tosa") return import_tosa(file);
   if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()))
     base::reject("this program is compiled already; give the model that it came from");
   if (file.empty()) base::reject("this file is empty; download or export the model again");
@@ -42,7 +68,8 @@ ir::Graph import_model(const base::SharedBytes& file) {
   std::ranges::replace_if(
       start, [](char character) { return character < ' ' || character > '~'; }, '.');
   base::reject(
-      "this is neither a TFLite model, nor a TOSA file of version 0.80 or later, nor a .npuf or "
+      "this is neither a TFLite model, nor an ONNX model, nor a TOSA file of version 0.80 or "
+      "later, nor a .npuf or "
       ".rknn program: it starts with \"{}\"",
       start);
 }
@@ -59,25 +86,50 @@ std::unique_ptr<compiler::Backend> make_backend(const CompileOptions& options) {
   return chip ? vivante::make_backend(*chip) : nullptr;
 }
 
-Model read_model(const base::SharedBytes& file, const std::string& name) {
-  return {name, std::make_shared<ir::Graph>(base::within(name, [&] { return import_model(file); })),
-          tosa::is_tosa(file.view()) ? "tosa" : "tflite"};
+Model read_model(const base::SharedBytes& file, const std::string& name, const std::string& path,
+                 const LoadOptions& options) {
+  ir::Graph graph = base::within(name, [&] { return import_model(file, path, options); });
+  return {name, std::make_shared<ir::Graph>(std::move(graph)), format_of(file.view())};
+}
+
+/// ONNX models that were converted from TensorFlow keep the few channels of a picture last.
+bool has_channels_first(const Model& model) {
+  constexpr int32_t kMostChannels = 4;
+  if (model.format() != "onnx") return false;
+  for (const ir::TensorId id : model.graph().inputs) {
+    const ir::Shape& shape = model.graph().tensors[id].shape;
+    if (shape.size() == 4) return shape[1] <= kMostChannels || shape[3] > kMostChannels;
+  }
+  return true;
+}
+
+std::vector<TensorInfo> describe_ports(const Model& model, std::span<const ir::TensorId> ids) {
+  std::vector<TensorInfo> ports = api::describe_ports(model.graph(), ids);
+  for (TensorInfo& port : ports) port.channels_first = has_channels_first(model);
+  return ports;
 }
 
 }  // namespace
 
-Model Model::load(const std::string& path) { return read_model(base::map_file(path), path); }
+Model Model::load(const std::string& path) { return load(path, {}); }
+
+Model Model::load(const std::string& path, const LoadOptions& options) {
+  const base::SharedBytes file = base::map_file(path);
+  return read_model(options.copy_files ? base::SharedBytes::copy_of(file.view()) : file, path, path,
+                    options);
+}
 
 Model Model::parse(std::span<const uint8_t> bytes, const std::string& name) {
-  return read_model(base::SharedBytes::copy_of(bytes), name);
+  return parse(bytes, name, {});
 }
 
-std::vector<TensorInfo> Model::inputs() const {
-  return api::describe_ports(*graph_, graph_->inputs);
+Model Model::parse(std::span<const uint8_t> bytes, const std::string& name,
+                   const LoadOptions& options) {
+  return read_model(base::SharedBytes::copy_of(bytes), name, "", options);
 }
-std::vector<TensorInfo> Model::outputs() const {
-  return api::describe_ports(*graph_, graph_->outputs);
-}
+
+std::vector<TensorInfo> Model::inputs() const { return describe_ports(*this, graph_->inputs); }
+std::vector<TensorInfo> Model::outputs() const { return describe_ports(*this, graph_->outputs); }
 std::vector<OperatorInfo> Model::operators() const {
   return api::describe(compiler::place(*graph_, nullptr));
 }
@@ -92,7 +144,7 @@ Program Model::compile(const CompileOptions& options) const {
       path_, [&] { return compiler::compile(*graph_, options.target, backend.get(), settings); }));
   program->image_mean = options.image_mean;
   program->image_deviation = options.image_deviation;
-  program->channels_first = format_ == "onnx";
+  program->channels_first = has_channels_first(*this);
   if (!options.image_mean.empty() || !options.image_deviation.empty())
     base::within(path_, [&] { runtime::verify(*program); });
   return Program(std::move(program));

@@ -69,7 +69,7 @@ float per_channel(const std::vector<float>& values, size_t channel, size_t chann
 /// The value that is stored for each pixel value of one channel.
 std::vector<float> pixel_table(const TensorInfo& input, const ImageOptions& options, size_t channel,
                                size_t channels) {
-  const bool is_float = input.type == ElementType::kFloat32;
+  const bool is_float = numeric::is_float(input.type);
   const bool is_default = options.mean.empty() && options.deviation.empty();
   const float mean = per_channel(options.mean, channel, channels, 0);
   const float deviation =
@@ -102,28 +102,31 @@ std::vector<float> pixel_table(const TensorInfo& input, const ImageOptions& opti
 std::vector<uint8_t> from_image(base::ByteView file, const TensorInfo& input,
                                 const ImageOptions& options) {
   ir::Shape shape = input.shape;
+  const bool is_planar = input.channels_first && shape.size() == 4;
+  if (is_planar) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
   if (shape.size() == 3) shape.push_back(1);
-  const bool is_float = input.type == ElementType::kFloat32;
+  const bool is_float = numeric::is_float(input.type);
   if (shape.size() != 4 || shape[0] != 1 || shape[3] == 2 || shape[3] > 4 ||
       !(is_float || numeric::is_8_bit(input.type))) {
     base::reject(
-        "this is an image, but the input '{}' is {}, not [1, rows, columns, 1, 3 or 4] of uint8, "
-        "int8 or "
-        "float32; give a .npy array instead",
-        input.name, input.type_and_shape());
+        "this is an image, but the input '{}' is {}, not {} of uint8, int8 or floats; give a "
+        ".npy array instead",
+        input.name, input.type_and_shape(),
+        is_planar ? "[1, 1, 3 or 4, rows, columns]" : "[1, rows, columns, 1, 3 or 4]");
   }
   const size_t channels = shape[3];
   const image::Image picture = image::resize(image::decode(file, shape[3]), shape[1], shape[2]);
+  const size_t pixels = picture.pixels.size() / channels;
+  const size_t size = size_of(input.type);
   std::vector<uint8_t> bytes(input.bytes());
   for (size_t channel = 0; channel < channels; ++channel) {
     const std::vector<float> table = pixel_table(input, options, channel, channels);
-    for (size_t i = channel; i < picture.pixels.size(); i += channels) {
-      const float value = table[picture.pixels[i]];
-      if (is_float) {
-        base::store(&bytes[i * sizeof(float)], value);
-      } else {
-        bytes[i] = static_cast<uint8_t>(static_cast<int>(value));
-      }
+    const std::vector<uint8_t> stored =
+        numeric::convert_values(ElementType::kFloat32, base::bytes_of(table), input.value_type());
+    for (size_t pixel = 0; pixel < pixels; ++pixel) {
+      const size_t place = is_planar ? channel * pixels + pixel : pixel * channels + channel;
+      const uint8_t* value = &stored[picture.pixels[pixel * channels + channel] * size];
+      std::copy_n(value, size, &bytes[place * size]);
     }
   }
   return bytes;

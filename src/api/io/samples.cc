@@ -3,6 +3,9 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "formats/image/image.h"
+#include "formats/npy/npy.h"
 #include "npuforge/io.h"
 
 namespace npuforge {
@@ -58,7 +61,31 @@ std::vector<SampleFiles> pair_by_name(std::span<const std::string> folders) {
   return samples;
 }
 
+/// Of a file, or of the first array or image in a folder.
+std::vector<int32_t> sample_shape(const std::string& path) {
+  try {
+    for (const fs::path& name : is_folder(path) ? files_under(path) : std::vector<fs::path>{path}) {
+      // Opening a pipe would end its writer's wait.
+      if (std::error_code unreadable; !fs::is_regular_file(name, unreadable)) continue;
+      const base::SharedBytes file = base::map_file(name);
+      if (npy::is_npy(file.view())) return npy::read(file).shape;
+      if (image::is_image(file.view())) return {1, 0, 0, 0};
+    }
+  } catch (const Error&) {
+    return {};  // reading it as an input says what is wrong
+  }
+  return {};
+}
+
 }  // namespace
+
+std::vector<std::vector<int32_t>> sample_shapes(std::span<const std::string> paths) {
+  constexpr size_t kMostInputs = 256;  // more paths are many samples of one input
+  std::vector<std::vector<int32_t>> shapes;
+  for (const std::string& path : paths.first(paths.size() > kMostInputs ? 1 : paths.size()))
+    shapes.push_back(sample_shape(path));
+  return shapes;
+}
 
 std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
                                       std::span<const TensorInfo> inputs) {

@@ -60,7 +60,9 @@ std::vector<TensorInfo> api::describe_ports(const runtime::Program& program,
   for (const runtime::Step& step : program.steps) {
     if (const auto* op = std::get_if<ir::Operator>(&step.work)) describer.note(*op);
   }
-  return describer.describe(program.tensors, ids);
+  std::vector<TensorInfo> ports = describer.describe(program.tensors, ids);
+  for (TensorInfo& port : ports) port.channels_first = program.channels_first;
+  return ports;
 }
 
 std::vector<OperatorInfo> api::describe(std::span<const runtime::SourceOperator> operators) {

@@ -45,7 +45,8 @@ struct AppArguments {
 struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
-  std::string target;  ///< empty: the chip of a compiled file, else cpu
+  std::vector<std::string> input_shapes;  ///< name=1,3,224,224
+  std::string target;                     ///< empty: the chip of a compiled file, else cpu
   std::string device = "auto";
   int threads = 0;
   int cores = 1;

@@ -111,7 +111,7 @@ void protect_inputs(const Arguments& arguments) {
 }
 
 Comparison measure(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model);
+  const Model model = load_model(arguments);
   Progress progress;
   return compare_files(
       model, arguments.inputs,

@@ -113,7 +113,7 @@ void inspect(const Arguments& arguments) {
   } else if (Program::is_compiled(arguments.model) || !arguments.target.empty()) {
     inspect_program(load_program(arguments), arguments.json);
   } else {
-    inspect_model(Model::load(arguments.model), arguments.json);
+    inspect_model(load_model(arguments), arguments.json);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <filesystem>
 
 #include "base/error.h"
@@ -18,7 +19,44 @@ Program load_rknn(const Arguments& arguments) {
       .program({.core_mask = arguments.cores == 1 ? 0 : (1U << arguments.cores) - 1});
 }
 
+/// "1,3,224,224" or "1x3x224x224", with or without brackets. Empty if it is neither.
+std::vector<int32_t> parse_sizes(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  std::vector<int32_t> sizes;
+  for (size_t start = 0; start <= text.size();) {
+    start = std::min(text.find_first_not_of(' ', start), text.size());
+    const size_t end = std::min(text.find_first_of(",x", start), text.size());
+    const auto [stop, error] =
+        std::from_chars(text.data() + start, text.data() + end, sizes.emplace_back());
+    if (error != std::errc() || stop != text.data() + end || sizes.back() < 1) return {};
+    start = end + 1;
+  }
+  return sizes;
+}
+
 }  // namespace
+
+LoadOptions load_options(const Arguments& arguments) {
+  LoadOptions options{.sample_shapes = sample_shapes(arguments.inputs)};
+  for (const std::string& text : arguments.input_shapes) {
+    // Names may hold colons, as TensorFlow's do, so only the last one can be a separator.
+    const size_t separator = text.find_last_of("=:");
+    const std::string name = separator == std::string::npos ? "" : text.substr(0, separator);
+    const std::vector<int32_t> sizes = parse_sizes(std::string_view(text).substr(separator + 1));
+    if (sizes.empty()) {
+      base::reject(
+          "--input-shape {}: give INPUT=1,3,224,224 or DIMENSION=128, with sizes from 1 up",
+          base::printable(text));
+    }
+    if (!options.input_shapes.emplace(name, sizes).second)
+      base::reject("--input-shape gives '{}' twice", base::printable(name));
+  }
+  return options;
+}
+
+Model load_model(const Arguments& arguments) {
+  return Model::load(arguments.model, load_options(arguments));
+}
 
 Program compile_model(const Arguments& arguments) {
   CompileOptions options;
@@ -28,7 +66,7 @@ Program compile_model(const Arguments& arguments) {
   options.cores = arguments.cores;
   options.image_mean = arguments.mean;
   options.image_deviation = arguments.deviation;
-  return Model::load(arguments.model).compile(options);
+  return load_model(arguments).compile(options);
 }
 
 Program load_program(const Arguments& arguments) {
@@ -45,6 +83,8 @@ Program load_program(const Arguments& arguments) {
   if (arguments.max_loop_iterations != 0)
     base::reject("{}: a compiled program has its limit on loops; compile its model again",
                  arguments.model);
+  if (!arguments.input_shapes.empty())
+    base::reject("{}: a compiled program has its shapes; compile its model again", arguments.model);
   Program program = is_rknn ? load_rknn(arguments) : Program::load(arguments.model);
   if (!arguments.target.empty() && arguments.target != program.target()) {
     throw Error(Error::Kind::kBadInput,

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "apps/cli/commands.h"
+#include "npuforge/model.h"
 #include "npuforge/session.h"
 
 namespace npuforge::cli {
+
+/// With the shapes of --input-shape, and then of the input files, for what the model leaves open.
+LoadOptions load_options(const Arguments& arguments);
+Model load_model(const Arguments& arguments);
 
 Program compile_model(const Arguments& arguments);
 

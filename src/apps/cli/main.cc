@@ -103,6 +103,7 @@ class CommandLine {
     CLI::App& parser = add_command(
         "compare", "Compare a target with the reference, and find the first wrong layer", compare);
     parser.add_option("MODEL", arguments_.model, "A model that is not compiled yet")->required();
+    add_input_shapes(parser);
     add_running_options(parser).description(
         "Arrays or images as for run, or folders of them; several inputs take one each");
     parser.add_option("--html", arguments_.html, "Also write the report as one page");
@@ -413,8 +414,9 @@ class CommandLine {
     CLI::App& parser = add_command(name, summary, command);
     parser
         .add_option("MODEL", arguments_.model,
-                    "A .tflite or .tosa model, or a .npuf or .rknn program")
+                    "A .tflite, .onnx or .tosa model, or a .npuf or .rknn program")
         ->required();
+    add_input_shapes(parser);
     parser
         .add_option("--cores", arguments_.cores,
                     "How many of the RK3588's cores to use (default: 1)")
@@ -424,6 +426,14 @@ class CommandLine {
                     "Of all loops of one run together (default: 1000000)")
         ->check(CLI::Range(1, INT32_MAX));
     return parser;
+  }
+
+  void add_input_shapes(CLI::App& parser) {
+    parser
+        .add_option("--input-shape", arguments_.input_shapes,
+                    "What an ONNX model leaves open: input_ids=1,128 or batch=1; may be repeated")
+        ->type_name("NAME=SIZES")
+        ->allow_extra_args(false);
   }
 
   void add_labels(CLI::App& parser) {

@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -32,12 +33,15 @@ Network read(const Path& path) {
 template <typename Network>
 nb::class_<Network> bind_network(nb::module_& module, const char* name) {
   nb::class_<Network> type(module, name);
-  type.def_static("load", read<Network>, Released());
   type.def("inputs", [](const Network& self) { return list_of(self.inputs(), describe); });
   type.def("outputs", [](const Network& self) { return list_of(self.outputs(), describe); });
   type.def("operators",
            [](const Network& self) { return list_of(self.operators(), describe_operator); });
   return type;
+}
+
+Model load_model(const Path& path, const std::map<std::string, std::vector<int32_t>>& shapes) {
+  return Model::load(path, {.input_shapes = shapes, .copy_files = true});
 }
 
 Program load_rknn(const Path& path, uint32_t core_mask) {
@@ -85,6 +89,7 @@ void run(Session& session, const nb::list& inputs, const nb::list& outputs) {
 
 void bind_programs(nb::module_& module) {
   bind_network<Program>(module, "Program")
+      .def_static("load", read<Program>, Released())
       .def_static("is_compiled", [](const Path& path) { return Program::is_compiled(path); })
       .def_static("is_rknn", [](const Path& path) { return RknnFile::is_rknn(path); })
       .def_static("load_rknn", load_rknn, Released())
@@ -98,6 +103,7 @@ void bind_programs(nb::module_& module) {
       .def("read_input", read_input_file);
 
   bind_network<Model>(module, "Model")
+      .def_static("load", load_model, Released())
       .def(
           "compile",
           [](const Model& self, const std::string& target) {

@@ -1,0 +1,188 @@
+#include "formats/onnx/builder.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "ir/shape_inference.h"
+#include "ir/verifier.h"
+#include "ir/weighted_layer.h"
+#include "numeric/values.h"
+
+namespace npuforge::onnx {
+namespace {
+
+constexpr uint64_t kFreeBytes = uint64_t{1} << 31;
+/// Four-bit weights become floats in a few steps, each of eight times their size.
+constexpr uint64_t kBytesPerFileByte = 64;
+constexpr size_t kMaxOperators = 1'000'000;
+
+/// A folded result may be this much larger than its operands, as when bytes become floats, plus as
+/// much as a table of positions or a mask takes.
+constexpr size_t kMaxGrowth = 8;
+constexpr size_t kTableBytes = 16 << 20;
+constexpr uint64_t kMaxFoldedMultiplyAdds = 1 << 25;
+
+}  // namespace
+
+void Builder::enter(std::string name, std::string type) {
+  node_name_ = std::move(name);
+  node_type_ = std::move(type);
+  first_of_node_ = graph_.tensors.size();
+}
+
+void Builder::name(Value& value, const std::string& name) {
+  value.name = name;
+  if (*value.id && **value.id >= first_of_node_) graph_.tensors[**value.id].name = name;
+}
+
+Value Builder::value_of(ir::Tensor tensor, std::optional<ir::TensorId> id) {
+  if (tensor.name.empty()) tensor.name = node_name_;
+  return {std::move(tensor), this, std::make_shared<std::optional<ir::TensorId>>(id)};
+}
+
+ir::TensorId Builder::add(ir::Tensor tensor) {
+  graph_.tensors.push_back(std::move(tensor));
+  return graph_.tensors.size() - 1;
+}
+
+Value Builder::input(ir::Tensor tensor) {
+  ir::verify(tensor);
+  graph_.inputs.push_back(add(tensor));
+  return value_of(std::move(tensor), graph_.inputs.back());
+}
+
+void Builder::output(const Value& value, const std::string& name) {
+  if (value.is_empty()) base::reject("it is empty, with the shape {}", ir::to_string(value.shape));
+  ir::TensorId id = place(value);
+  if (value.is_known() || std::ranges::count(graph_.inputs, id) != 0 ||
+      std::ranges::count(graph_.outputs, id) != 0) {
+    id = **emit(ir::Reshape{value.shape}, {value},
+                {name, value.type, value.shape, value.quantization})
+               .id;
+  }
+  graph_.tensors[id].name = name;
+  graph_.outputs.push_back(id);
+}
+
+Value Builder::constant(ir::Tensor tensor) {
+  Value value = value_of(std::move(tensor));
+  if (value.is_empty()) {
+    // The other dimensions are held to the usual limits, so that their products cannot overflow.
+    ir::Shape others = value.shape;
+    std::ranges::replace(others, 0, 1);
+    ir::element_count(others);
+    return value;
+  }
+  if (!value.is_constant()) base::reject("its shape {} has no data", ir::to_string(value.shape));
+  ir::verify(value);
+  return value;
+}
+
+Value Builder::constant(ElementType type, ir::Shape shape, std::span<const double> values) {
+  charge(values.size() * size_of(type));
+  std::vector<uint8_t> bytes(values.size() * size_of(type));
+  numeric::store_values(type, values.data(), values.size(), bytes.data());
+  return constant(
+      {.type = type, .shape = std::move(shape), .constant = base::SharedBytes(std::move(bytes))});
+}
+
+Value Builder::constant(std::span<const int64_t> list) {
+  charge(list.size_bytes());
+  return constant({.type = ElementType::kInt64,
+                   .shape = {bounded(std::ssize(list))},
+                   .constant = base::SharedBytes::copy_of(base::bytes_of(list))});
+}
+
+Value Builder::dequantized(ir::Tensor integers) {
+  ir::verify(integers);
+  Value value = value_of({integers.name, ElementType::kFloat32, integers.shape});
+  value.integers = std::make_shared<ir::Tensor>(std::move(integers));
+  return value;
+}
+
+ir::TensorId Builder::place(const Value& value) {
+  if (*value.id) return **value.id;
+  const ir::TensorId id = value.id->emplace(add(value));
+  if (value.integers) {
+    graph_.operators.push_back({.name = value.name,
+                                .operation = ir::Dequantize{},
+                                .inputs = {add(*value.integers)},
+                                .outputs = {id},
+                                .source_type = "DequantizeLinear"});
+  }
+  return id;
+}
+
+Value Builder::emit(ir::Operation operation, const std::vector<Value>& inputs, ir::Tensor result) {
+  if (graph_.operators.size() >= kMaxOperators)
+    base::reject("the model needs more than the limit of {} operators", kMaxOperators);
+  ir::Operator op{.name = node_name_, .operation = std::move(operation), .source_type = node_type_};
+  for (const Value& input : inputs) op.inputs.push_back(place(input));
+  const ir::TensorId id = op.outputs.emplace_back(add(result));
+  graph_.operators.push_back(std::move(op));
+  return value_of(std::move(result), id);
+}
+
+Value Builder::apply(ir::Operation operation, const std::vector<Value>& inputs,
+                     const ir::Tensor& like) {
+  std::vector<ir::Tensor> tensors;
+  ir::Operator op{.operation = std::move(operation)};
+  for (const Value& input : inputs) {
+    if (input.is_empty()) base::reject("'{}' is empty, which is not supported here", input.name);
+    op.inputs.push_back(tensors.size());
+    tensors.push_back(input);
+  }
+  op.outputs.push_back(tensors.size());
+  ir::Tensor& result = tensors.emplace_back(ir::Tensor{node_name_, like.type});
+  const ir::Node node(tensors, op);
+  result.shape = ir::infer_shape(node);
+  result.quantization = like.quantization;
+  ir::verify(result);
+  ir::verify(node);
+
+  if (std::ranges::all_of(inputs, &ir::Tensor::is_constant)) {
+    if (base::SharedBytes bytes = fold(node); !bytes.empty())
+      return value_of({node_name_, result.type, result.shape, {}, std::move(bytes)});
+  }
+  return emit(std::move(op.operation), inputs, std::move(result));
+}
+
+base::SharedBytes Builder::fold(const ir::Node& node) {
+  if (node.as<ir::Reshape>()) return node.input().constant;
+  // Windows can cost any amount of time.
+  const uint64_t multiply_adds = ir::multiply_adds(node);
+  if (multiply_adds > kMaxFoldedMultiplyAdds || node.is_one_of<ir::Pool2d, ir::AveragePool2d>() ||
+      node.as<ir::Attention>())
+    return {};
+  size_t operand_bytes = 0;
+  for (size_t i = 0; i < node.op().inputs.size(); ++i) operand_bytes += node.input(i).bytes();
+  if (node.output().bytes() > kMaxGrowth * operand_bytes + kTableBytes) return {};
+  const bool reads_a_part = node.is_one_of<ir::Slice, ir::Gather>();
+  charge(std::max(reads_a_part ? 0 : operand_bytes, node.output().bytes()) + multiply_adds);
+  base::SharedBytes result = evaluator_(node);
+  // Weights that were rearranged are seldom read from the file again.
+  if (constexpr size_t kLarge = 1 << 16; !reads_a_part && node.input().bytes() > kLarge)
+    base::release_pages(node.input().constant);
+  return result;
+}
+
+Value Builder::with_scale(const Value& value, const ir::Quantization& quantization) {
+  const ir::TensorId id = place(value);
+  ir::Quantization& present = graph_.tensors[id].quantization;
+  if (present.scales.empty() && std::ranges::count(graph_.inputs, id) != 0) present = quantization;
+  Value result = value;
+  result.quantization = quantization;
+  if (present.scales == quantization.scales && present.zero_points == quantization.zero_points)
+    return result;
+  return apply(ir::Reshape{value.shape}, {value}, result);
+}
+
+void Builder::charge(uint64_t bytes) {
+  const uint64_t limit = kFreeBytes + kBytesPerFileByte * file_bytes_;
+  if (bytes > limit - std::min(charged_, limit))
+    base::reject("the constants that the model computes pass the limit of {} bytes", limit);
+  charged_ += bytes;
+}
+
+}  // namespace npuforge::onnx
