@@ -11,7 +11,7 @@
 
 namespace npuforge::compiler {
 
-/// Consecutive operators that run on the NPU with no host work between them.
+/// Operators that run on the NPU with no host work between them, in the Graph's order.
 struct Partition {
   std::vector<uint32_t> operators;
   std::vector<ir::TensorId> inputs;   ///< activations that come from the host
@@ -24,6 +24,11 @@ class Backend {
 
   /// Why the NPU cannot run this operator, in a sentence for the user; nothing if it can.
   virtual std::optional<std::string> refusal(const ir::Node& node) const = 0;
+
+  /// Why one that it can run should still stay with its inputs, where those are all on the host.
+  virtual std::optional<std::string> refusal_to_start_a_run(const ir::Node& /*node*/) const {
+    return std::nullopt;
+  }
 
   /// Appends the steps that take the partition's inputs from host memory and leave its outputs
   /// there, with the buffers, tensors and relocations that they need. The program starts with the

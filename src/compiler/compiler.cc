@@ -17,7 +17,7 @@ void add_steps(const ir::Graph& graph, Backend* backend, const Options& options,
   const std::vector<Partition> partitions =
       find_partitions(graph, program.operators, options.keep_tensors);
   auto next = partitions.begin();
-  for (uint32_t index = 0; index < graph.operators.size(); ++index) {
+  for (const uint32_t index : order_operators(graph, program.operators, options.keep_tensors)) {
     if (!program.operators[index].on_npu) {
       program.steps.push_back({graph.operators[index], {index}});
     } else if (backend && next != partitions.end() && next->operators.front() == index) {

@@ -1,101 +1,162 @@
 #include "compiler/placement.h"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
-#include <utility>
 
 #include "ir/weighted_layer.h"
 
 namespace npuforge::compiler {
 namespace {
 
-bool has_multiply_adds(std::span<const runtime::SourceOperator> operators) {
-  return std::ranges::any_of(operators, [](const auto& op) { return op.multiply_adds != 0; });
+/// Host and NPU take turns, the host the even ones. Each operator gets the first turn of its side
+/// in which its inputs are there, so that an NPU's runs are as few as they can be.
+class Turns {
+ public:
+  Turns(const ir::Graph& graph, bool keep_order)
+      : keep_order_(keep_order || !graph.variables.empty() ||
+                    std::ranges::any_of(graph.operators,
+                                        [](const ir::Operator& op) {
+                                          return std::holds_alternative<ir::Label>(op.operation);
+                                        })),
+        of_tensor_(graph.tensors.size()) {}
+
+  uint32_t earliest(const ir::Operator& op, bool on_npu) const {
+    uint32_t turn = keep_order_ ? last_ : 0;
+    for (const ir::TensorId id : op.inputs) turn = std::max(turn, of_tensor_[id]);
+    return turn + (turn % 2 != static_cast<uint32_t>(on_npu) ? 1 : 0);
+  }
+
+  /// Operators come in the Graph's order.
+  uint32_t take(const ir::Operator& op, bool on_npu) {
+    last_ = earliest(op, on_npu);
+    for (const ir::TensorId id : op.outputs) of_tensor_[id] = last_;
+    return last_;
+  }
+
+  bool finds_an_input_on_the_npu(const ir::Operator& op) const {
+    const uint32_t turn = earliest(op, true);
+    return std::ranges::any_of(op.inputs, [&](ir::TensorId id) { return of_tensor_[id] == turn; });
+  }
+
+ private:
+  bool keep_order_;
+  std::vector<uint32_t> of_tensor_;
+  uint32_t last_ = 0;
+};
+
+std::vector<uint32_t> turns_of(const ir::Graph& graph,
+                               std::span<const runtime::SourceOperator> placement, bool isolate) {
+  Turns turns(graph, isolate);
+  std::vector<uint32_t> taken;
+  for (const ir::Operator& op : graph.operators)
+    taken.push_back(turns.take(op, placement[taken.size()].on_npu));
+  return taken;
 }
 
 /// An ADD between two CPU layers would cost two transfers and a step of accuracy, and save nothing.
-void return_crumbs_to_the_cpu(std::span<runtime::SourceOperator> placement) {
-  if (!has_multiply_adds(placement)) return;
-  for (auto first = placement.begin(); first != placement.end();) {
-    const auto end = std::find_if(first, placement.end(),
-                                  [&](const auto& op) { return op.on_npu != first->on_npu; });
-    const std::span run(std::exchange(first, end), end);
-    if (!run[0].on_npu || has_multiply_adds(run)) continue;
-    for (runtime::SourceOperator& op : run) {
-      op.on_npu = false;
-      op.reason =
-          "no layer next to it is on the NPU, and alone it would cost more in transfers than it "
-          "saves";
+void return_crumbs_to_the_cpu(const ir::Graph& graph,
+                              std::span<runtime::SourceOperator> placement) {
+  const std::vector<uint32_t> turns = turns_of(graph, placement, false);
+  // Operators of one turn that share an activation form a group, named by one of them.
+  std::vector<size_t> leader(placement.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto group_of = [&](size_t index) {
+    while (leader[index] != index) index = leader[index] = leader[leader[index]];
+    return index;
+  };
+  std::map<std::pair<ir::TensorId, uint32_t>, size_t> first_user;
+  for (size_t index = 0; index < placement.size(); ++index) {
+    for (const auto* ids : {&graph.operators[index].inputs, &graph.operators[index].outputs}) {
+      for (const ir::TensorId id : *ids) {
+        if (graph.tensors[id].is_constant()) continue;
+        const size_t first = first_user.try_emplace({id, turns[index]}, index).first->second;
+        leader[group_of(index)] = group_of(first);
+      }
     }
   }
-}
-
-/// Why an operator that the NPU could run is better left where its operands are. `on_device` has
-/// the results of the current run of NPU operators.
-std::string reason_to_stay(const ir::Node& node, const std::set<ir::TensorId>& on_device,
-                           bool has_layers) {
-  if (std::ranges::any_of(node.op().inputs,
-                          [&](ir::TensorId id) { return on_device.contains(id); }))
-    return "";
-  const bool is_float = numeric::is_float(node.output().type);
-  if (node.as<ir::Reshape>()) {
-    // Float layers come between reshapes, which must not cut a run of them.
-    const bool is_inside_a_run = is_float && !on_device.empty();
-    return is_inside_a_run ? "" : "its input is on the CPU, and a reshape gains nothing by moving";
+  std::vector<bool> has_multiply_adds(placement.size());
+  for (size_t index = 0; index < placement.size(); ++index) {
+    if (placement[index].multiply_adds != 0) has_multiply_adds[group_of(index)] = true;
   }
-  if (!is_float || !has_layers || ir::multiply_adds(node) != 0) return "";
-  return "its operands are on the CPU, where it keeps float32's range and saves a transfer";
+  for (size_t index = 0; index < placement.size(); ++index) {
+    if (!placement[index].on_npu || has_multiply_adds[group_of(index)]) continue;
+    placement[index].on_npu = false;
+    placement[index].reason =
+        "no layer next to it is on the NPU, and alone it would cost more in transfers than it "
+        "saves";
+  }
 }
 
 }  // namespace
 
 std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend* backend) {
   std::vector<runtime::SourceOperator> placement;
-  std::set<ir::TensorId> on_device;  // results of the current run of NPU operators
-  const bool has_layers = std::ranges::any_of(graph.operators, [&](const ir::Operator& op) {
-    return ir::multiply_adds({graph.tensors, op}) != 0;
-  });
   for (const ir::Operator& op : graph.operators) {
-    const ir::Node node(graph.tensors, op);
-    runtime::SourceOperator& placed = placement.emplace_back(runtime::SourceOperator{
-        .name = op.name,
-        .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
-        .multiply_adds = ir::multiply_adds(node)});
-    if (backend && !node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
+    placement.push_back(
+        {.name = op.name,
+         .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
+         .multiply_adds = ir::multiply_adds(ir::Node(graph.tensors, op))});
+  }
+  const bool has_multiply_adds =
+      std::ranges::any_of(placement, [](const auto& op) { return op.multiply_adds != 0; });
+
+  Turns turns(graph, false);
+  for (size_t index = 0; backend && index < placement.size(); ++index) {
+    const ir::Node node(graph.tensors, graph.operators[index]);
+    runtime::SourceOperator& placed = placement[index];
+    if (!node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
       placed.reason = backend->refusal(node).value_or("");
-      if (placed.reason.empty()) placed.reason = reason_to_stay(node, on_device, has_layers);
+      if (placed.reason.empty() && !turns.finds_an_input_on_the_npu(node.op())) {
+        if (node.as<ir::Reshape>()) {
+          placed.reason = "its input is on the CPU, and a reshape gains nothing by moving";
+        } else if (has_multiply_adds) {
+          placed.reason = backend->refusal_to_start_a_run(node).value_or("");
+        }
+      }
       placed.on_npu = placed.reason.empty();
     }
-    if (placed.on_npu) {
-      if (!node.as<ir::Reshape>() || on_device.contains(op.inputs[0]))
-        on_device.insert(op.outputs.begin(), op.outputs.end());
-    } else {
-      on_device.clear();
-      for (const ir::TensorId id : op.inputs)
-        placed.weight_bytes += graph.tensors[id].constant.size();
-    }
+    turns.take(node.op(), placed.on_npu);
   }
-  return_crumbs_to_the_cpu(placement);
+  if (backend && has_multiply_adds) return_crumbs_to_the_cpu(graph, placement);
+  for (size_t index = 0; index < placement.size(); ++index) {
+    if (placement[index].on_npu) continue;
+    for (const ir::TensorId id : graph.operators[index].inputs)
+      placement[index].weight_bytes += graph.tensors[id].constant.size();
+  }
   return placement;
+}
+
+std::vector<uint32_t> order_operators(const ir::Graph& graph,
+                                      std::span<const runtime::SourceOperator> placement,
+                                      bool isolate) {
+  const std::vector<uint32_t> turns = turns_of(graph, placement, isolate);
+  std::vector<uint32_t> order(turns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t index) { return turns[index]; });
+  return order;
 }
 
 std::vector<Partition> find_partitions(const ir::Graph& graph,
                                        std::span<const runtime::SourceOperator> placement,
                                        bool isolate) {
   std::vector<Partition> partitions;
-  for (uint32_t index = 0; index < placement.size(); ++index) {
-    if (!placement[index].on_npu) continue;
-    if (isolate || index == 0 || !placement[index - 1].on_npu) partitions.emplace_back();
-    partitions.back().operators.push_back(index);
+  // For each tensor, how many partitions have ended when it is last read.
+  std::vector<size_t> last_read(graph.tensors.size());
+  bool is_open = false;
+  for (const uint32_t index : order_operators(graph, placement, isolate)) {
+    const bool on_npu = placement[index].on_npu;
+    if (on_npu && (isolate || !is_open)) partitions.emplace_back();
+    if (on_npu) partitions.back().operators.push_back(index);
+    is_open = on_npu;
+    for (const ir::TensorId id : graph.operators[index].inputs)
+      last_read[id] = partitions.size() - (on_npu ? 1 : 0);
   }
+  for (const ir::TensorId id : graph.outputs) last_read[id] = SIZE_MAX;
 
-  std::vector<size_t> last_reader(graph.tensors.size());
-  for (size_t index = 0; index < graph.operators.size(); ++index) {
-    for (const ir::TensorId id : graph.operators[index].inputs) last_reader[id] = index;
-  }
-  for (const ir::TensorId id : graph.outputs) last_reader[id] = SIZE_MAX;
-
-  for (Partition& partition : partitions) {
+  for (size_t number = 0; number < partitions.size(); ++number) {
+    Partition& partition = partitions[number];
     std::set<ir::TensorId> present;
     for (const uint32_t index : partition.operators) {
       const ir::Operator& op = graph.operators[index];
@@ -106,8 +167,7 @@ std::vector<Partition> find_partitions(const ir::Graph& graph,
       }
       for (const ir::TensorId id : op.outputs) {
         present.insert(id);
-        if (isolate || last_reader[id] > partition.operators.back())
-          partition.outputs.push_back(id);
+        if (isolate || last_read[id] > number) partition.outputs.push_back(id);
       }
     }
   }

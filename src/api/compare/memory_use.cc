@@ -63,8 +63,15 @@ void trace_memory(const runtime::Program& program, Comparison& comparison) {
   };
 
   std::vector<size_t> layer_of_job;
-  for (size_t layer = 0; layer < program.operators.size(); ++layer)
-    layer_of_job.insert(layer_of_job.end(), program.operators[layer].jobs, layer);
+  std::vector<bool> is_counted(program.operators.size());
+  for (const runtime::Step& step : program.steps) {
+    if (!std::holds_alternative<runtime::DeviceJob>(step.work)) continue;
+    for (const uint32_t layer : step.sources) {
+      if (!is_counted[layer])
+        layer_of_job.insert(layer_of_job.end(), program.operators[layer].jobs, layer);
+      is_counted[layer] = true;
+    }
+  }
   size_t jobs = 0;
 
   for (const Range& input : ranges_of(program, program.inputs))

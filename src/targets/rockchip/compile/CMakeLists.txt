@@ -6,5 +6,8 @@ npuforge_library(rockchip_compile
     float_chain.cc float_convolutions.cc float_elementwise.cc float_layers.cc float_limits.cc
     float_operands.cc float_products.cc
 
-    int8_layers.cc
+    convolution_works.cc copies.cc movement.cc movement_limits.cc
+
+    int8_arithmetic.cc int8_average.cc int8_epilogue.cc int8_layers.cc int8_pointwise.cc
+    int8_weighted.cc
   DEPENDS npuforge::rockchip_hw npuforge::compiler)

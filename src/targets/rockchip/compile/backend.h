@@ -7,6 +7,7 @@
 
 namespace npuforge::rockchip::compile {
 
+/// Serves one compilation.
 std::unique_ptr<compiler::Backend> make_backend(const TilingOptions& options);
 
 }  // namespace npuforge::rockchip::compile

@@ -1,17 +1,163 @@
 #include "targets/rockchip/compile/int8_layers.h"
 
-#include "base/error.h"
+#include <algorithm>
+
+#include "targets/rockchip/compile/convolution_works.h"
+#include "targets/rockchip/compile/copies.h"
+#include "targets/rockchip/compile/int8_average.h"
+#include "targets/rockchip/compile/int8_pointwise.h"
+#include "targets/rockchip/compile/int8_weighted.h"
 
 namespace npuforge::rockchip::compile {
+namespace {
 
-const Limits& int8_limits() {
-  static constexpr Limits kLimits{[](const ir::Operation& /*operation*/) { return 0U; },
-                                  "the NPU has no task for this operator"};
-  return kLimits;
+enum Kinds : uint8_t {
+  kWeighted = 1,
+  kAverage = 2,
+  kBinary = 4,
+  kScaling = 8,
+  kFunction = 16,
+  kUnfused = 32,  ///< TOSA's bare convolution
+  kAll = kWeighted | kAverage | kBinary | kScaling | kFunction,
+};
+
+template <typename... Operations>
+bool is_one_of(const ir::Operation& operation) {
+  return (std::holds_alternative<Operations>(operation) || ...);
 }
 
-void lower_int8(const ir::Node& node, Lowering& /*lowering*/) {
-  base::reject("the NPU has no task for {}", ir::name_of(node.op().operation));
+uint32_t kind_of(const ir::Operation& operation) {
+  if (is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected>(operation)) return kWeighted;
+  if (is_one_of<ir::AveragePool2d, ir::Mean>(operation)) return kAverage;
+  if (const auto* pool = std::get_if<ir::Pool2d>(&operation)) return pool->average ? kAverage : 0;
+  if (is_one_of<ir::Add, ir::Combine>(operation)) return kBinary;
+  if (is_one_of<ir::Quantize, ir::Requantize>(operation)) return kScaling;
+  if (is_one_of<ir::Convolution>(operation)) return kUnfused;
+  const auto* elementwise = std::get_if<ir::Elementwise>(&operation);
+  const bool clamps = elementwise && elementwise->function == ir::Function::kClamp;
+  return clamps || is_one_of<ir::Map, ir::Lookup>(operation) ? kFunction : 0;
+}
+
+Violation describe_types(const ir::Node& node) {
+  return fmt::format("{} to {}", name_of(node.input().type), name_of(node.output().type));
+}
+
+Violation has_8_bits(const ir::Node& node) {
+  if (numeric::is_8_bit(node.input().type) && numeric::is_8_bit(node.output().type))
+    return std::nullopt;
+  return describe_types(node);
+}
+
+Violation has_constant_parameters(const ir::Node& node) {
+  for (size_t i = 1; i < node.op().inputs.size(); ++i) {
+    if (!node.input(i).is_constant()) return fmt::format("'{}'", node.input(i).name);
+  }
+  return std::nullopt;
+}
+
+Violation has_usual_factors(const ir::Node& node) {
+  const std::vector<double> factors = factors_of(node);
+  const double largest = factors.empty() ? 1 : std::ranges::max(factors);
+  return unless(largest <= kLargestFactor, "{:.3g}", largest);
+}
+
+Violation has_one_factor(const ir::Node& node) {
+  const size_t count = factors_of(node).size();
+  return unless(count == 1, "{}", count);
+}
+
+Violation has_a_small_kernel(const ir::Node& node) {
+  if (const auto layer = ir::WeightedLayer::of(node)) return has_a_small_window(layer->window);
+  const Average average = *Average::of(node);
+  return average.is_global() ? std::nullopt : has_a_small_window(average.window);
+}
+
+Violation fits_the_buffer(const ir::Node& node) {
+  return has_room_in_the_cbuf(outline_of(*ir::WeightedLayer::of(node)));
+}
+
+Violation has_few_enough_weights(const ir::Node& node) {
+  const int64_t bytes = Filter::of(outline_of(*ir::WeightedLayer::of(node))).bytes();
+  return unless(bytes <= kMostTensorBytes, "{}", bytes);
+}
+
+Violation averages_pixels(const ir::Node& node) {
+  const auto* mean = node.as<ir::Mean>();
+  if (!mean || Average::of(node)) return std::nullopt;
+  return fmt::format("axes {} of {}", ir::to_string(mean->axes), ir::to_string(node.input().shape));
+}
+
+Violation has_little_padding(const ir::Node& node) {
+  const auto [rows, columns] = Average::of(node)->window;
+  const auto holds = [](const kernels::WindowAxis& axis) {
+    const int64_t after = axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input;
+    return axis.dilation == 1 && axis.pad_before >= 0 &&
+           std::max<int64_t>(axis.pad_before, after) <= std::min(axis.taps - 1, 3);
+  };
+  return unless(holds(rows) && holds(columns), "{}x{} before a window of {}x{}", rows.pad_before,
+                columns.pad_before, rows.taps, columns.taps);
+}
+
+Violation adds_or_multiplies(const ir::Node& node) {
+  if (binary_of(node)) return std::nullopt;
+  const ir::Combine::Rule rule = node.as<ir::Combine>()->rule;
+  if (rule == ir::Combine::Rule::kQuotient) return "a quotient";
+  return rule == ir::Combine::Rule::kLeakyProduct ? "PRELU" : "a squared difference";
+}
+
+Violation adds_accurately(const ir::Node& node) {
+  const double error = binary_of(node)->worst_error();
+  return unless(error < 0.5, "up to {:.1f} steps before rounding", error);
+}
+
+Violation broadcasts_images(const ir::Node& node) {
+  const ir::Shape& shape = node.output().shape;
+  const bool is_plain =
+      is_unary(node) ||
+      std::min(node.input(0).elements(), node.input(1).elements()) == node.output().elements();
+  return unless(is_plain || shape.size() <= 4, "{} and {}", ir::to_string(node.input(0).shape),
+                ir::to_string(node.input(1).shape));
+}
+
+constexpr auto kLimits = std::to_array<Limit>({
+    {kUnfused, describe_types,
+     "a TOSA convolution must be an int8 CONV2D or DEPTHWISE_CONV2D with constant parameters, read "
+     "only by a RESCALE to int8, and unable to overflow"},
+    {kAll, has_8_bits, "integers must have 8 bits on both sides of a layer",
+     "Quantise to uint8 or int8"},
+    {kAll, has_small_tensors, kSmallTensors},
+    {kAverage | kFunction, has_constant_parameters,
+     "tables, bounds and zero points must be constants"},
+    {kAll, has_usual_factors, "one step of an input or a sum may be at most 4,096 of the output"},
+    {kScaling, has_one_factor, "a requantisation by itself must have one factor for all channels"},
+    {kAverage, averages_pixels,
+     "a mean must be over one dimension or two adjacent ones, and not over the last"},
+    {kAverage, has_little_padding,
+     "an average may have 3 pixels of padding, and fewer than its window has"},
+    {kWeighted | kAverage, has_a_small_kernel, kSmallWindow, "A global average may have any size"},
+    {kWeighted, fits_the_buffer, kRoomInTheCbuf},
+    {kWeighted, has_few_enough_weights,
+     "weights may take 256 MiB, once a depth multiplier is expanded to a full convolution"},
+    {kBinary, adds_or_multiplies, "two tensors can only be added, subtracted or multiplied"},
+    {kBinary, adds_accurately,
+     "15-bit multipliers must match a sum's input scales to within half a step of the output",
+     "Only an output far finer than its inputs fails this"},
+    {kBinary, broadcasts_images, "only tensors of up to four dimensions broadcast"},
+});
+
+}  // namespace
+
+const Limits& int8_limits() {
+  static constexpr Limits kTable{kind_of, "no mode of the NPU is known to compute this on integers",
+                                 kLimits};
+  return kTable;
+}
+
+void lower_int8(const ir::Node& node, Lowering& lowering) {
+  const uint32_t kind = kind_of(node.op().operation);
+  if (kind == kWeighted) return lower_weighted(node, lowering);
+  if (kind == kAverage) return lower_average(node, lowering);
+  if (!lower_residual(node, lowering)) lower_pointwise(node, lowering);
 }
 
 }  // namespace npuforge::rockchip::compile

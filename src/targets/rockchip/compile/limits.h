@@ -42,4 +42,9 @@ struct Limits {
   std::optional<std::string> find_broken(const ir::Node& node) const;
 };
 
+constexpr int64_t kMostTensorBytes = int64_t{1} << 28;
+Violation has_small_tensors(const ir::Node& node);
+constexpr std::string_view kSmallTensors =
+    "a tensor may take 256 MiB, with the channels of each pixel padded to 16 bytes";
+
 }  // namespace npuforge::rockchip::compile

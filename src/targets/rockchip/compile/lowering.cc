@@ -7,8 +7,18 @@
 
 namespace npuforge::rockchip::compile {
 
-Lowering::Lowering(const ir::Graph& graph, const compiler::Partition& partition, Schedule& schedule)
-    : graph_(graph), partition_(partition), schedule_(schedule) {
+std::vector<GraphUse> GraphUse::of(const ir::Graph& graph) {
+  std::vector<GraphUse> uses(graph.tensors.size());
+  for (const ir::Operator& op : graph.operators) {
+    for (const ir::TensorId id : op.inputs) uses[id].readers.push_back(&op);
+    for (const ir::TensorId id : op.outputs) uses[id].writer = &op;
+  }
+  return uses;
+}
+
+Lowering::Lowering(const ir::Graph& graph, std::span<const GraphUse> uses,
+                   const compiler::Partition& partition, Schedule& schedule)
+    : graph_(graph), uses_(uses), partition_(partition), schedule_(schedule) {
   for (const uint32_t index : partition.operators) {
     const ir::Operator& op = graph.operators[index];
     for (const ir::TensorId id : op.inputs) places_[id].readers.push_back(&op);
@@ -107,6 +117,10 @@ const ir::Operator* Lowering::sole_reader(ir::TensorId id) const {
 }
 
 const ir::Operator* Lowering::writer(ir::TensorId id) const { return places_.at(id).writer; }
+
+const std::vector<const ir::Operator*>& Lowering::readers(ir::TensorId id) const {
+  return places_.at(id).readers;
+}
 
 bool Lowering::is_ready(ir::TensorId id) const {
   const Place& place = places_.at(id);

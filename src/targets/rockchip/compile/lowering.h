@@ -9,10 +9,20 @@
 
 namespace npuforge::rockchip::compile {
 
+/// Of a tensor in the whole Graph.
+struct GraphUse {
+  const ir::Operator* writer = nullptr;
+  std::vector<const ir::Operator*> readers;  ///< once for each time that they name it
+
+  /// One for each tensor.
+  static std::vector<GraphUse> of(const ir::Graph& graph);
+};
+
 class Lowering {
  public:
-  /// All three must outlive it.
-  Lowering(const ir::Graph& graph, const compiler::Partition& partition, Schedule& schedule);
+  /// All four must outlive it.
+  Lowering(const ir::Graph& graph, std::span<const GraphUse> uses,
+           const compiler::Partition& partition, Schedule& schedule);
 
   /// Calls `lower` for each operator, and downloads the partition's outputs.
   void run(void (*lower)(const ir::Node&, Lowering&));
@@ -49,10 +59,17 @@ class Lowering {
   const ir::Operator* sole_reader(ir::TensorId id) const;
   /// The operator of this partition that makes it, if there is one.
   const ir::Operator* writer(ir::TensorId id) const;
+  /// Those of this partition, in their order.
+  const std::vector<const ir::Operator*>& readers(ir::TensorId id) const;
+  /// Whether anything after this partition needs it.
+  bool is_output(ir::TensorId id) const { return places_.at(id).is_output; }
+  const GraphUse& use_in_graph(ir::TensorId id) const { return uses_[id]; }
   /// Whether `features` can be asked for it by now.
   bool is_ready(ir::TensorId id) const;
   /// A later operator has become a part of the current one, which defines its output.
   void absorb(const ir::Operator& op);
+  /// The works that follow are this operator's.
+  void serve(const ir::Operator& op) { schedule_.serve(&op - graph_.operators.data()); }
 
  private:
   struct Place {
@@ -65,6 +82,7 @@ class Lowering {
   };
 
   const ir::Graph& graph_;
+  std::span<const GraphUse> uses_;
   const compiler::Partition& partition_;
   Schedule& schedule_;
   std::map<ir::TensorId, Place> places_;

@@ -64,6 +64,10 @@ std::vector<Work> share_out(const Work& work, int32_t cores) {
 CbufPlan plan_tiles(const Work& work, const TilingOptions& options) {
   Extent most{std::min(options.most_rows, kMostSide), std::min(options.most_columns, kMostSide),
               kMostChannels};
+  // A gap between rows that no field holds leaves each row to itself.
+  for (const Cube& cube : cubes_of(work)) {
+    if (cube.row_pitch > dpu::row_skip.value(~uint32_t{0}) * cube.pixel_bytes()) most.rows = 1;
+  }
   if (const auto* convolution = std::get_if<Convolution>(&work)) {
     if (convolution->input.packed) most.columns = kMostSide;  // such rows cannot be cut
     const std::optional<CbufPlan> plan = plan_cbuf(*convolution, most);

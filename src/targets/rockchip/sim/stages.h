@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "kernels/tiled_convolution.h"
+#include "targets/rockchip/hw/rounding.h"
 #include "targets/rockchip/sim/core_state.h"
 #include "targets/rockchip/sim/cube.h"
-#include "targets/rockchip/sim/rounding.h"
 
 namespace npuforge::rockchip {
 
