@@ -122,7 +122,8 @@ struct Operand {
         source = scaling->first;
         scale *= scaling->second;
       } else if (as<ir::Reshape>(op) || as<ir::Transpose>(op)) {
-        source = moves.emplace_back(op)->inputs[0];
+        moves.insert(moves.begin(), op);
+        source = op->inputs[0];
       } else {
         break;
       }
@@ -131,14 +132,13 @@ struct Operand {
 
   TensorId unscaled(Editor& editor) const {
     TensorId id = source;
-    for (auto move = moves.rbegin(); move != moves.rend(); ++move)
-      id = repeat_on(editor, **move, id);
+    for (const Operator* move : moves) id = repeat_on(editor, *move, id);
     return id;
   }
 
   TensorId source;
   float scale = 1;
-  std::vector<const Operator*> moves;  ///< the last first
+  std::vector<const Operator*> moves;
 };
 
 /// Replaces one pattern. Its products have a matrix for each batch and head.
@@ -186,13 +186,12 @@ class Fusion {
       const ir::Shape& shape = editor_[op->outputs[0]].shape;
       if (shape.size() >= 4) return shape[shape.size() - 3];
     }
+    int32_t heads = 1;
     for (const Operator* move : queries_.moves) {
-      if (!as<ir::Transpose>(move)) continue;
       const ir::Shape& shape = editor_[move->outputs[0]].shape;
-      const int32_t heads = shape.size() >= 3 ? shape[shape.size() - 3] : 1;
-      return matrices % heads == 0 ? heads : 1;
+      if (as<ir::Transpose>(move) && shape.size() >= 3) heads = shape[shape.size() - 3];
     }
-    return 1;
+    return matrices % heads == 0 ? heads : 1;
   }
 
   TensorId emit(const Operator& origin, ir::Operation operation, std::vector<TensorId> inputs) {

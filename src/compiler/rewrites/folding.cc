@@ -167,7 +167,7 @@ std::optional<size_t> varying_operand(const Editor& editor, const Operator& op) 
 void pass_reshape(Editor& editor, const Operator& op) {
   const std::optional<size_t> operand = varying_operand(editor, op);
   const Operator* reshape = operand ? editor.sole_producer(op.inputs[*operand]) : nullptr;
-  if (!as<ir::Reshape>(reshape) || !is_float32(editor, op)) return;
+  if (!reshape || !as<ir::Reshape>(reshape) || !is_float32(editor, op)) return;
   const ir::Tensor& result = editor[op.outputs[0]];
   const ir::Shape& image = editor[reshape->inputs[0]].shape;
   if (image.size() != 4 || result.shape.empty() || image.back() != result.shape.back()) return;
