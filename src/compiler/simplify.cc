@@ -15,7 +15,7 @@ constexpr Rewrite kLayout[] = {merge_reshapes, cancel_transposes, merge_reshapes
 constexpr Rewrite kFolding[] = {find_normalizations, fold_into_layers, merge_reshapes};
 constexpr Rewrite kJoining[] = {sink_dequantizes, raise_quantizes, merge_duplicates,
                                 tabulate_functions, join_layers};
-constexpr Rewrite kFinishing[] = {fold_into_quantized_layers, find_fully_connected,
+constexpr Rewrite kFinishing[] = {sink_dequantizes, fold_into_quantized_layers, find_fully_connected,
                                   dequantize_constants, merge_duplicates};
 
 ir::Graph rewritten(ir::Graph graph, const ir::Evaluator& evaluator,

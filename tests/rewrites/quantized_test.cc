@@ -45,12 +45,14 @@ class Groups : public LiteralGraph {
   }
 
   /// Of either type. A negative axis gives one scale. Zero points differ by up to `spread`.
-  Id weights(const ir::Shape& shape, int32_t axis, int spread = 0) {
+  Id weights(const ir::Shape& shape, int32_t axis, int spread = 0,
+             std::array<double, 2> scales = {0.001, 0.003}) {
     ir::Tensor stored{.type = random_.one_of({kInt8, kUint8}), .shape = shape};
     stored.quantization.axis = std::max(axis, 0);
     const int32_t middle = numeric::lowest_8_bit(stored.type) + random_.between(120, 130);
     for (int32_t i = 0; i < (axis < 0 ? 1 : shape[axis]); ++i) {
-      stored.quantization.scales.push_back(static_cast<float>(random_.magnitude(0.001, 0.003)));
+      stored.quantization.scales.push_back(
+          static_cast<float>(random_.magnitude(scales[0], scales[1])));
       stored.quantization.zero_points.push_back(middle + (i % 2) * spread);
     }
     stored.constant = base::SharedBytes(random_.bytes(stored.bytes()));
@@ -124,6 +126,17 @@ TEST(QuantizedGroups, MatrixProductsWithWeights) {
     const Id result =
         graph.project(rows, graph.weights({4, 1, 1, 9}, 0), graph.random_constant({4}));
     EXPECT_THAT(graph.check(graph.maybe_clamp(result)), ElementsAre("FULLY_CONNECTED"));
+  });
+}
+
+TEST(QuantizedGroups, ABiasAtTheEndOfInt32LeavesRoomForTheProducts) {
+  for_all_groups([](Groups& graph, Random& random) {
+    const ir::Tensor input = graph.encoding();
+    const float scale = 1e-9F / input.scale();
+    const Id weights = graph.weights({4, 1, 1, 64}, -1, 0, {scale, scale});
+    const Id bias = graph.scalar(random.one_of({-1.0F, 1.0F}) * 1e-9F * 0x1p31F);
+    EXPECT_THAT(graph.check(graph.project(graph.real_input({8, 64}, input), weights, bias)),
+                ElementsAre("FULLY_CONNECTED"));
   });
 }
 

@@ -36,8 +36,9 @@ std::optional<std::vector<TensorId>> stored_alike(const Editor& editor, const Op
   std::vector<TensorId> parts;
   for (const TensorId id : op.inputs) {
     const std::optional<TensorId> part = stored_form(editor, id);
-    if (!part || !same_encoding(editor[parts.emplace_back(*part)], editor[parts[0]]))
-      return std::nullopt;
+    if (!part) return std::nullopt;
+    parts.push_back(*part);
+    if (!same_encoding(editor[*part], editor[parts[0]])) return std::nullopt;
   }
   return parts;
 }

@@ -5,7 +5,6 @@
 #include "compiler/rewrites/patterns.h"
 #include "compiler/rewrites/quantized_layers.h"
 #include "compiler/rewrites/rewrites.h"
-#include "ir/constant_parameters.h"
 
 namespace npuforge::compiler {
 namespace {
@@ -44,27 +43,30 @@ class Weights {
         shared ? zero_points[0] + type_offset(tensor_.type, type) : type_offset(kInt8, type);
     std::vector<uint8_t> bytes(tensor_.constant.size());
     bool fits = true;
-    for_each([&](size_t index, size_t /*channel*/, int32_t steps) {
-      bytes[index] = static_cast<uint8_t>(steps + zero_point);
-      fits = fits && numeric::value_of_byte(bytes[index], type) == steps + zero_point;
-    });
+    for (int32_t channel = 0; channel < channels(); ++channel) {
+      for_each_in(channel, [&](size_t index, int32_t steps) {
+        bytes[index] = static_cast<uint8_t>(steps + zero_point);
+        fits = fits && numeric::value_of_byte(bytes[index], type) == steps + zero_point;
+      });
+    }
     std::ranges::fill(zero_points, zero_point);
     tensor_.type = type;
     tensor_.constant = base::SharedBytes(std::move(bytes));
     return fits;
   }
 
-  /// For each channel, a bound on the magnitude of its sum of products.
-  std::vector<int64_t> largest_sums() const {
-    const int64_t taps = tensor_.elements() / channels();
-    const int64_t any_weights = taps * kMaxMagnitude * kMaxMagnitude;
-    const bool is_small = any_weights < INT32_MAX / 2;
-    std::vector<int64_t> sums(channels(), is_small ? any_weights : 0);
-    if (is_small) return sums;
-    for_each([&](size_t /*index*/, size_t channel, int32_t steps) {
-      sums[channel] += std::abs(steps) * kMaxMagnitude;
-    });
-    return sums;
+  /// The largest bias with which no sum of the channel can leave 32 bits. Negative if none is safe.
+  /// The weights themselves are looked at only if `bias` comes near it.
+  double bias_limit(size_t channel, double bias) const {
+    const int64_t any_weights = tensor_.elements() / channels() * kMaxMagnitude * kMaxMagnitude;
+    int64_t room = INT32_MAX - any_weights;
+    if (std::abs(bias) > static_cast<double>(room)) {
+      room = INT32_MAX;
+      for_each_in(channel, [&](size_t /*index*/, int32_t steps) {
+        room -= std::abs(steps) * kMaxMagnitude;
+      });
+    }
+    return static_cast<double>(room);
   }
 
  private:
@@ -73,16 +75,15 @@ class Weights {
     return values[values.size() == 1 ? 0 : channel];
   }
 
-  void for_each(const auto& visit) const {
+  /// Gives the index of each weight, and its value less the zero point.
+  void for_each_in(size_t channel, const auto& visit) const {
     const size_t count = channels();
     const size_t taps = tensor_.constant.size() / count;
-    for (size_t channel = 0; channel < count; ++channel) {
-      const int32_t zero_point = of_channel(tensor_.quantization.zero_points, channel);
-      for (size_t tap = 0; tap < taps; ++tap) {
-        const size_t index = depthwise_ ? tap * count + channel : channel * taps + tap;
-        visit(index, channel,
-              numeric::value_of_byte(tensor_.constant.data()[index], tensor_.type) - zero_point);
-      }
+    const int32_t zero_point = of_channel(tensor_.quantization.zero_points, channel);
+    for (size_t tap = 0; tap < taps; ++tap) {
+      const size_t index = depthwise_ ? tap * count + channel : channel * taps + tap;
+      visit(index,
+            numeric::value_of_byte(tensor_.constant.data()[index], tensor_.type) - zero_point);
     }
   }
 
@@ -92,21 +93,24 @@ class Weights {
 };
 
 /// In steps of the sums. Empty if a sum could then leave 32 bits.
-std::optional<ir::Tensor> stored_biases(const Editor& editor, TensorId id, double input_scale,
+///
+/// A channel that training has switched off has tiny weights, and so a bias at the very end of
+/// int32. That is cut to leave room for the products, if the result loses only a part of a step.
+std::optional<ir::Tensor> stored_biases(const Group& group, double input_scale,
                                         const Weights& weights) {
+  constexpr double kMaxLoss = 0.25;
+  const Editor& editor = group.editor;
+  const TensorId id = group.op.inputs[2];
   const std::vector<float> reals = known_values(editor, id);
-  const ir::Tensor* stored = quantized_constant(editor, id);
-  const std::vector<int64_t> given = stored ? ir::integers_in(*stored) : std::vector<int64_t>{};
-  const std::vector<int64_t> sums = weights.largest_sums();
   std::vector<int32_t> biases;
-  for (size_t channel = 0; channel < sums.size(); ++channel) {
-    const size_t index = channel % reals.size();
-    double steps = reals[index] == 0 ? 0 : reals[index] / (input_scale * weights.scale(channel));
-    // A large bias that was stored in these steps has lost digits on its way through float32.
-    if (stored && std::abs(steps - static_cast<double>(given[index])) < 1e-6 * std::abs(steps))
-      steps = static_cast<double>(given[index]);
-    if (!(std::abs(steps) + static_cast<double>(sums[channel]) < INT32_MAX)) return std::nullopt;
-    biases.push_back(static_cast<int32_t>(std::lround(steps)));
+  for (int32_t channel = 0; channel < weights.channels(); ++channel) {
+    const double real = reals[channel % reals.size()];
+    const double step = input_scale * weights.scale(channel);
+    const double steps = real == 0 ? 0 : real / step;
+    const double limit = weights.bias_limit(channel, steps);
+    if (limit < 0 || !(std::abs(real) - limit * step <= kMaxLoss * group.result.scale()))
+      return std::nullopt;
+    biases.push_back(static_cast<int32_t>(std::lround(std::clamp(steps, -limit, limit))));
   }
   return ir::Tensor{editor[id].name,
                     kInt32,
@@ -147,7 +151,7 @@ Joined join_convolution(Group group, ir::Convolution convolution) {
     factors.push_back(input_scale * scale / group.result.scale());
   group.clamp = narrowed(group.clamp, group.result, {convolution.min, convolution.max});
   const auto epilogue = group.epilogue(factors);
-  const auto biases = stored_biases(editor, group.op.inputs[2], input_scale, weights);
+  const auto biases = stored_biases(group, input_scale, weights);
   if (!epilogue || !biases) return std::nullopt;
 
   std::vector inputs{*input, editor.add_constant(weights.tensor()), editor.add_constant(*biases)};
