@@ -97,6 +97,7 @@ MAKERS: dict[str, Callable[[str, Path], None]] = {
     "resnet18": partial(make_image_model, Preparation()),
     "resnet18_qdq": partial(make_qdq, QuantType.QInt8),
     "resnet18_qdq_uint8": partial(make_qdq, QuantType.QUInt8),
+    "resnet50": partial(make_image_model, Preparation()),
     "vit": partial(make_image_model, Preparation(224, (0.5,), (0.5,))),
     "yolov8": partial(make_image_model, Preparation(320, (0,), (1,))),
     "yolov8_qdq": partial(make_qdq, QuantType.QInt8),

@@ -10,6 +10,7 @@ from tools.onnx_models import input_paths, samples_path
 
 TIMM_NAMES = {
     "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.a1_in1k",
     "mobilenetv2": "mobilenetv2_100.ra_in1k",
     "mobilenetv3": "mobilenetv3_large_100.ra_in1k",
     "mobilenetv3_small": "mobilenetv3_small_100.lamb_in1k",
