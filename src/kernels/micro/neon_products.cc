@@ -1,3 +1,9 @@
+// Left to itself, GCC loads the values of all rows first, and a tile's sums no longer fit the
+// registers.
+#ifndef __clang__
+#pragma GCC optimize("no-schedule-insns")
+#endif
+
 #include "kernels/micro/neon.h"
 #include "kernels/micro/product_loops.h"
 
