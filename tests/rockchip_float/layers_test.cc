@@ -133,14 +133,79 @@ TEST(RockchipFloat, RandomAverages) {
     // Far from zero, so that a wrong divisor shows.
     const TensorId image = graph.convolution(
         graph.input(shape), {.outputs = 1, .depthwise = true, .activation = {0.5, 1}});
-    const ir::Pool2d pool{true,
-                          random.chance(0.3) ? std::array{shape[1], shape[2]} : std::array{2, 3},
-                          {{random.between(1, 2), random.between(1, 3)}}};
+    ir::Pool2d pool{true, {shape[1], shape[2]}};
+    if (random.chance(0.7)) {
+      pool.size = {2, 3};
+      pool.sliding = sliding_over(shape, {.kernel = pool.size,
+                                          .stride = {random.between(1, 2), random.between(1, 3)},
+                                          .same = random.chance(0.5)});
+    }
     // The layer, up to three partial means, and the last factor.
     check(graph,
           random.chance(0.5) ? graph.apply(ir::Mean{{1, 2}, random.chance(0.5)}, {image})
                              : graph.apply(pool, {image, graph.scalar(0), graph.scalar(0)}),
           5);
+  });
+}
+
+TEST(RockchipFloat, RandomTransposedConvolutionsRoundOnce) {
+  for_all_seeds(100, [](Random& random) {
+    FloatGraph graph(random);
+    const ir::Shape shape = random_image(random);
+    ir::Shape weights{random_channels(random), 0, 0, shape[3]};
+    ir::Convolution layer{ir::Convolution::Form::kTransposed, {}, {1, 1}};
+    for (const size_t axis : {1, 2}) {
+      const int taps = weights[axis] = random.between(1, 5);
+      layer.stride.push_back(random.between(1, 4));
+      layer.pad_before.push_back(random.between(-(taps - 1) / 2, 1));
+      layer.pad_after.push_back(random.between(-(taps - 1) / 2, 3));
+    }
+    if (random.chance(0.5)) layer.min = 0;
+    const TensorId zero = graph.scalar(0);
+    check(graph,
+          graph.apply(layer, {graph.input(shape), graph.constant(weights, 0.25),
+                              graph.constant({weights[0]}), zero, zero}),
+          1);
+  });
+}
+
+TensorId move_any(FloatGraph& graph, TensorId image, Random& random) {
+  ir::Shape shape = graph.shape_of(image);
+  const int axis = random.between(1, 3);
+  ir::Shape amounts(4, 0);
+  amounts[axis] = random.between(0, shape[axis] - 1);
+  switch (random.between(0, 4)) {
+    case 0:
+      shape[axis] = random_channels(random);
+      return graph.apply(ir::Concatenate{axis}, {image, graph.input(shape), image});
+    case 1:
+      shape[axis] = random.between(1, shape[axis] - amounts[axis]);
+      return graph.apply(ir::Slice{amounts, shape}, {image});
+    case 2:
+      return graph.apply(ir::Pad{amounts, {0, 1, random.between(0, 2), 0}},
+                         {image, graph.scalar(0)});
+    case 3:
+      return graph.apply(
+          ir::Pool2d{false, {3, 5}, sliding_over(shape, {.kernel = {3, 5}, .stride = {2, 1}})},
+          {image});
+    default:
+      return graph.apply(ir::Interpolate{.size = {2 * shape[1], 2 * shape[2]}}, {image});
+  }
+}
+
+TEST(RockchipFloat, RandomMovesBetweenLayers) {
+  for_all_seeds(200, [](Random& random) {
+    FloatGraph graph(random);
+    TensorId image =
+        graph.convolution(graph.input(random_image(random)), {.outputs = random_channels(random)});
+    for (int count = random.between(1, 2); count > 0; --count)
+      image = move_any(graph, image, random);
+    std::vector outputs{graph.convolution(image, {.kernel = {random.one_of({1, 3}), 1}})};
+    if (random.chance(0.5)) outputs.push_back(image);
+    const runtime::Program program = graph.compile(outputs);
+    expect_all_on_npu(program);
+    // The second layer's sums carry the first one's roundings.
+    graph.expect_like_reference(program, 3);
   });
 }
 

@@ -3,8 +3,8 @@ npuforge_library(rockchip_compile
     backend.cc cbuf.cc limits.cc linker.cc lowering.cc schedule.cc slicing.cc stage_encoder.cc
     task_encoder.cc tiling.cc transfers.cc weights.cc work.cc
 
-    float_chain.cc float_convolutions.cc float_elementwise.cc float_layers.cc float_limits.cc
-    float_operands.cc float_products.cc
+    float_averages.cc float_chain.cc float_convolutions.cc float_elementwise.cc float_layers.cc
+    float_limits.cc float_operands.cc float_products.cc float_sums.cc
 
     convolution_works.cc copies.cc movement.cc movement_limits.cc
 

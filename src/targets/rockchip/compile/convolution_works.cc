@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "targets/rockchip/compile/copies.h"
+#include "targets/rockchip/compile/float_convolutions.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
@@ -92,14 +93,14 @@ void convolve(const ir::Node& node, Convolution convolution, int32_t images, Low
 bool folds_into_its_reader(const ir::Node& pad, const Lowering& lowering) {
   const ir::TensorId padded = pad.op().outputs[0];
   const ir::Operator* reader = lowering.sole_reader(padded);
-  if (!reader || reader->inputs[0] != padded || pad.op().inputs.size() != 1 ||
-      pad.output().shape.size() != 4) {
-    return false;
-  }
+  if (!reader || reader->inputs[0] != padded || pad.output().shape.size() != 4) return false;
   const ir::Shape& from = pad.input().shape;
   const ir::Shape& to = pad.output().shape;
-  return from[0] == to[0] && from[3] == to[3] &&
-         ir::Node(pad.tensors(), *reader).is_one_of<ir::Conv2d, ir::DepthwiseConv2d>();
+  if (from[0] != to[0] || from[3] != to[3]) return false;
+  const ir::Node layer(pad.tensors(), *reader);
+  // A float Pad is on the NPU only if it pads with zero.
+  if (numeric::is_float(pad.output().type)) return takes_padding(layer);
+  return pad.op().inputs.size() == 1 && layer.is_one_of<ir::Conv2d, ir::DepthwiseConv2d>();
 }
 
 Violation has_a_small_window(const kernels::Window& window) {

@@ -1,99 +1,22 @@
 #include "targets/rockchip/compile/float_convolutions.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "ir/general_layer.h"
 #include "kernels/drivers/support.h"
-#include "numeric/float16.h"
-#include "targets/rockchip/compile/float_chain.h"
+#include "targets/rockchip/compile/copies.h"
 #include "targets/rockchip/compile/float_operands.h"
+#include "targets/rockchip/compile/float_sums.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
 namespace {
 
-using Halves = std::vector<uint16_t>;
+using Form = ir::Convolution::Form;
 
-constexpr Precision kHalf = Precision::kFloat16;
-constexpr int32_t kChannelGroup = group_channels(kHalf, true);
-
-/// A convolution of a batch, short of its stages.
-struct Layer {
-  Cube input;
-  int32_t images = 1;
-  kernels::Window window;
-  int32_t channels = 1;  ///< of the output
-  bool depthwise = false;
-  /// [kernel][tap][channel], once or for each image. If it is depthwise there is one kernel.
-  Halves weights;
-  bool weights_per_image = false;
-
-  Cube form() const {
-    return Cube::dense(kHalf, images * window.rows.output, window.columns.output, channels);
-  }
-};
-
-/// One image's weights for some of the input channels.
-Address add_weights(const Layer& layer, int32_t image, Span channels, Schedule& schedule) {
-  const Filter filter{kHalf, layer.depthwise ? 1 : layer.channels,
-                      static_cast<int32_t>(layer.window.taps()), channels.count, layer.depthwise};
-  const size_t runs = static_cast<size_t>(filter.kernels) * filter.taps;
-  const size_t run = layer.input.channels;
-  std::span weights = std::span(layer.weights).subspan(image * runs * run, runs * run);
-  Halves part;
-  if (channels.count != layer.input.channels) {
-    for (size_t i = 0; i < runs; ++i)
-      std::ranges::copy(weights.subspan(i * run + channels.first, channels.count),
-                        std::back_inserter(part));
-    weights = part;
-  }
-  return schedule.add_constant(pack_weights(filter, base::bytes_of(weights)));
-}
-
-void add_works(const Layer& layer, Span channels, const Stages& stages, const Cube& output,
-               Schedule& schedule) {
-  const bool is_one_work =
-      is_pointwise(layer.window) && !layer.weights_per_image && !layer.input.packed;
-  const int32_t works = is_one_work ? 1 : layer.images;
-  Address weights;
-  for (int32_t index = 0; index < works; ++index) {
-    if (index == 0 || layer.weights_per_image)
-      weights = add_weights(layer, index, channels, schedule);
-    const auto part = [&](const Cube& cube) {
-      return is_one_work ? in_handy_rows(cube)
-                         : cube.rows({index * (cube.height / works), cube.height / works});
-    };
-    Convolution work =
-        Convolution::pointwise(part(layer.input).slice(channels), part(output), weights);
-    if (!is_one_work) work.window = layer.window;
-    work.depthwise = layer.depthwise;
-    work.stages = stages;
-    if (stages.ew && !stages.ew->per_channel) work.stages.ew->operand = part(stages.ew->operand);
-    schedule.add(work);
-  }
-}
-
-/// Input channels that one task cannot sum are cut into parts, each of which adds its sums to those
-/// before it. `layer` must outlive the Chain.
-Chain start_chain(const Layer& layer, std::span<const float> biases, Schedule& schedule) {
-  const int32_t all = layer.input.channels;
-  const int32_t most =
-      layer.input.packed ? all : channels_per_sum(layer.window, all, layer.depthwise);
-  std::optional<Cube> sums;
-  for (int32_t first = 0;; first += most) {
-    const Span channels{first, std::min(most, all - first)};
-    Chain chain(schedule, layer.form(), [&, channels](const Stages& stages, const Cube& output) {
-      add_works(layer, channels, stages, output, schedule);
-    });
-    if (sums) {
-      chain.combine(Elementwise::Op::kAdd, *sums);
-    } else {
-      chain.add(biases);
-    }
-    if (channels.end() == all) return chain;
-    sums = chain.store();
-  }
+kernels::Window stated_window(const ir::Node& node) {
+  const auto axes = ir::general_layer_of(node).value_or(kernels::GeneralConvolution{}).axes;
+  return {axes[1], axes[2]};
 }
 
 /// From [matrix][row][column] to [matrix][column][row].
@@ -141,108 +64,152 @@ Cube gather_patches(const ir::Node& node, Lowering& lowering) {
   return cube;
 }
 
-/// Sums the windows, times a power of two that keeps the sums as small as the values. Returns what
-/// is left of the division by `count`.
-double set_summing_weights(Layer& layer, double count) {
-  const auto divisor = static_cast<float>(std::bit_ceil<uint64_t>(layer.window.taps()));
-  layer.weights.assign(layer.window.taps() * layer.channels, numeric::to_float16(1 / divisor));
-  return count / divisor;
+/// Along one axis of a transposed convolution, the outputs a stride apart from the `index`th on.
+/// They are an ordinary convolution of the input with every stride-th tap, in reverse.
+struct Phase {
+  Phase(const kernels::WindowAxis& transposed, int32_t index) : step(transposed.stride) {
+    const auto floor_div = [&](int32_t value) {
+      return (value - (value < 0 ? step - 1 : 0)) / step;
+    };
+    const int32_t shift = index + transposed.pad_before;
+    const int32_t first = floor_div(shift - transposed.taps) + 1;
+    axis = {transposed.input,
+            base::ceil_div(transposed.output, step),
+            std::max(floor_div(shift) - first + 1, 1),
+            1,
+            1,
+            -first};
+    first_tap = shift - first * step;
+  }
+
+  /// The transposed convolution's, or below zero if none reaches these outputs.
+  int32_t tap(int32_t own) const { return first_tap - own * step; }
+
+  int32_t step;
+  int32_t first_tap;
+  kernels::WindowAxis axis;
+};
+
+Halves weights_of_phase(const ir::Tensor& tensor, const Halves& all, const Phase& rows,
+                        const Phase& columns) {
+  const ir::Shape& shape = tensor.shape;
+  Halves weights;
+  for (int64_t kernel = 0; kernel < shape[0]; ++kernel) {
+    for (int32_t y = 0; y < rows.axis.taps; ++y) {
+      for (int32_t x = 0; x < columns.axis.taps; ++x) {
+        weights.resize(weights.size() + shape[3]);
+        if (rows.tap(y) < 0 || columns.tap(x) < 0) continue;
+        const int64_t run = (kernel * shape[1] + rows.tap(y)) * shape[2] + columns.tap(x);
+        std::copy_n(all.begin() + run * shape[3], shape[3], weights.end() - shape[3]);
+      }
+    }
+  }
+  return weights;
 }
 
-/// Windows side by side, of which the last may reach past the end.
-kernels::WindowAxis tiled_axis(int32_t size) {
-  const auto stride = static_cast<int32_t>(cna::stride_x.value(~0U));
-  if (size <= stride + 1) return {size, 1, size};
-  return {size, base::ceil_div(size, stride), stride, stride};
+/// No FP16 program shows the CNA's own mode for this, so each phase is a convolution, and passes
+/// interleave them.
+void lower_transposed(const ir::Node& node, Lowering& lowering) {
+  Schedule& schedule = lowering.schedule();
+  const auto& convolution = *node.as<ir::Convolution>();
+  const auto [rows, columns] = stated_window(node);
+  const Halves weights = halves_in(node.input(1));
+  FloatLayer layer{.input = lowering.features(node.op().inputs[0]),
+                   .images = node.input().shape[0],
+                   .channels = node.output().shape.back()};
+  const auto weave = [&](const std::vector<Cube>& parts, int32_t down, int32_t across,
+                         int64_t runs) {
+    const Cube& part = parts.front();
+    if (parts.size() == 1) return part;
+    const Cube woven = schedule.allocate(
+        Cube::dense(kHalf, part.height * down, part.width * across, part.channels));
+    interleave(parts, static_cast<int32_t>(runs), woven, schedule);
+    return woven;
+  };
+  std::vector<Cube> row_phases;
+  for (int32_t y = 0; y < rows.stride; ++y) {
+    std::vector<Cube> phases;
+    for (int32_t x = 0; x < columns.stride; ++x) {
+      layer.window = {Phase(rows, y).axis, Phase(columns, x).axis};
+      layer.weights = weights_of_phase(node.input(1), weights, {rows, y}, {columns, x});
+      phases.push_back(start_chain(layer, floats_in(node.input(2)), lowering).store());
+    }
+    row_phases.push_back(weave(phases, 1, columns.stride, phases[0].pixels()));
+  }
+  Cube output = weave(row_phases, rows.stride, 1, row_phases[0].height);
+  if (const Cube form = cube_of(node.output()); output.pixels() != form.pixels()) {
+    const Cube larger = std::exchange(output, schedule.allocate(form));
+    for (int32_t image = 0; image < layer.images; ++image) {
+      schedule.add(Pass{
+          image_of(larger, layer.images, image).rows({0, rows.output}).columns({0, columns.output}),
+          image_of(output, layer.images, image)});
+    }
+  }
+  Chain chain(schedule, output);
+  chain.clamp(convolution.min, convolution.max);
+  finish_chain(chain, node.op().outputs[0], lowering);
 }
 
 }  // namespace
 
 kernels::Window float_window(const ir::Node& node) {
-  const auto axes = ir::general_layer_of(node).value_or(kernels::GeneralConvolution{}).axes;
-  if (!takes_patches(node)) return {axes[1], axes[2]};
-  return {{axes[1].output, axes[1].output}, {axes[2].output, axes[2].output}};
-}
-
-int32_t channels_per_sum(const kernels::Window& window, int32_t channels, bool depthwise) {
-  const auto fits = [&](int32_t count) {
-    return fits_the_cbuf(
-        {Cube::dense(kHalf, window.rows.input, window.columns.input, count),
-         Cube::dense(kHalf, window.rows.output, window.columns.output, depthwise ? count : 1),
-         window, depthwise});
+  const auto [rows, columns] = stated_window(node);
+  if (takes_patches(node)) return {{rows.output, rows.output}, {columns.output, columns.output}};
+  if (node.as<ir::Convolution>()->form != Form::kTransposed) return {rows, columns};
+  const auto largest = [](const kernels::WindowAxis& axis) {
+    kernels::WindowAxis phase = Phase(axis, 0).axis;
+    phase.taps = base::ceil_div(axis.taps, axis.stride);
+    return phase;
   };
-  if (fits(channels)) return channels;
-  const int64_t largest = kMostKernelBytes / bytes_of(kHalf) / window.taps();
-  auto most = static_cast<int32_t>(std::min<int64_t>(channels, largest)) / kChannelGroup;
-  while (most > 0 && !fits(most * kChannelGroup)) most /= 2;
-  return depthwise ? 0 : most * kChannelGroup;
+  return {largest(rows), largest(columns)};
 }
 
 void lower_float_convolution(const ir::Node& node, Lowering& lowering) {
   const auto& convolution = *node.as<ir::Convolution>();
+  if (convolution.form == Form::kTransposed) return lower_transposed(node, lowering);
   const int32_t inputs = node.input().shape.back();
-  Layer layer{.images = node.input().shape[0],
-              .window = float_window(node),
-              .channels = node.output().shape.back(),
-              .weights = halves_in(node.input(1))};
-  if (convolution.form == ir::Convolution::Form::kDepthwise) {
+  FloatLayer layer{.input = cube_of(node.input()),
+                   .images = node.input().shape[0],
+                   .window = float_window(node),
+                   .channels = node.output().shape.back(),
+                   .weights = halves_in(node.input(1))};
+  if (convolution.form == Form::kDepthwise) {
     layer.depthwise = layer.channels == inputs;
     if (!layer.depthwise) layer.weights = multiplied_out(layer.weights, inputs, layer.channels);
   }
-  layer.input =
-      takes_patches(node)
-          ? gather_patches(node, lowering)
-          : lowering.features_for(node.op().inputs[0],
-                                  {.output = layer.form().rows({0, layer.window.rows.output}),
-                                   .window = layer.window,
-                                   .depthwise = layer.depthwise});
-  Chain chain = start_chain(layer, floats_in(node.input(2)), lowering.schedule());
+  if (takes_patches(node)) {
+    layer.input = gather_patches(node, lowering);
+  } else if (takes_padding(node)) {
+    layer.node = &node;
+  } else {
+    layer.input = lowering.features(node.op().inputs[0]);
+  }
+  Chain chain = start_chain(layer, floats_in(node.input(2)), lowering);
   chain.clamp(convolution.min, convolution.max);
   finish_chain(chain, node.op().outputs[0], lowering);
+}
+
+bool takes_padding(const ir::Node& node) {
+  const auto* convolution = node.as<ir::Convolution>();
+  if (!convolution || convolution->form == Form::kTransposed || takes_patches(node)) return false;
+  const kernels::Window window = stated_window(node);
+  const int32_t inputs = node.input().shape.back();
+  const bool depthwise =
+      convolution->form == Form::kDepthwise && inputs == node.output().shape.back();
+  return !is_pointwise(window) && channels_per_sum(window, inputs, depthwise) == inputs;
 }
 
 void lower_constant_product(const ir::Node& node, Lowering& lowering) {
   const ir::Shape& right = node.input(1).shape;
   const int32_t rows = node.input().shape[1];
-  const Layer layer{.input = lowering.features(node.op().inputs[0]),
-                    .images = right[0],
-                    .window = {{}, {rows, rows}},
-                    .channels = right[2],
-                    .weights = transposed(halves_in(node.input(1)), right[1], right[2]),
-                    .weights_per_image = right[0] > 1};
-  Chain chain = start_chain(layer, {}, lowering.schedule());
+  const FloatLayer layer{.input = lowering.features(node.op().inputs[0]),
+                         .images = right[0],
+                         .window = {{}, {rows, rows}},
+                         .channels = right[2],
+                         .weights = transposed(halves_in(node.input(1)), right[1], right[2]),
+                         .weights_per_image = right[0] > 1};
+  Chain chain = start_chain(layer, {}, lowering);
   finish_chain(chain, node.op().outputs[0], lowering);
-}
-
-/// By depthwise convolutions, as the vendor does. A board's PPU misreads its own small results.
-void lower_float_average(const ir::Node& node, Lowering& lowering) {
-  const ir::Shape& image = node.input().shape;
-  const int64_t outputs = node.output().elements() / image[0] / image[3];
-  Layer layer{.input = lowering.features(node.op().inputs[0]),
-              .images = image[0],
-              .window = {tiled_axis(image[1]), tiled_axis(image[2])},
-              .channels = image[3],
-              .depthwise = true};
-  double count = static_cast<double>(image[1]) * image[2];
-  if (const auto* pool = node.as<ir::Pool2d>(); pool && !averages_all_pixels(node)) {
-    const auto axis = [&](size_t i) {
-      return kernels::WindowAxis{image[i + 1], node.output().shape[i + 1], pool->size[i],
-                                 pool->sliding.stride[i]};
-    };
-    layer.window = {axis(0), axis(1)};
-    count = static_cast<double>(layer.window.taps());
-  }
-  for (;;) {
-    count = set_summing_weights(layer, count);
-    Chain chain = start_chain(layer, {}, lowering.schedule());
-    if (layer.window.output_pixels() == outputs) {
-      chain.multiply(static_cast<float>(1 / count));
-      return finish_chain(chain, node.op().outputs[0], lowering);
-    }
-    const Cube sums = chain.store();
-    layer.input = sums;
-    layer.window = {tiled_axis(layer.window.rows.output), tiled_axis(layer.window.columns.output)};
-  }
 }
 
 }  // namespace npuforge::rockchip::compile

@@ -6,18 +6,15 @@
 
 namespace npuforge::rockchip::compile {
 
-/// The window of a Convolution as the NPU runs it.
+/// The window of a Convolution as the NPU runs it. Of a transposed one it is the largest.
 kernels::Window float_window(const ir::Node& node);
 
-/// How many input channels one task sums under this window, in whole groups. 0 if none fit.
-int32_t channels_per_sum(const kernels::Window& window, int32_t channels, bool depthwise);
+/// Whether the operator is a float Convolution that `convolve` lowers, and so takes in a Pad.
+bool takes_padding(const ir::Node& node);
 
 void lower_float_convolution(const ir::Node& node, Lowering& lowering);
 
 /// A MatrixProduct whose second operand is a constant.
 void lower_constant_product(const ir::Node& node, Lowering& lowering);
-
-/// A Mean over an image's pixels, or an average Pool2d without padding.
-void lower_float_average(const ir::Node& node, Lowering& lowering);
 
 }  // namespace npuforge::rockchip::compile

@@ -1,5 +1,6 @@
 #include "targets/rockchip/compile/float_layers.h"
 
+#include "targets/rockchip/compile/float_averages.h"
 #include "targets/rockchip/compile/float_chain.h"
 #include "targets/rockchip/compile/float_convolutions.h"
 #include "targets/rockchip/compile/float_products.h"
@@ -12,12 +13,7 @@ void lower_float(const ir::Node& node, Lowering& lowering) {
   if (node.as<ir::MatrixProduct>())
     return (node.input(1).is_constant() ? lower_constant_product : lower_product)(node, lowering);
   if (node.is_one_of<ir::Add, ir::Elementwise>()) return lower_elementwise(node, lowering);
-  const auto* pool = node.as<ir::Pool2d>();
-  if (node.as<ir::Mean>() || (pool && pool->average)) return lower_float_average(node, lowering);
-  // What is on the host may be a mask, which float16 cannot hold.
-  if (node.as<ir::Reshape>() && !lowering.find(node.op().inputs[0]))
-    return lowering.run_on_host(node.op());
-  lowering.define(node.op().outputs[0], lowering.features(node.op().inputs[0]));
+  lower_float_average(node, lowering);
 }
 
 }  // namespace npuforge::rockchip::compile

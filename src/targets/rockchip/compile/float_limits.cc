@@ -4,10 +4,13 @@
 
 #include "ir/constant_parameters.h"
 #include "kernels/drivers/support.h"
+#include "targets/rockchip/compile/convolution_works.h"
+#include "targets/rockchip/compile/float_averages.h"
 #include "targets/rockchip/compile/float_chain.h"
 #include "targets/rockchip/compile/float_convolutions.h"
 #include "targets/rockchip/compile/float_layers.h"
 #include "targets/rockchip/compile/float_operands.h"
+#include "targets/rockchip/compile/float_sums.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
@@ -17,14 +20,13 @@ using ir::Function;
 using ir::Node;
 using ir::Tensor;
 
-enum Kind : uint32_t {
+enum Kind : uint8_t {
   kConvolution = 1,
   kProduct = 2,
   kAttention = 4,
   kElementwise = 8,
   kAverage = 16,
-  kMovement = 32,
-  kAll = 63
+  kAll = 31
 };
 
 /// Each has tasks of its own.
@@ -41,8 +43,8 @@ uint32_t kind_of(const ir::Operation& operation) {
   if (const auto* pool = std::get_if<ir::Pool2d>(&operation); pool && pool->average)
     return kAverage;
   if (const auto* elementwise = std::get_if<ir::Elementwise>(&operation))
-    return has_stages(elementwise->function) ? kElementwise : 0U;
-  return std::holds_alternative<ir::Reshape>(operation) ? kMovement : 0U;
+    return has_stages(elementwise->function) ? kElementwise : 0;
+  return std::holds_alternative<ir::AveragePool2d>(operation) ? kAverage : 0;
 }
 
 bool applies(const Node& node, Function function) {
@@ -80,14 +82,16 @@ Violation types(const Node& node) {
   return unless(is_taken(node.output().type), "{}", name_of(node.output().type));
 }
 
-Violation sizes(const Node& node) {
-  const int64_t bytes = std::max(cube_of(node.input()).bytes(), cube_of(node.output()).bytes());
-  return unless(bytes <= kMostBytes, "{} bytes", bytes);
+Violation form(const Node& node) {
+  return unless(node.input().shape.size() == 4, "{} axes", node.input().shape.size() - 2);
 }
 
-Violation form(const Node& node) {
-  if (node.as<ir::Convolution>()->form == ir::Convolution::Form::kTransposed) return "transposed";
-  return unless(node.input().shape.size() == 4, "{} axes", node.input().shape.size() - 2);
+Violation phases(const Node& node) {
+  constexpr int32_t kMostStride = 8;
+  const auto& convolution = *node.as<ir::Convolution>();
+  return unless(convolution.form != ir::Convolution::Form::kTransposed ||
+                    std::ranges::max(convolution.stride) <= kMostStride,
+                "{}", ir::to_string(convolution.stride));
 }
 
 Violation constant_weights(const Node& node) {
@@ -97,19 +101,6 @@ Violation constant_weights(const Node& node) {
 Violation weight_range(const Node& node) {
   if (!node.input(1).is_constant()) return std::nullopt;
   return unless_normal(largest_magnitude(node.input(1)));
-}
-
-Violation constant_range(const Node& node) {
-  // A clamp's bounds may be anything, and a mask stays on the host.
-  const size_t count = node.as<ir::Attention>() ? 3 : node.op().inputs.size();
-  for (size_t i = 0; i < count && !applies(node, Function::kClamp); ++i) {
-    // Weights have a limit of their own.
-    if (!node.input(i).is_constant() || (i == 1 && kind_of(node.op().operation) <= kProduct))
-      continue;
-    if (const float largest = largest_magnitude(node.input(i)); !(largest <= kLargestHalf))
-      return fmt::format("{}", largest);
-  }
-  return std::nullopt;
 }
 
 Violation factor_range(const Node& node) {
@@ -126,31 +117,20 @@ Violation factor_range(const Node& node) {
   return std::nullopt;
 }
 
-Violation unless_window_fits(const kernels::WindowAxis& axis) {
-  const auto most = [](const Field& field) { return field.value(~uint32_t{0}); };
-  return unless(
-      axis.taps <= most(cna::kernel_width) && axis.stride <= most(cna::stride_x) &&
-          axis.dilation <= most(cna::dilation_x) && axis.pad_before >= 0 &&
-          axis.pad_before <= most(cna::pad_left) &&
-          axis.position(axis.output - 1, axis.taps - 1) - axis.input < most(cna::pad_left) &&
-          axis.position(0, axis.taps - 1) >= 0 && axis.position(axis.output - 1, 0) < axis.input,
-      "{} taps, stride {}, dilation {}, padding {}", axis.taps, axis.stride, axis.dilation,
-      axis.pad_before);
-}
-
 Violation window(const Node& node) {
-  const auto [rows, columns] = float_window(node);
-  const Violation violation = unless_window_fits(rows);
-  return violation ? violation : unless_window_fits(columns);
+  if (node.as<ir::Convolution>()) return has_a_small_window(float_window(node));
+  const kernels::Window averaged = averaged_window(node).value_or(kernels::Window{});
+  return is_global(averaged) ? std::nullopt : has_a_small_window(averaged);
 }
 
 Violation row_length(const Node& node) {
-  const ir::Shape& image = node.input().shape;
-  if (node.as<ir::Convolution>() && is_pointwise(float_window(node))) return std::nullopt;
-  return unless(
-      std::max(image[2], node.as<ir::Mean>() ? 1 : node.output().shape[2]) <= kMostRowPixels &&
-          image[0] <= kMostMatrices,
-      "{}", ir::to_string(image));
+  if (node.as<ir::Convolution>() && is_pointwise(float_window(node)) &&
+      node.input().shape[2] == node.output().shape[2]) {
+    return std::nullopt;
+  }
+  const int32_t columns = std::max(node.input().shape[2], cube_of(node.output()).width);
+  return unless(columns <= kMostRowPixels && node.input().shape[0] <= kMostMatrices, "{} to {}",
+                ir::to_string(node.input().shape), ir::to_string(node.output().shape));
 }
 
 Violation cbuf(const Node& node) {
@@ -226,34 +206,29 @@ Violation square(const Node& node) {
 }
 
 Violation average(const Node& node) {
-  const auto* pool = node.as<ir::Pool2d>();
-  if (!pool)
-    return unless(averages_all_pixels(node), "axes {}", ir::to_string(node.as<ir::Mean>()->axes));
-  const ir::Sliding& sliding = pool->sliding;
-  constexpr std::array kNone{0, 0};
-  if (sliding.pad_before != kNone || sliding.pad_after != kNone) return "padding";
-  for (size_t i = 0; i < 2 && !averages_all_pixels(node); ++i) {
-    if (Violation violation =
-            unless_window_fits({node.input().shape[i + 1], node.output().shape[i + 1],
-                                pool->size[i], sliding.stride[i]}))
-      return violation;
-  }
-  return std::nullopt;
+  const std::optional<kernels::Window> averaged = averaged_window(node);
+  if (!averaged) return fmt::format("axes {}", ir::to_string(node.as<ir::Mean>()->axes));
+  const auto touches = [](const kernels::WindowAxis& axis) {
+    return axis.dilation == 1 && axis.pad_before < axis.taps &&
+           axis.position(axis.output - 1, 0) < axis.input;
+  };
+  return unless(touches(averaged->rows) && touches(averaged->columns), "{}x{} pixels of padding",
+                averaged->rows.pad_before, averaged->columns.pad_before);
 }
 
 constexpr Limit kList[] = {
     {kAll, types, "floats must be float32 or float16"},
-    {kAll, sizes, "a tensor may take 1 GiB on the NPU", "use a smaller batch"},
-    {kConvolution, form, "a convolution must be over two axes, and not transposed"},
+    {kAll, has_small_tensors, kSmallTensors},
+    {kConvolution, form, "a convolution must be over two axes"},
+    {kConvolution, phases, "a transposed convolution may have a stride of 8"},
     {kConvolution, constant_weights, "a convolution's weights and biases must be constants"},
     {kConvolution | kProduct, weight_range,
      "the largest weight must lie in FP16's normal range, from 6.1e-5 to 65504",
-     "scale the layer's weights and its neighbour's against each other"},
-    {kAll, constant_range, "constants must lie in FP16's range, up to 65504"},
-    {kConvolution, window,
-     "a window may have 31 taps, a stride of 7, a dilation of 32 and 15 pixels of padding, and "
-     "must "
-     "touch the image; windows side by side may be larger"},
+     "Scale the layer's weights and its neighbour's against each other"},
+    {kAll, has_constants_in_range, kConstantsInRange},
+    {kAverage, average, "an average must be over an image's pixels, with some in every window"},
+    {kConvolution | kAverage, window, kSmallWindow,
+     "Global averages, and patches that lie side by side, may have any size"},
     {kConvolution, multiplier, "a depthwise multiplier needs an input of at most 64 channels"},
     {kConvolution, cbuf, "32 channels under one window must fit the CBUF"},
     {kProduct | kAttention, matrices, "batches times heads may be at most 4,096"},
@@ -265,17 +240,24 @@ constexpr Limit kList[] = {
      "bounds, divisors and slopes must be constants for all pixels, and slopes at most 1"},
     {kElementwise | kAttention, factor_range, "the largest factor must lie in FP16's normal range"},
     {kElementwise, square, "squares stay in float32, since FP16 would overflow from 256 on"},
-    {kAverage, average,
-     "an average must be over a whole image, or over unpadded windows of a convolution's size"},
     {kConvolution | kAverage, row_length, "windows may slide over 4,096 images of 4,096 columns"},
-    {kMovement,
-     [](const Node& node) {
-       return unless(cube_of(node.input()).channels == cube_of(node.output()).channels, "x");
-     },
-     "a reshape must keep the last dimension"},
 };
 
 }  // namespace
+
+Violation has_constants_in_range(const Node& node) {
+  // A clamp's bounds may be anything, and a mask stays on the host.
+  const size_t count = node.as<ir::Attention>() ? 3 : node.op().inputs.size();
+  for (size_t i = 0; i < count && !applies(node, Function::kClamp); ++i) {
+    // Weights have a limit of their own.
+    if (!node.input(i).is_constant() || !numeric::is_float(node.input(i).type) ||
+        (i == 1 && node.is_one_of<ir::Convolution, ir::MatrixProduct>()))
+      continue;
+    if (const float largest = largest_magnitude(node.input(i)); !(largest <= kLargestHalf))
+      return fmt::format("{}", largest);
+  }
+  return std::nullopt;
+}
 
 const Limits& float_limits() {
   static constexpr Limits kLimits{

@@ -64,12 +64,6 @@ std::optional<size_t> main_operand(const ir::Node& node) {
   return std::nullopt;
 }
 
-bool averages_all_pixels(const ir::Node& node) {
-  const ir::Shape& image = node.input().shape;
-  if (const auto* pool = node.as<ir::Pool2d>()) return pool->size == std::array{image[1], image[2]};
-  return image.size() == 4 && node.as<ir::Mean>()->axes == std::vector{1, 2};
-}
-
 bool takes_patches(const ir::Node& node) {
   const std::optional<kernels::GeneralConvolution> layer = ir::general_layer_of(node);
   if (!layer || layer->form != kernels::GeneralConvolution::Form::kDense) return false;

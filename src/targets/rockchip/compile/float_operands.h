@@ -30,10 +30,6 @@ size_t operand_count(const ir::Node& node);
 /// The first of them that is no constant and has an element for each of the output's.
 std::optional<size_t> main_operand(const ir::Node& node);
 
-/// Of a Mean or an average Pool2d: whether each image of [batch, rows, columns, channels] becomes
-/// one pixel.
-bool averages_all_pixels(const ir::Node& node);
-
 /// A convolution whose windows lie side by side, and further apart than the CNA can step. The host
 /// gathers each into a pixel.
 bool takes_patches(const ir::Node& node);

@@ -1,14 +1,13 @@
 #include "targets/rockchip/compile/float_products.h"
 
 #include "ir/shape_inference.h"
-#include "targets/rockchip/compile/float_chain.h"
+#include "targets/rockchip/compile/float_sums.h"
 
 namespace npuforge::rockchip::compile {
 namespace {
 
 using ir::TensorId;
 
-constexpr Precision kHalf = Precision::kFloat16;
 constexpr int32_t kHalfBytes = bytes_of(kHalf);
 /// Weights come in tiles of this many kernels and channels.
 constexpr int32_t kTileKernels = group_channels(kHalf, false);

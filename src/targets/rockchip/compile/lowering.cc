@@ -101,16 +101,6 @@ void Lowering::define_on_host(ir::TensorId id) {
   places_[id].arrives_after_job = schedule_.open_job();
 }
 
-void Lowering::run_on_host(const ir::Operator& op) {
-  if (places_[op.inputs[0]].arrives_after_job == schedule_.open_job()) {
-    schedule_.add_step_after_job(op);
-    define_on_host(op.outputs[0]);
-  } else {
-    schedule_.add_step_before_job(op);
-    places_[op.outputs[0]].on_host = true;
-  }
-}
-
 const ir::Operator* Lowering::sole_reader(ir::TensorId id) const {
   const Place& place = places_.at(id);
   return place.readers.size() == 1 && !place.is_output ? place.readers[0] : nullptr;

@@ -52,9 +52,6 @@ class Lowering {
   /// Says that a host step of the Schedule makes the tensor, after the open job.
   void define_on_host(ir::TensorId id);
 
-  /// Leaves to the host an operator whose one input is there, without ending the open job.
-  void run_on_host(const ir::Operator& op);
-
   /// The operator that alone needs the tensor, if it is in this partition and reads it once.
   const ir::Operator* sole_reader(ir::TensorId id) const;
   /// The operator of this partition that makes it, if there is one.

@@ -3,6 +3,7 @@
 #include "ir/weighted_layer.h"
 #include "numeric/values.h"
 #include "targets/rockchip/compile/copies.h"
+#include "targets/rockchip/compile/float_layers.h"
 #include "targets/rockchip/compile/movement.h"
 #include "targets/rockchip/compile/transfers.h"
 
@@ -150,6 +151,7 @@ Violation repeats_pixels(const ir::Node& node) {
 constexpr auto kLimits = std::to_array<Limit>({
     {kAll, has_a_usual_type, "the NPU moves only 8-bit values and floats"},
     {kAll, has_small_tensors, kSmallTensors},
+    {kAll, has_constants_in_range, kConstantsInRange},
     {kReshape, keeps_the_channels,
      "the NPU stores channels apart, so a reshape must keep the last dimension or flatten each "
      "image"},
