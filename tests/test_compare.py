@@ -166,6 +166,48 @@ def test_warnings_about_the_quantisation(npuforge, flaw):
     assert npuforge.text("compare", model, *inputs).count("warning:") == len(kinds)
 
 
+def float_layers(*gains):
+    """Fully connected layers, each of which multiplies 32 values by its gain."""
+    builder = ModelBuilder()
+    value = source = builder.tensor("x", [4, 32], np.float32)
+    for index, gain in enumerate(gains):
+        weights = builder.constant(f"w{index}", np.eye(32, dtype=np.float32) * gain)
+        result = builder.tensor(f"layer{index}", [4, 32], np.float32)
+        builder.operator("FULLY_CONNECTED", [value, weights], [result], "FullyConnectedOptions")
+        value = result
+    return builder.finish([source], [value])
+
+
+@pytest.mark.parametrize(("peak", "overflows"), [(65, False), (66, True), (-66, True)])
+def test_values_past_fp16_are_pointed_out(npuforge, peak, overflows):
+    model = npuforge.write("model.tflite", float_layers(1000, 0.001))
+    values = npuforge.write("x.npy", np.linspace(0, peak, 128, dtype=np.float32).reshape(4, 32))
+    report = npuforge.json("compare", model, values, "--target", "rk3588", "--device", "sim")
+    warned = [layer for layer in report["layers"] if layer["warnings"]]
+    assert not report["whole_run_differs"]
+    if not overflows:
+        assert (warned, report["first_wrong_layer"]) == ([], None)
+        return
+    wrong = report["layers"][report["first_wrong_layer"]]
+    assert (wrong, wrong["name"], wrong["placement"]) == (warned[0], "layer0", "npu")
+    assert wrong["cause"]["kind"] == "fp16_overflow"
+    assert "6.6e+04" in wrong["cause"]["explanation"]
+    assert "overflows FP16" in npuforge.text("compare", model, values)
+
+
+def test_the_memory_plan_of_an_rk3588_is_read_from_its_registers(npuforge, models):
+    model = models / "mobilenet_v1_0.25_128_quant.tflite"
+    cat = models / "cases/mobilenet_v1_0.25_128_quant.cat.in0.npy"
+    report = npuforge.json("compare", model, cat, "--target", "rk3588", "--reference", "cpu")
+    (arena,) = (arena for arena in report["arenas"] if arena["on_device"])
+    for index, layer in enumerate(report["layers"]):
+        if layer["multiply_adds"]:
+            block = [block for block in arena["blocks"] if block["layer"] == index][-1]
+            assert np.prod(layer["output"]["shape"]) <= block["bytes"]
+            assert block["offset"] + block["bytes"] <= arena["bytes"]
+            assert block["first"] < block["last"]
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_folder_gives_agreement_and_the_distribution(npuforge, models, threads):
     model = models / "mobilenet_v1_0.25_128_quant.tflite"
@@ -257,7 +299,6 @@ REFUSALS = {
     "labels that do not fit": ([SEVEN, "--labels", "two.txt"], "two.txt: its 2 labels"),
     "a negative tolerance": ([SEVEN, "--tolerance", -1], "tolerance"),
     "an unknown target": ([SEVEN, "--target", "tpu"], "no target 'tpu'"),
-    "a target without a compiler": ([SEVEN, "--target", "rk3588"], "only .rknn"),
     "a page in place of an input": (["seven.png", "--html", "seven.png"], "overwrite"),
     "a page whose name is forgotten": (["--html", "seven.png", SEVEN], "overwrite"),
 }

@@ -118,7 +118,8 @@ struct Comparison {
   std::vector<LayerComparison> layers;
   /// The first that has a `cause`.
   std::optional<size_t> first_wrong_layer;
-  /// The program, run in one piece, did not give the bytes that its layers gave one by one.
+  /// The program, run in one piece, did not give the bytes that its layers gave one by one. With
+  /// float layers, which round less often when joined, one step is allowed.
   bool whole_run_differs = false;
 
   /// These come from the program in one piece, as a Session runs it.

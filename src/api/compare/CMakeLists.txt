@@ -1,10 +1,10 @@
 npuforge_library(compare
   SOURCES
     compare.cc comparer.cc diagnosis.cc difference.cc hazards.cc html.cc json.cc memory_use.cc
-    programs.cc values.cc vivante_accesses.cc
+    programs.cc rockchip_accesses.cc values.cc vivante_accesses.cc
   EXPORTS compare.h
   DEPENDS npuforge::compile npuforge::io
-  USES npuforge::vivante_compile nlohmann_json::nlohmann_json)
+  USES npuforge::rockchip_hw npuforge::vivante_compile nlohmann_json::nlohmann_json)
 
 # The files of page/ become two string constants, one for each side of the comparison's JSON.
 function(_npuforge_read_page variable)

@@ -23,4 +23,14 @@ struct Moment {
 std::vector<Moment> vivante_moments(const runtime::Program& program, const runtime::DeviceJob& job,
                                     std::span<const std::vector<runtime::Relocation>> relocations);
 
+struct LayerMoment {
+  size_t layer = 0;
+  Moment moment;
+};
+
+/// The same for an RK3588, from the registers. Consecutive tasks of one layer are one moment.
+std::vector<LayerMoment> rockchip_moments(
+    const runtime::Program& program, const runtime::DeviceJob& job,
+    std::span<const std::vector<runtime::Relocation>> relocations);
+
 }  // namespace npuforge::api

@@ -7,6 +7,7 @@
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
 #include "base/error.h"
+#include "ir/weighted_layer.h"
 
 namespace npuforge::api {
 namespace {
@@ -29,6 +30,14 @@ bool writes_each_tensor_once(const ir::Graph& graph) {
     }
   }
   return true;
+}
+
+/// Joined to their neighbours, those round less often than they do alone.
+bool has_float_layers(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.operators, [&](const ir::Operator& op) {
+    const ir::Node node(graph.tensors, op);
+    return ir::multiply_adds(node) > 0 && numeric::is_float(node.output().type);
+  });
 }
 
 void run(runtime::Session& session, const ir::Graph& graph, const Sample& sample) {
@@ -151,7 +160,9 @@ void Comparer::compare_outputs(const Sample& sample, runtime::Session& reference
     const ir::TensorId id = graph_.outputs[i];
     const Values expected = values(reference, id);
     const Values actual(graph_.tensors[id], whole_.output(i));
-    result_.whole_run_differs |= !std::ranges::equal(actual.bytes(), layered_.value(id));
+    result_.whole_run_differs |= has_float_layers(graph_)
+                                     ? Difference(values(layered_, id), actual).max_error() > 1
+                                     : !std::ranges::equal(actual.bytes(), layered_.value(id));
 
     const Difference difference(expected, actual);
     outputs_[i] += difference;

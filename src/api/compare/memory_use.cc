@@ -82,6 +82,9 @@ void trace_memory(const runtime::Program& program, Comparison& comparison) {
     if (job && vivante::find_chip(program.target)) {
       for (const Moment& moment : vivante_moments(program, *job, relocations))
         record(moment, layer_of_job.at(jobs++));
+    } else if (job) {
+      for (const auto& [layer, moment] : rockchip_moments(program, *job, relocations))
+        record(moment, layer);
     }
     const auto* op = std::get_if<ir::Operator>(&step.work);
     if (op && !step.sources.empty())
