@@ -52,6 +52,11 @@ def a311d(library):
 
 
 @pytest.fixture
+def rk3588(library):
+    return load_delegate(library, {"target": "rk3588", "device": "sim"})
+
+
+@pytest.fixture
 def talkative(library):
     return load_delegate(library, {"target": "cpu", "verbose": True})
 
@@ -158,6 +163,15 @@ def test_it_warns_when_the_npu_takes_only_some_layers(run_case, a311d, capfd):
     assert "CONV_2D" in left and "FULLY_CONNECTED" not in left
     (line,) = logged(capfd)
     assert line.endswith("of 13 operators; TEFLON_DEBUG=verbose tells why")
+
+
+@pytest.mark.parametrize(
+    "case", [CLASSIFIER, "tf2_mobilenet_v2_1.0_224_ptq.cat", "pretrainedResnet.cat"]
+)
+def test_the_rk3588_takes_per_tensor_per_channel_and_float_layers(run_case, rk3588, case):
+    (scores,), (golden,), left = run_case(case, rk3588)
+    assert not WEIGHTED.intersection(left)
+    assert scores.argmax() == golden.argmax()
 
 
 @pytest.mark.parametrize("case", ["pretrainedResnet.cat", "selfie_segmentation.grace_hopper"])
@@ -439,7 +453,6 @@ def test_the_simulator_never_hides_a_missing_board(library, without_a_board, opt
         ({"taget": "cpu"}, "no option 'taget'; the options are target, device and verbose"),
         ({"target": "a311"}, "the option 'target': there is no target 'a311'; choose one of .*cpu"),
         ({"target": "cpu\r"}, r"no target 'cpu\\x0d'"),
-        ({"target": "rk3588", "device": "sim"}, "rk3588 runs only .rknn files"),
         ({"target": "cpu", "device": "usb"}, "'device' is 'usb', but must be sim or board"),
         ({"target": "cpu", "verbose": "loud"}, "'verbose' is 'loud', but must be 1 or 0"),
     ],

@@ -33,10 +33,13 @@ OperatorRange append(std::vector<ir::Operator> operators, ir::Graph& graph) {
 }
 
 Verdict verdict_on(OperatorRange range, std::span<const OperatorInfo> placement) {
-  Verdict verdict;
-  for (const OperatorInfo& placed : placement.subspan(range.begin, range.end - range.begin)) {
-    if (verdict.reason.empty()) verdict.reason = placed.reason;
-    if (placed.multiply_adds != 0) verdict.multiplies = true;
+  const auto parts = placement.subspan(range.begin, range.end - range.begin);
+  const auto multiplies = [](const OperatorInfo& part) { return part.multiply_adds != 0; };
+  Verdict verdict{.multiplies = std::ranges::any_of(parts, multiplies)};
+  for (const OperatorInfo& part : parts) {
+    // The reshapes around a product may stay on the host.
+    if (verdict.reason.empty() && multiplies(part) == verdict.multiplies)
+      verdict.reason = part.reason;
   }
   return verdict;
 }
