@@ -126,7 +126,7 @@ def test_mobilenet_has_the_usual_operators(convert, models):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (b"", "neither a TFLite model nor a TOSA file"),
+        (b"", "this file is empty"),
         (identity([1] * 7, np.float32), "7 dimensions, but TOSA allows 6"),
         (identity([2], np.float64), "float64"),
     ],
@@ -145,6 +145,7 @@ def test_the_command_reports_and_spares_other_files(npuforge):
         "format": "TOSA 1.0.0",
         "operators": 1,
         "bytes": len(written),
+        "narrowed": [],
     }
     assert "would overwrite" in npuforge.refusal("convert", "model.tosa", "-o", "./model.tosa")
     assert "name a .tosa file" in npuforge.refusal("convert", model, "-o", "model.onnx")

@@ -3,5 +3,5 @@ npuforge_library(convert
     arithmetic.cc convert.cc exporter.cc functions.cc movement.cc quantization.cc quantized.cc
     resizing.cc rows.cc softmax.cc windows.cc
   EXPORTS convert.h
-  DEPENDS npuforge::base
-  USES npuforge::reference npuforge::tflite npuforge::tosa_import)
+  DEPENDS npuforge::compile
+  USES npuforge::reference npuforge::tosa_import)

@@ -5,12 +5,10 @@
 #include "api/convert/exporter.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "formats/tflite/importer.h"
 #include "formats/tosa/builder.h"
 #include "formats/tosa/reader.h"
 #include "formats/tosa/writer.h"
 #include "formats/tosa_import/importer.h"
-#include "targets/reference/evaluation.h"
 
 namespace npuforge {
 namespace {
@@ -26,7 +24,17 @@ uint64_t count_operators(const tosa::Module& module) {
   return count;
 }
 
-void expect_only_1_0(const tosa::Module& module) {
+std::vector<std::string> int64_ports(const Model& model) {
+  std::vector<std::string> names;
+  for (const std::vector<TensorInfo>& ports : {model.inputs(), model.outputs()}) {
+    for (const TensorInfo& port : ports) {
+      if (port.type == ElementType::kInt64) names.push_back(port.name);
+    }
+  }
+  return names;
+}
+
+void expect_legal_1_0(const tosa::Module& module) {
   try {
     tosa::import_module(module);
   } catch (const Error& error) {
@@ -37,24 +45,25 @@ void expect_only_1_0(const tosa::Module& module) {
 }  // namespace
 
 Conversion convert_to_tosa(const std::string& model_path, const std::string& output_path) {
+  return convert_to_tosa(model_path, output_path, {});
+}
+
+Conversion convert_to_tosa(const std::string& model_path, const std::string& output_path,
+                           const LoadOptions& options) {
   const base::SharedBytes file = base::map_file(model_path);
+  std::optional<Model> model;
+  if (!tosa::is_tosa(file.view())) model = Model::load(model_path, options);
   Conversion conversion;
   const std::vector<uint8_t> bytes = base::within(model_path, [&] {
-    tosa::Module module;
-    if (tflite::is_tflite(file.view())) {
-      module = convert::export_graph(tflite::import_model(file, reference::evaluate_constants));
-      expect_only_1_0(module);
-      conversion.source_format = "TFLite";
-    } else if (tosa::is_tosa(file.view())) {
-      module = tosa::read_module(file);
-      if (tosa::is_past_1_0(module)) expect_only_1_0(module);
-      conversion.source_format = "TOSA " + module.version;
-    } else {
-      base::reject("this is neither a TFLite model nor a TOSA file of version 0.80 or later");
-    }
+    tosa::Module module = model ? convert::export_graph(model->graph()) : tosa::read_module(file);
+    if (model || tosa::is_past_1_0(module)) expect_legal_1_0(module);
+    conversion.source_format = !model                      ? "TOSA " + module.version
+                               : model->format() == "onnx" ? "ONNX"
+                                                           : "TFLite";
     conversion.operators = count_operators(module);
     return tosa::write_module(std::move(module));
   });
+  if (model) conversion.narrowed = int64_ports(*model);
   base::write_file(output_path, {bytes});
   conversion.bytes = bytes.size();
   return conversion;

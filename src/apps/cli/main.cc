@@ -124,10 +124,14 @@ class CommandLine {
 
   void add_convert() {
     CLI::App& parser = add_command("convert", "Write a model as TOSA 1.0", convert);
-    parser.add_option("MODEL", arguments_.model, "A .tflite model, or a .tosa file from 0.80 on")
+    parser
+        .add_option("MODEL", arguments_.model,
+                    "A .tflite or .onnx model, or a .tosa file from 0.80 on")
         ->required();
     parser.add_option("-o,--output", arguments_.output, "The .tosa file to write")->required();
-    parser.footer(examples({"convert model.tflite -o model.tosa", "convert old.tosa -o new.tosa"}));
+    add_input_shapes(parser);
+    parser.footer(examples({"convert model.tflite -o model.tosa",
+                            "convert model.onnx -o model.tosa", "convert old.tosa -o new.tosa"}));
   }
 
   void add_bench() {
