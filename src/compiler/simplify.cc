@@ -13,10 +13,10 @@ constexpr Rewrite kPatterns[] = {find_activations, find_attention};
 constexpr Rewrite kLayout[] = {merge_reshapes, cancel_transposes, merge_reshapes, merge_duplicates};
 // A normalisation over the channels is one over rows only once they are last.
 constexpr Rewrite kFolding[] = {find_normalizations, fold_into_layers, merge_reshapes};
-constexpr Rewrite kJoining[] = {sink_dequantizes, raise_quantizes, merge_duplicates,
-                                tabulate_functions, join_layers};
-constexpr Rewrite kFinishing[] = {sink_dequantizes, fold_into_quantized_layers, find_fully_connected,
-                                  dequantize_constants, merge_duplicates};
+constexpr Rewrite kJoining[] = {sink_dequantizes,   raise_quantizes,        merge_duplicates,
+                                tabulate_functions, make_layers_of_affines, join_layers};
+constexpr Rewrite kFinishing[] = {sink_dequantizes, fold_into_quantized_layers,
+                                  find_fully_connected, dequantize_constants, merge_duplicates};
 
 ir::Graph rewritten(ir::Graph graph, const ir::Evaluator& evaluator,
                     std::initializer_list<std::span<const Rewrite>> stages) {

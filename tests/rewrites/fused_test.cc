@@ -62,11 +62,16 @@ class Speller : public LiteralGraph {
     const Id square = coin() ? times(squared, squared) : apply(kPower, {squared, scalar(2)});
     const Id variance = watched(mean(square, flaw_ == Flaw::kConstant ? axis - 1 : axis));
     const Id sum = plus(variance, scalar(0.1F));
+    ir::Shape row(shape(x).size() - axis, 1);
+    row[0] = shape(x)[axis];
+    if (centered && coin()) {
+      const Id factor = times(apply(kRsqrt, {sum}), random_constant(row));
+      return plus(times(x, factor),
+                  apply(kSubtract, {random_constant(row), times(mean(x, axis), factor)}));
+    }
     const Id normal = coin() ? apply(kDivide, {value, apply(kSqrt, {sum})})
                              : times(value, coin() ? apply(kRsqrt, {sum})
                                                    : apply(kReciprocal, {apply(kSqrt, {sum})}));
-    ir::Shape row(shape(x).size() - axis, 1);
-    row[0] = shape(x)[axis];
     return plus(times(normal, random_constant(row)), random_constant(row));
   }
 

@@ -17,18 +17,37 @@ using Form = ir::Convolution::Form;
 /// Adds operators of every kind that the rewrites touch to whatever has been made before.
 class RandomGraph {
  public:
-  explicit RandomGraph(Random& random) : random_(random), graph_(random) {
-    made_ = {graph_.input({size(2), size(4), size(5), size(5)})};
-    for (int count = random.between(1, 24); count > 0; --count) made_.push_back(step(pick()));
+  /// With `quantized`, most tensors are rounded to 8 bits, and the outputs to much coarser steps,
+  /// so that they hide what the steps of a few layers add up to.
+  RandomGraph(Random& random, bool quantized)
+      : random_(random), graph_(random), quantized_(quantized) {
+    made_ = {rounded(graph_.input({size(2), size(4), size(5), size(5)}))};
+    for (int count = random.between(1, 24); count > 0; --count)
+      made_.push_back(rounded(step(pick())));
   }
 
   ir::Graph finish() {
     std::vector outputs{made_.back()};
     while (random_.chance(0.4)) outputs.push_back(made_[index(made_.size())]);
+    for (Id& id : outputs) id = quantized_ ? graph_.quantize(id, encoding(0.25F)) : id;
     return graph_.finish(outputs);
   }
 
  private:
+  ir::Tensor encoding(float scale) {
+    const ElementType type = random_.chance(0.9) ? ElementType::kInt8 : ElementType::kUint8;
+    return {.type = type, .quantization = {{scale}, {numeric::lowest_8_bit(type) + 120}}};
+  }
+
+  Id rounded(Id id) {
+    if (!quantized_ || random_.chance(0.25)) return id;
+    return graph_.pair(id, encoding(random_.one_of({0.0101F, 0.0101F, 0.0137F})));
+  }
+
+  Id constant(const ir::Shape& shape, float size = 1) {
+    return rounded(graph_.random_constant(shape, size));
+  }
+
   int32_t size(int32_t most) { return random_.between(1, most); }
   int32_t index(size_t count) { return random_.between(0, static_cast<int>(count) - 1); }
   Id pick() { return random_.chance(0.75) ? made_.back() : made_[index(made_.size())]; }
@@ -59,7 +78,7 @@ class RandomGraph {
     }
     for (int32_t& length : shape) length = random_.chance(0.6) ? 1 : length;
     shape.erase(shape.begin(), shape.begin() + index(shape.size() + 1));
-    return random_.chance(0.3) ? graph_.input(shape) : graph_.random_constant(shape);
+    return random_.chance(0.3) ? rounded(graph_.input(shape)) : constant(shape);
   }
 
   Id spatial_step(Id id, const ir::Shape& shape) {
@@ -68,10 +87,13 @@ class RandomGraph {
       id = graph_.apply(ir::Pad{{0, 0, index(2), index(3)}, {0, 0, index(2), index(2)}},
                         {id, graph_.scalar(random_.one_of({0.0F, 0.0F, 1.0F}))});
     const int32_t taps = size(3);
-    id = graph_.convolve(id, {size(3), taps, size(2), taps / 2,
-                              random_.one_of({Form::kDense, Form::kDepthwise, Form::kTransposed})});
+    const ConvolutionSpec spec{size(3), taps, size(2), taps / 2,
+                               random_.one_of({Form::kDense, Form::kDepthwise, Form::kTransposed})};
+    id = quantized_ ? graph_.convolve(id, spec, constant(graph_.weight_shape(id, spec), 0.5F),
+                                      constant({1}))
+                    : graph_.convolve(id, spec);
     while (random_.chance(0.5)) {
-      const Id row = graph_.random_constant({graph_.shape(id)[1], 1, 1});
+      const Id row = constant({graph_.shape(id)[1], 1, 1});
       id = random_.chance(0.5) ? graph_.multiply(row, id) : graph_.add(id, row);
     }
     return id;
@@ -122,8 +144,7 @@ class RandomGraph {
         for (int32_t& amount : amounts) amount = std::max(amount, 1);
         return graph_.apply(ir::Reverse{axis}, {graph_.apply(ir::Tile{amounts}, {id})});
       case 15:
-        return graph_.project(id, graph_.random_constant({size(4), 1, 1, shape.back()}, 0.3F),
-                              graph_.scalar(0));
+        return graph_.project(id, constant({size(4), 1, 1, shape.back()}, 0.3F), graph_.scalar(0));
       case 16:
         return graph_.apply(Function::kTanh, {id});
       default:
@@ -133,13 +154,21 @@ class RandomGraph {
 
   Random& random_;
   LiteralGraph graph_;
+  bool quantized_;
   std::vector<Id> made_;
 };
 
 TEST(Layout, RandomGraphsKeepTheirResults) {
   for_all_seeds(1500, [](Random& random) {
-    const ir::Graph graph = RandomGraph(random).finish();
+    const ir::Graph graph = RandomGraph(random, false).finish();
     expect_same_results(graph, simplified(graph), random);
+  });
+}
+
+TEST(Layout, RandomQuantizedGraphsKeepTheirResults) {
+  for_all_seeds(1000, [](Random& random) {
+    const ir::Graph graph = RandomGraph(random, true).finish();
+    expect_same_results(graph, simplified(graph), random, 1);
   });
 }
 

@@ -85,6 +85,11 @@ Id LiteralGraph::clamp(Id id, float min, float max) {
   return apply(ir::Function::kClamp, {id, scalar(min), scalar(max)});
 }
 
+Id LiteralGraph::quantize(Id id, const ir::Tensor& like) {
+  const int32_t lowest = numeric::lowest_8_bit(like.type);
+  return apply(ir::Quantize{{{}, lowest, lowest + 255}, true}, {id}, like);
+}
+
 Id LiteralGraph::reshape(Id id, ir::Shape shape) {
   return apply(ir::Reshape{std::move(shape)}, {id});
 }

@@ -36,6 +36,9 @@ class LiteralGraph {
   Id add(Id first, Id second) { return apply(ir::Add{}, {first, second}); }
   Id multiply(Id first, Id second) { return apply(ir::Function::kMultiply, {first, second}); }
   Id clamp(Id id, float min, float max);
+  Id quantize(Id id, const ir::Tensor& like);
+  /// A Quantize and a Dequantize.
+  Id pair(Id id, const ir::Tensor& like) { return apply(ir::Dequantize{}, {quantize(id, like)}); }
   Id reshape(Id id, ir::Shape shape);
   Id transpose(Id id, std::vector<int32_t> order);
   Id slice(Id id, int32_t axis, int32_t start, int32_t size);

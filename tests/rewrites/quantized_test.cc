@@ -35,11 +35,6 @@ class Groups : public LiteralGraph {
   }
   Id real_input(ir::Shape shape) { return real_input(std::move(shape), encoding()); }
 
-  Id quantize(Id id, const ir::Tensor& like) {
-    const int32_t lowest = numeric::lowest_8_bit(like.type);
-    return apply(ir::Quantize{{{}, lowest, lowest + 255}, true}, {id}, like);
-  }
-  Id pair(Id id, const ir::Tensor& like) { return apply(ir::Dequantize{}, {quantize(id, like)}); }
   Id maybe_clamp(Id id) {
     return random_.chance(0.5) ? clamp(id, 0, random_.one_of({2.0F, HUGE_VALF})) : id;
   }
@@ -137,6 +132,27 @@ TEST(QuantizedGroups, ABiasAtTheEndOfInt32LeavesRoomForTheProducts) {
     const Id bias = graph.scalar(random.one_of({-1.0F, 1.0F}) * 1e-9F * 0x1p31F);
     EXPECT_THAT(graph.check(graph.project(graph.real_input({8, 64}, input), weights, bias)),
                 ElementsAre("FULLY_CONNECTED"));
+  });
+}
+
+TEST(QuantizedGroups, NegativeFactorsMirrorTheWeights) {
+  int joined = 0;
+  for_all_groups([&](Groups& graph, Random& /*random*/) {
+    const Id sums = graph.project(graph.real_input({20, 2}), graph.weights({3, 1, 1, 2}, 0),
+                                  graph.random_constant({3}));
+    const Names names = graph.check(graph.multiply(sums, graph.constant({3}, {-5, 3, -2})));
+    joined += names == Names{"FULLY_CONNECTED"} ? 1 : 0;
+  });
+  // In the others, a weight is more than 127 steps from its zero point.
+  EXPECT_GT(joined, 70);
+}
+
+TEST(QuantizedGroups, ALoneBatchNormalizationIsADepthwiseLayer) {
+  for_all_groups([](Groups& graph, Random& random) {
+    const Id values = graph.real_input(random.one_of<ir::Shape>({{9, 4}, {2, 3, 5, 4}}));
+    const Id scaled = graph.multiply(values, graph.constant({4}, {1.7, -0.3, 0, 1e-7}));
+    EXPECT_THAT(graph.check(graph.maybe_clamp(graph.add(graph.random_constant({4}), scaled))),
+                ElementsAre("DEPTHWISE_CONV_2D"));
   });
 }
 

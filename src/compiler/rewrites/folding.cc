@@ -25,12 +25,25 @@ TensorId affine_constant(Editor& editor, TensorId id, const Affine& affine, int3
   return editor.add_constant(float_constant(editor[id].name, {channels}, results));
 }
 
-/// Quantised weights keep their stored values, so that their layer can still be joined.
+/// With the factor of its output channel, or the one factor of all.
+template <typename T>
+void for_each_weight(const Operator& layer, std::span<T> weights, std::span<const float> factors,
+                     const auto& change) {
+  const bool depthwise = std::get<ir::Convolution>(layer.operation).form == Form::kDepthwise;
+  const size_t run = depthwise ? 1 : weights.size() / factors.size();
+  for (size_t start = 0; start < weights.size(); start += run) {
+    const float factor = factors[start / run % factors.size()];
+    for (T& weight : weights.subspan(start, run)) change(weight, factor);
+  }
+}
+
+/// Quantised weights stay so, so that their layer can still be joined.
 std::optional<TensorId> scaled_steps(Editor& editor, const Operator& layer,
                                      std::span<const float> factors) {
   const Operator& dequantize = *editor.producer(layer.inputs[1]);
   ir::Tensor stored = editor[dequantize.inputs[0]];
   auto& [scales, zero_points, axis] = stored.quantization;
+  if (!numeric::is_8_bit(stored.type) || !editor.can_spend(stored.bytes())) return std::nullopt;
   if (factors.size() > 1) {
     const int32_t channels = as<ir::Convolution>(&layer)->form == Form::kDepthwise
                                  ? static_cast<int32_t>(stored.shape.size()) - 2
@@ -41,10 +54,18 @@ std::optional<TensorId> scaled_steps(Editor& editor, const Operator& layer,
     scales.resize(factors.size(), stored.scale());
     zero_points.resize(factors.size(), stored.zero_point());
   }
+  // A scale cannot be negative. Inverting all bits mirrors the values and their zero point instead.
+  const int32_t ends = numeric::lowest_8_bit(stored.type) + numeric::highest_8_bit(stored.type);
   for (size_t i = 0; i < scales.size(); ++i) {
-    scales[i] *= factors[i % factors.size()];
-    if (!std::isnormal(scales[i]) || scales[i] < 0) return std::nullopt;
+    const float factor = factors[i % factors.size()];
+    scales[i] *= std::abs(factor);
+    if (factor < 0) zero_points[i] = ends - zero_points[i];
+    if (!std::isnormal(scales[i])) return std::nullopt;
   }
+  std::vector<uint8_t> bytes = base::values_of<uint8_t>(stored.constant.view());
+  for_each_weight(layer, std::span(bytes), factors,
+                  [](uint8_t& byte, float factor) { byte ^= factor < 0 ? 0xFF : 0; });
+  stored.constant = base::SharedBytes(std::move(bytes));
   return editor.emit(dequantize, ir::Dequantize{}, {editor.add_constant(std::move(stored))},
                      editor[layer.inputs[1]]);
 }
@@ -56,13 +77,9 @@ std::optional<TensorId> scaled_weights(Editor& editor, const Operator& layer,
   if (quantized_constant(editor, id)) return scaled_steps(editor, layer, factors);
   const ir::Tensor& weights = editor[id];
   if (!weights.is_constant() || !editor.can_spend(weights.bytes())) return std::nullopt;
-  const bool depthwise = as<ir::Convolution>(&layer)->form == Form::kDepthwise;
-  const size_t run = depthwise ? 1 : weights.elements() / factors.size();
   std::vector<float> values = known_values(editor, id);
-  for (size_t start = 0; start < values.size(); start += run) {
-    const float factor = factors[start / run % factors.size()];
-    for (float& value : std::span(values).subspan(start, run)) value *= factor;
-  }
+  for_each_weight(layer, std::span(values), factors,
+                  [](float& value, float factor) { value *= factor; });
   return editor.add_constant(float_constant(weights.name, weights.shape, values));
 }
 
@@ -71,7 +88,8 @@ void fold_affine(Editor& editor, const Operator& op, const Affine& affine) {
   const auto* convolution = as<ir::Convolution>(layer);
   const ir::Shape& shape = editor[affine.input].shape;
   if ((!convolution && !as<ir::LayerNormalize>(layer)) || shape.empty() ||
-      !is_float32(editor, *layer) || !is_known(editor, layer->inputs[2])) {
+      !is_float32(editor, *layer) || !is_known(editor, layer->inputs[2]) ||
+      !editor.can_spend(2 * sizeof(float) * shape.back())) {
     return;
   }
   std::optional<TensorId> factors;

@@ -43,50 +43,114 @@ std::optional<TensorId> row_mean_of(const Editor& editor, const Operator* op) {
   return rows == shape ? std::optional(op->inputs[0]) : std::nullopt;
 }
 
-/// How often the square that is `id` reads `x`. Zero if it is no square of it.
-int64_t reads_for_square(const Editor& editor, TensorId id, TensorId x) {
-  const Operator* op = editor.sole_producer(id);
-  if (is_power(editor, op, 2) && op->inputs[0] == x) return 1;
-  return is_function(op, Function::kMultiply) && op->inputs == std::vector{x, x} ? 2 : 0;
+/// The mean of the squares of `value` over the last axis, plus epsilon.
+struct Spread {
+  TensorId value;
+  int64_t reads;  ///< of the value, to square it
+  float epsilon;
+
+  static std::optional<Spread> of(const Editor& editor, std::optional<TensorId> id) {
+    const auto sum = id ? Affine::of(editor, editor.sole_producer(*id)) : std::nullopt;
+    if (!sum || sum->factors != std::vector{1.0F} || sum->offsets[0] < 0) return std::nullopt;
+    const std::optional<TensorId> squares = row_mean_of(editor, editor.sole_producer(sum->input));
+    const Operator* square = squares ? editor.sole_producer(*squares) : nullptr;
+    if (!square) return std::nullopt;
+    const bool by_product =
+        is_function(square, Function::kMultiply) && square->inputs[0] == square->inputs[1];
+    if ((!by_product && !is_power(editor, square, 2)) ||
+        editor[square->inputs[0]].shape != editor[*squares].shape) {
+      return std::nullopt;
+    }
+    return Spread{square->inputs[0], by_product ? 2 : 1, sum->offsets[0]};
+  }
+};
+
+/// It takes a tensor's own mean from it.
+bool centres(const Editor& editor, const Operator* op, int64_t readers_of_mean) {
+  return op && is_function(op, Function::kSubtract) &&
+         editor.readers(op->inputs[1]) == readers_of_mean &&
+         row_mean_of(editor, editor.producer(op->inputs[1])) == op->inputs[0];
+}
+
+/// Gains and biases have one value for all or one for each index of the last axis.
+bool replace(Editor& editor, const Operator& op, TensorId x, ir::LayerNormalize operation,
+             const std::vector<float>& gains, const std::vector<float>& biases) {
+  const ir::Shape& shape = editor[x].shape;
+  if (shape != editor[op.outputs[0]].shape || !editor.can_spend(2 * sizeof(float) * shape.back()))
+    return false;
+  const auto row = [&](std::vector<float> values) {
+    values.resize(shape.back(), float{values[0]});
+    return editor.add_constant(float_constant(op.name, {shape.back()}, values));
+  };
+  editor.rewrite(op,
+                 fused_origin(op, operation.centered ? "LayerNormalization" : "RMSNormalization"),
+                 operation, {x, row(gains), row(biases)});
+  return true;
 }
 
 /// `op` divides `x` by the root of `radicand`.
-bool normalize(Editor& editor, const Operator& op, TensorId x, std::optional<TensorId> radicand) {
-  const std::optional<Affine> sum =
-      radicand ? Affine::of(editor, editor.sole_producer(*radicand)) : std::nullopt;
-  if (!sum || sum->factors != std::vector{1.0F} || sum->offsets[0] < 0) return false;
-  const std::optional<TensorId> squares = row_mean_of(editor, editor.sole_producer(sum->input));
-  const int64_t reads = squares ? reads_for_square(editor, *squares, x) : 0;
-  const ir::Shape& shape = editor[x].shape;
-  if (reads == 0 || shape.empty() || shape != editor[op.outputs[0]].shape ||
-      editor[*squares].shape != shape || !editor.can_spend(2 * sizeof(float) * shape.back())) {
+bool replace_quotient(Editor& editor, const Operator& op, TensorId x,
+                      std::optional<TensorId> radicand) {
+  const std::optional<Spread> spread = Spread::of(editor, radicand);
+  if (!spread || spread->value != x) return false;
+  const Operator* difference = editor.producer(x);
+  const bool centered = editor.readers(x) == spread->reads + 1 && centres(editor, difference, 1);
+  return replace(editor, op, centered ? difference->inputs[0] : x, {spread->epsilon, centered}, {1},
+                 {0});
+}
+
+/// The other operand of a product with `factor`.
+std::optional<TensorId> cofactor(const Operator* op, TensorId factor) {
+  if (!op || !is_function(op, Function::kMultiply)) return std::nullopt;
+  if (op->inputs[0] == factor) return op->inputs[1];
+  return op->inputs[1] == factor ? std::optional(op->inputs[0]) : std::nullopt;
+}
+
+/// TensorFlow's form: x * factor + (bias - mean * factor), with factor = gain / deviation.
+bool replace_sum(Editor& editor, const Operator& op, TensorId scaled, TensorId shift) {
+  const Operator* difference = editor.sole_producer(shift);
+  const Operator* product = editor.sole_producer(scaled);
+  if (!difference || !product || !is_function(difference, Function::kSubtract) ||
+      !is_function(product, Function::kMultiply)) {
     return false;
   }
-  const Operator* difference = editor.producer(x);
-  const bool centered =
-      is_function(difference, Function::kSubtract) && editor.readers(x) == reads + 1 &&
-      row_mean_of(editor, editor.sole_producer(difference->inputs[1])) == difference->inputs[0];
-  const auto filled = [&](float value) {
-    return editor.add_constant(
-        float_constant(op.name, {shape.back()}, std::vector(shape.back(), value)));
-  };
-  editor.rewrite(op, fused_origin(op, centered ? "LayerNormalization" : "RMSNormalization"),
-                 ir::LayerNormalize{sum->offsets[0], centered},
-                 {centered ? difference->inputs[0] : x, filled(1), filled(0)});
-  return true;
+  const auto is_known_row = [&](TensorId id) { return is_known(editor, id) && is_row(editor[id]); };
+  const TensorId bias = difference->inputs[0];
+  for (const TensorId factor : std::span(product->inputs).first(2)) {
+    const Operator* gained = editor.producer(factor);
+    if (!gained || editor.readers(factor) != 2 || !is_function(gained, Function::kMultiply))
+      continue;
+    const size_t gain = is_known(editor, gained->inputs[0]) ? 0 : 1;
+    const auto spread = Spread::of(editor, under_inverse_root(editor, gained->inputs[1 - gain]));
+    if (!spread || !is_known_row(gained->inputs[gain]) || !is_known_row(bias)) continue;
+    const Operator* centring = editor.producer(spread->value);
+    if (!centring || !centres(editor, centring, 2) ||
+        editor.readers(spread->value) != spread->reads ||
+        cofactor(product, factor) != centring->inputs[0] ||
+        cofactor(editor.sole_producer(difference->inputs[1]), factor) != centring->inputs[1]) {
+      continue;
+    }
+    return replace(editor, op, centring->inputs[0], {spread->epsilon},
+                   known_values(editor, gained->inputs[gain]), known_values(editor, bias));
+  }
+  return false;
 }
 
 }  // namespace
 
 void find_normalizations(Editor& editor) {
   editor.sweep([&](const Operator& op) {
-    const std::vector<TensorId>& inputs = op.inputs;
-    if (editor[op.outputs[0]].type != ElementType::kFloat32) return;
+    if (broadcast_operands(op) != 2 || !is_float32(editor, op)) return;
     if (is_function(&op, Function::kDivide))
-      normalize(editor, op, inputs[0], under_root(editor, inputs[1]));
-    if (is_function(&op, Function::kMultiply) &&
-        !normalize(editor, op, inputs[0], under_inverse_root(editor, inputs[1]))) {
-      normalize(editor, op, inputs[1], under_inverse_root(editor, inputs[0]));
+      replace_quotient(editor, op, op.inputs[0], under_root(editor, op.inputs[1]));
+    for (const size_t i : {0, 1}) {
+      const TensorId first = op.inputs[i];
+      const TensorId second = op.inputs[1 - i];
+      if (as<ir::Add>(&op) && replace_sum(editor, op, first, second)) return;
+      if (is_function(&op, Function::kMultiply) &&
+          replace_quotient(editor, op, first, under_inverse_root(editor, second))) {
+        return;
+      }
     }
   });
 }

@@ -33,6 +33,7 @@ void fold_into_quantized_layers(Editor& editor);
 void sink_dequantizes(Editor& editor);
 void raise_quantizes(Editor& editor);
 void tabulate_functions(Editor& editor);
+void make_layers_of_affines(Editor& editor);
 void join_layers(Editor& editor);
 /// Of the quantised convolutions over one row of pixels that are reshaped to matrices.
 void find_fully_connected(Editor& editor);
