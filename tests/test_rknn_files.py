@@ -162,10 +162,6 @@ def test_a_truncated_file_is_named(npuforge):
     assert "truncated" in npuforge.refusal("inspect", "bad.rknn")
 
 
-def test_a_model_cannot_be_compiled_for_the_rk3588(npuforge):
-    assert "only .rknn" in npuforge.refusal("compile", DIGITS, "--target", "rk3588")
-
-
 def test_changed_bytes_run_or_are_refused(npuforge):
     writer, inputs, outputs = copying_model()
     clean, random, codes = writer.finish(inputs, outputs), np.random.default_rng(2), set()

@@ -22,6 +22,8 @@ void fill_in_arithmetic(const ir::Node& node, tflite::RealRange activation, Kind
           ir::at_common_scale(input, node.input(1), output, ir::Combine::Rule::kSum, activation);
       kind = {sum.headroom_bits, sum.input_rescales};
       rescales = sum.epilogue.rescales;
+    } else if (node.as<ir::Combine>()) {
+      rescales = kind.epilogue.rescales;
     } else if (node.as<ir::Mean>()) {
       rescales = {ir::mean_rescale(input, output, input.elements() / output.elements())};
     } else if (node.as<ir::Quantize>() && input.type != ElementType::kFloat32) {

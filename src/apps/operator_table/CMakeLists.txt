@@ -1,8 +1,8 @@
 # For working on npuforge; it is not installed.
 if(NPUFORGE_TESTS)
   npuforge_library(operator_table
-    SOURCES table.cc
-    USES npuforge::tflite npuforge::vivante_compile
+    SOURCES rockchip_section.cc table.cc
+    USES npuforge::rockchip_compile npuforge::tflite npuforge::vivante_compile
     TESTS table_test.cc
     TEST_USES npuforge::base)
 

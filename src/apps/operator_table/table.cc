@@ -22,8 +22,8 @@ constexpr std::string_view kPage = R"(# Operators by target
 
 What an NPU cannot run goes to the CPU, and `npuforge compile` prints the reason and the offending value.
 Layers without multiply-adds also stay there if no neighbour is on the NPU, since moving them would cost
-more than it saves. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has no
-compiler: it runs [what Rockchip's toolkit compiled](rknn.md).
+more than it saves. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has
+[a table of its own](#layers-on-rk3588).
 
 ## Limits of {chips}
 
@@ -80,7 +80,8 @@ std::string operator_table() {
   for (const vivante::Chip& chip : vivante::chips())
     chips.push_back(fmt::format("`{}`", chip.target));
   return fmt::format(fmt::runtime(kPage), fmt::arg("chips", fmt::to_string(fmt::join(chips, ", "))),
-                     fmt::arg("operators", operator_rows()), fmt::arg("limits", limit_rows()));
+                     fmt::arg("operators", operator_rows()), fmt::arg("limits", limit_rows())) +
+         rockchip_section();
 }
 
 }  // namespace npuforge
