@@ -6,7 +6,6 @@ Their rounds and ours alternate, so that a noisy machine slows both.
 import argparse
 import json
 import statistics
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -19,6 +18,7 @@ from bench.measuring import (
     DATA,
     NPUFORGE,
     ROOT,
+    compiling_goal,
     elapsed_ms,
     interleaved,
     litert,
@@ -60,18 +60,6 @@ def time_inference(model: Path, rounds: int) -> Medians:
     return Medians(*interleaved(rounds, theirs, partial(median_ms, model, runs, *SIMULATOR)))
 
 
-def time_compiling(model: Path, rounds: int) -> list[float]:
-    """The whole compiling process, and two runs of LiteRT's reference kernels."""
-    invoke = litert(model, OpResolverType.BUILTIN_REF)
-    with tempfile.TemporaryDirectory() as folder:
-        command = (NPUFORGE, "compile", model, "--target", "a311d", "-o", f"{folder}/model.npuf")
-        return interleaved(
-            rounds,
-            lambda: elapsed_ms(lambda: output_of(*command)),
-            lambda: elapsed_ms(invoke) + elapsed_ms(invoke),
-        )
-
-
 def print_times(models: list[Path], rounds: int) -> dict[str, Medians]:
     print_row("Model", "XNNPACK ms", "`a311d` simulator ms", "ratio")
     print_row("---", *["---:"] * 3)
@@ -85,7 +73,6 @@ def print_times(models: list[Path], rounds: int) -> dict[str, Medians]:
 
 def check_goals(times: Medians, rounds: int) -> None:
     model = DATA / f"{V2}.tflite"
-    compiling, reference = time_compiling(model, rounds)
     peak = peak_megabytes(
         *(NPUFORGE, "run", model, DATA / "images/cat.bmp", *SIMULATOR),
         *("--labels", DATA / "labels/imagenet_labels.txt"),
@@ -99,11 +86,7 @@ def check_goals(times: Medians, rounds: int) -> None:
                 f"{simulator:.2f} times",
                 simulator <= 3,
             ),
-            (
-                "compiling takes less than two runs of LiteRT's reference kernels",
-                f"{compiling:.0f} ms against {reference:.0f} ms",
-                compiling < reference,
-            ),
+            compiling_goal("compiling", model, "a311d", rounds),
             ("`run` on the simulator peaks under 150 MB", f"{peak:.0f} MB", peak < 150),
         ],
     )

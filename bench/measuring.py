@@ -7,6 +7,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -108,3 +109,20 @@ def print_goals(subject: str, goals: list[tuple[str, str, bool]]) -> None:
     print_row("---", "---:", "---")
     for goal, measured, met in goals:
         print_row(goal, measured, "met" if met else "missed")
+
+
+def compiling_goal(subject: str, model: Path, target: str, rounds: int) -> tuple[str, str, bool]:
+    """The whole compiling process against two runs of LiteRT's reference kernels."""
+    invoke = litert(model, OpResolverType.BUILTIN_REF)
+    with tempfile.TemporaryDirectory() as folder:
+        command = (NPUFORGE, "compile", model, "--target", target, "-o", f"{folder}/model.npuf")
+        compiling, reference = interleaved(
+            rounds,
+            lambda: elapsed_ms(lambda: output_of(*command)),
+            lambda: elapsed_ms(invoke) + elapsed_ms(invoke),
+        )
+    return (
+        f"{subject} takes less than two runs of LiteRT's reference kernels",
+        f"{compiling:.0f} ms against {reference:.0f} ms",
+        compiling < reference,
+    )

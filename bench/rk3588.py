@@ -1,4 +1,4 @@
-"""The RK3588 simulator on the vendor's programs, against XNNPACK on int8 MobileNet V2."""
+"""The RK3588 simulator on the vendor's programs against XNNPACK, and the compiler's time."""
 
 import json
 import statistics
@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import OpResolverType
 from bench.measuring import (
     DATA,
     NPUFORGE,
+    compiling_goal,
     elapsed_ms,
     interleaved,
     litert,
@@ -21,6 +22,7 @@ from bench.measuring import (
 )
 
 PEER = DATA / "tf2_mobilenet_v2_1.0_224_ptq.tflite"
+UINT8 = DATA / "mobilenet_v2_1.0_224_quant.tflite"
 MOBILENET = DATA.parent / "rockchip/mobilenet_v2/mobilenet_v2.rknn"
 YOLO = DATA.parent / "rockchip/yolo/algaeV1-640-640-yolov8n.rknn"
 SIMULATOR = ("--device", "sim")
@@ -59,5 +61,12 @@ def check_goals(rounds: int) -> None:
             ),
             memory_goal("MobileNetV2", MOBILENET),
             memory_goal("YOLOv8n", YOLO),
+        ],
+    )
+    print_goals(
+        "of the RK3588 compiler",
+        [
+            compiling_goal("compiling int8 MobileNet V2", PEER, "rk3588", rounds),
+            compiling_goal("compiling uint8 MobileNet V2", UINT8, "rk3588", rounds),
         ],
     )

@@ -86,8 +86,8 @@ def test_yolo_keeps_its_best_box(run, npuforge, models):
 
 def test_movenet_finds_upstreams_keypoints(run, models):
     (ours,), _ = run(MOVENET)
-    upstream = np.loadtxt(models / f"images/{MOVENET}_reference.csv", delimiter=",", skiprows=SKIP)
-    np.testing.assert_allclose(ours[0, 0, :, :2], upstream[:, COLUMNS], atol=0.05)
+    upstream = np.loadtxt(models / f"images/{MOVENET}_reference.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(ours[0, 0, :, :2], upstream[:, [5, 4]], atol=0.05)
 
 
 def test_deeplab_finds_upstreams_mask(run, models):
@@ -112,7 +112,9 @@ def test_cores_are_refused_where_they_mean_nothing(npuforge):
 def test_a_compiled_program_is_reproducible_and_can_be_looked_into(npuforge):
     for name in ("first", "second"):
         npuforge.text("compile", DIGITS, *TARGET, "-o", f"{name}.npuf", "--dump", name)
-    first, second = ((npuforge.folder / f"{name}.npuf").read_bytes() for name in ("first", "second"))
+    first, second = (
+        (npuforge.folder / f"{name}.npuf").read_bytes() for name in ("first", "second")
+    )
     assert first == second
     assert any("commands" in path.name for path in (npuforge.folder / "first").iterdir())
     assert "rk3588" in npuforge.text("inspect", "first.npuf")

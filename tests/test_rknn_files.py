@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests import rknn_writer
-from tests.program import DIGITS, ROOT, assert_identical
+from tests.program import ROOT, assert_identical
 from tests.rknn_writer import ACTIVATION, HOST_CONSTANT, INPUT, OUTPUT, Writer, blocked
 
 RANDOM = np.random.default_rng(1)

@@ -130,6 +130,11 @@ def _sizes(name: str, shape: int | Sequence[int]) -> list[int]:
     return [int(size) for size in sizes]
 
 
+def _expect_cores(cores: int) -> None:
+    if cores not in (1, 2, 3):
+        raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+
+
 def load(path: FilePath, *, cores: int = 1, input_shapes: Shapes | None = None) -> Model | Program:
     """Reads a model, or the Program in a .npuf or .rknn file.
 
@@ -139,31 +144,45 @@ def load(path: FilePath, *, cores: int = 1, input_shapes: Shapes | None = None) 
     """
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
-    if cores not in (1, 2, 3):
-        raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    _expect_cores(cores)
     shapes = {name: _sizes(name, shape) for name, shape in (input_shapes or {}).items()}
     if shapes and _native.Program.is_compiled(path):
         raise InputError(f"{path}: a compiled program has its shapes; compile its model again")
     if _native.Program.is_rknn(path):
         return Program(_native.Program.load_rknn(path, 2**cores - 1 if cores > 1 else 0))
     if cores > 1:
-        raise InputError(f"{path}: only a .rknn file has programs for several cores")
+        raise InputError(
+            f"{path}: only a .rknn file has programs for several cores; a model gets its cores "
+            "from compile"
+        )
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
     return Model(_native.Model.load(path, shapes), path)
 
 
 def compile(
-    source: Model | Program | FilePath, target: str | None = None, *, strict: bool = False
+    source: Model | Program | FilePath,
+    target: str | None = None,
+    *,
+    strict: bool = False,
+    cores: int = 1,
 ) -> Program:
     """The Program for `target`, by default "cpu". One that is compiled already stays as it is.
 
     What the NPU cannot run goes to the CPU, and `Program.operators` says why. With `strict` that
-    is an Error.
+    is an Error. `cores` is how many of the RK3588's three share each layer.
     """
-    loaded = source if isinstance(source, (Model, Program)) else load(source)
+    _expect_cores(cores)
+    if isinstance(source, Program) and cores > 1:
+        raise InputError("this program has its cores; compile its model again")
+    if isinstance(source, (Model, Program)):
+        loaded = source
+    else:
+        loaded = load(source)
+        if isinstance(loaded, Program) and cores > 1:
+            loaded = load(source, cores=cores)
     if isinstance(loaded, Model):
-        loaded = Program(loaded._handle.compile("cpu" if target is None else target))
+        loaded = Program(loaded._handle.compile("cpu" if target is None else target, cores))
     if target not in (None, loaded.target):
         raise InputError(
             f"this program is compiled for {loaded.target}, not {target}; "

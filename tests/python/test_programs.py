@@ -35,6 +35,10 @@ def test_a_program_is_the_command_lines(command):
     assert npuforge.load(command.folder / "digits.npuf").to_bytes() == program.to_bytes()
 
 
+def test_a_model_is_compiled_for_several_cores():
+    assert "list 2," in npuforge.compile(DIGITS, "rk3588", cores=3).disassemble()
+
+
 @pytest.mark.parametrize("cores", [1, 3])
 def test_a_pickled_rknn_program_takes_pixels_of_any_type(rockchip, cores):
     program = npuforge.load(rockchip / "mobilenet_v2/mobilenet_v2.rknn", cores=cores)
@@ -82,6 +86,7 @@ def test_strict_names_the_first_fallback():
         (lambda: npuforge.load("absent.tflite"), "absent.tflite: .*No such file"),
         (lambda: npuforge.load(SEVEN), "seven.png: this is neither"),
         (lambda: npuforge.load(DIGITS, cores=2), "only a .rknn file"),
+        (lambda: npuforge.compile(DIGITS, "a311d", cores=2), "only the target rk3588"),
         (lambda: npuforge.load(DIGITS, cores=4), "1, 2 or 3, not 4"),
         (lambda: npuforge.compare(npuforge.compile(DIGITS), SEVEN), "compiled already"),
         (lambda: npuforge.compile(DIGITS, "tpu"), "no target 'tpu'; choose one of"),

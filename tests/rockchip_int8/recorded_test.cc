@@ -1,12 +1,12 @@
 // Our registers against those that Mesa sent to a board, and those of the vendor's compiler.
 #include <fstream>
-#include <map>
 
 #include "base/file.h"
+#include "formats/onnx/importer.h"
 #include "formats/tflite/importer.h"
-#include "ir/rescales.h"
 #include "network.h"
 #include "runtime/memory_image.h"
+#include "targets/reference/evaluation.h"
 #include "targets/rockchip/hw/job.h"
 #include "targets/rockchip/vendor/reader.h"
 
@@ -74,13 +74,14 @@ class Recorded : public test::SharedDataTest {
   }
 };
 
-TEST_F(Recorded, MesasConvolutionDiffersOnlyWhereMesaTookInt8ForUint8) {
+TEST_F(Recorded, MesasConvolutionDiffersInThreeFields) {
   EXPECT_THAT(differences(first_task(compile_for_the_npu(mesas_model())), mesa()),
-              ElementsAre("CNA.pad_value 0 4294967168", "DPU.weight_offset 0 128",
+              ElementsAre("CNA.pad_value 11 4294967168", "DPU.weight_offset 0 128",
                           "DPU.output_offset -12 116"));
 }
 
-TEST_F(Recorded, MesasConvolutionIsEqualOnceItsTensorsAreUint8) {
+/// Mesa took the model's int8 for uint8. The layer has no padding, so its value is never used.
+TEST_F(Recorded, AsUint8ItDiffersOnlyInThePadValue) {
   ir::Graph graph = mesas_model();
   for (ir::Tensor& tensor : graph.tensors) {
     if (tensor.type != ElementType::kInt8) continue;
@@ -94,7 +95,27 @@ TEST_F(Recorded, MesasConvolutionIsEqualOnceItsTensorsAreUint8) {
     epilogue.min = 0;
     epilogue.max = 255;
   }
-  EXPECT_THAT(differences(first_task(compile_for_the_npu(graph)), mesa()), IsEmpty());
+  EXPECT_THAT(differences(first_task(compile_for_the_npu(graph)), mesa()),
+              ElementsAre(testing::StartsWith("CNA.pad_value")));
+}
+
+/// The .rknn file does not keep them. Its compiler spreads each kernel's range over 255 steps.
+std::vector<float> weight_scales_of_two_conv() {
+  const ir::Graph source =
+      onnx::import_model(base::map_file(test::shared_path("rockchip/two_conv/test.onnx")), {}, {},
+                         reference::evaluate_constants);
+  constexpr size_t kKernel = size_t{3} * 3 * 3;
+  std::vector<float> weights;
+  for (const ir::Tensor& tensor : source.tensors) {
+    if (tensor.is_constant() && tensor.elements() == 8 * kKernel)
+      weights = base::values_of<float>(tensor.constant.view());
+  }
+  std::vector<float> scales;
+  for (size_t first = 0; first < weights.size(); first += kKernel) {
+    const auto [least, most] = std::ranges::minmax(std::span(weights).subspan(first, kKernel));
+    scales.push_back((most - least) / 255);
+  }
+  return scales;
 }
 
 TEST_F(Recorded, TheFirstLayerOfTwoConv) {
@@ -109,8 +130,7 @@ TEST_F(Recorded, TheFirstLayerOfTwoConv) {
   const ir::TensorId output = network.convolution(image, {.outputs = 8, .kernel = {3, 3}});
   network[image].quantization = file.tensors[node.inputs[0]].quantization;
   network[output].quantization = file.tensors[node.outputs[0]].quantization;
-  network[output - 2].quantization = {file.tensors[node.inputs[1]].quantization.scales,
-                                      std::vector<int32_t>(8)};
+  network[output - 2].quantization = {weight_scales_of_two_conv(), std::vector<int32_t>(8)};
   EXPECT_THAT(differences(first_task(compile_for_the_npu(network.finish({output}))),
                           first_task(rknn::make_program(file, {}))),
               IsEmpty());

@@ -106,8 +106,8 @@ void bind_programs(nb::module_& module) {
       .def_static("load", load_model, Released())
       .def(
           "compile",
-          [](const Model& self, const std::string& target) {
-            return self.compile({.target = target});
+          [](const Model& self, const std::string& target, int32_t cores) {
+            return self.compile({.target = target, .cores = cores});
           },
           Released());
 
