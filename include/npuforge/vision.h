@@ -42,4 +42,8 @@ bool is_mask(const TensorInfo& output);
 /// 1. Of several values the largest wins.
 Mask read_mask(const TensorInfo& output, std::span<const uint8_t> bytes);
 
+/// The shape and the real values of a tensor with its channels last, wherever it has them.
+std::vector<int32_t> image_shape(const TensorInfo& tensor);
+std::vector<double> image_values(const TensorInfo& tensor, std::span<const uint8_t> bytes);
+
 }  // namespace npuforge

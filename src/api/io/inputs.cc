@@ -8,6 +8,7 @@
 #include "formats/image/image.h"
 #include "formats/npy/npy.h"
 #include "npuforge/io.h"
+#include "npuforge/vision.h"
 #include "numeric/values.h"
 
 namespace npuforge {
@@ -101,9 +102,8 @@ std::vector<float> pixel_table(const TensorInfo& input, const ImageOptions& opti
 
 std::vector<uint8_t> from_image(base::ByteView file, const TensorInfo& input,
                                 const ImageOptions& options) {
-  ir::Shape shape = input.shape;
+  ir::Shape shape = image_shape(input);
   const bool is_planar = input.channels_first && shape.size() == 4;
-  if (is_planar) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
   if (shape.size() == 3) shape.push_back(1);
   const bool is_float = numeric::is_float(input.type);
   if (shape.size() != 4 || shape[0] != 1 || shape[3] == 2 || shape[3] > 4 ||

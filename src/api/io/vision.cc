@@ -30,6 +30,26 @@ std::optional<Detector> find_detector(const runtime::Program& program) {
 
 }  // namespace
 
+std::vector<int32_t> image_shape(const TensorInfo& tensor) {
+  std::vector<int32_t> shape = tensor.shape;
+  if (tensor.channels_first && shape.size() == 4)
+    std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
+std::vector<double> image_values(const TensorInfo& tensor, std::span<const uint8_t> bytes) {
+  std::vector<double> values = real_values(tensor, bytes);
+  if (!tensor.channels_first || tensor.shape.size() != 4) return values;
+  const size_t channels = tensor.shape[1];
+  const size_t pixels = size_t{1} * tensor.shape[2] * tensor.shape[3];
+  std::vector<double> moved(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t plane = i / pixels;
+    moved[(plane / channels * pixels + i % pixels) * channels + plane % channels] = values[i];
+  }
+  return moved;
+}
+
 std::optional<size_t> count_box_classes(const Program& program) {
   const std::optional<Detector> detector = find_detector(program.data());
   return detector ? std::optional(detector->classes) : std::nullopt;
@@ -57,16 +77,17 @@ std::vector<Box> read_boxes(Session& session, float min_score) {
 }
 
 bool is_mask(const TensorInfo& output) {
-  const std::vector<int32_t>& shape = output.shape;
+  const std::vector<int32_t> shape = image_shape(output);
   return (shape.size() == 3 || shape.size() == 4) && shape[0] == 1 && shape[1] > 1 && shape[2] > 1;
 }
 
 Mask read_mask(const TensorInfo& output, std::span<const uint8_t> bytes) {
   if (!is_mask(output)) base::reject("{} is no mask", output.type_and_shape());
-  const std::vector<double> values = real_values(output, bytes);
-  const size_t depth = output.shape.size() == 4 ? output.shape[3] : 1;
+  const std::vector<double> values = image_values(output, bytes);
+  const std::vector<int32_t> shape = image_shape(output);
+  const size_t depth = shape.size() == 4 ? shape[3] : 1;
   const bool holds_classes = output.scale == 0 && !numeric::is_float(output.type);
-  Mask mask{output.shape[1], output.shape[2]};
+  Mask mask{shape[1], shape[2]};
   for (size_t start = 0; start < values.size(); start += depth) {
     const std::span pixel(&values[start], depth);
     const double single =

@@ -46,10 +46,10 @@ int within(double value, int last) {
 }
 
 image::Image picture_of(const TensorInfo& input, std::span<const uint8_t> bytes) {
-  const std::vector<int32_t>& shape = input.shape;
+  const std::vector<int32_t> shape = image_shape(input);
   if (shape.size() != 4 || shape[0] != 1 || (shape[3] != 1 && shape[3] != 3))
     base::reject("--draw needs a picture to draw on, but the input is {}", input.type_and_shape());
-  const std::vector<double> values = real_values(input, bytes);
+  const std::vector<double> values = image_values(input, bytes);
   const auto [darkest, brightest] = std::ranges::minmax(values);
   image::Image picture{shape[1], shape[2], 3};
   for (const double value : values)

@@ -59,10 +59,11 @@ enum class Answer { kValues, kBoxes, kMask };
 /// Whether a mask has roughly the picture's proportions, as YOLO's table of boxes has not.
 bool covers(const TensorInfo& mask, const std::vector<TensorInfo>& inputs) {
   constexpr int32_t kMostChannels = 4;
-  if (inputs.empty() || inputs[0].shape.size() != 4 || inputs[0].shape[3] > kMostChannels)
-    return true;
+  if (inputs.empty()) return true;
+  const std::vector<int32_t> picture = image_shape(inputs[0]);
+  if (picture.size() != 4 || picture[3] > kMostChannels) return true;
   const double stretch =
-      1.0 * mask.shape[1] / inputs[0].shape[1] * inputs[0].shape[2] / mask.shape[2];
+      1.0 * image_shape(mask)[1] / picture[1] * picture[2] / image_shape(mask)[2];
   return stretch > 0.5 && stretch < 2;
 }
 

@@ -41,6 +41,11 @@ Value stack_of_matrices(const Value& value, const ir::Shape& batches) {
                  joined({bounded(ir::element_count(batches))}, matrix));
 }
 
+std::array<Value, 2> or_zeros(const ZeroPoints& zero_points, const Value& operand) {
+  const Value zero = scalar_like(operand, 0);
+  return zero_points.value_or(std::array{zero, zero});
+}
+
 }  // namespace
 
 Value compute(ir::Function function, std::vector<Value> operands) {
@@ -118,24 +123,27 @@ Value softmax(const Value& value, int32_t axis) {
   return move_axis(operate(ir::Softmax{}, {move_axis(value, axis, -1)}), -1, axis);
 }
 
-Value project(const Value& rows, const Value& weights, const std::optional<Value>& bias) {
+ElementType sum_type(const Value& operand) { return operand.is_float() ? kFloat32 : kInt32; }
+
+Value project(const Value& rows, const Value& weights, const std::optional<Value>& bias,
+              const ZeroPoints& zero_points) {
   expect_rank(rows, 1, ir::kMaxRank);
   expect_rank(weights, 2, 2);
   ir::Shape shape = rows.shape;
   shape.back() = weights.shape[0];
-  const Value zero = scalar_like(rows, 0);
+  const auto [input_zero, weight_zero] = or_zeros(zero_points, rows);
   const Value image = reshape(rows, {1, 1, rows.volume(0, rows.rank() - 1), rows.shape.back()});
-  return reshape(
+  const Value sums =
       operate(ir::Convolution{ir::Convolution::Form::kDense, {1, 1}, {1, 1}, {0, 0}, {0, 0}},
               {image, reshape(weights, {weights.shape[0], 1, 1, weights.shape[1]}),
-               bias.value_or(zero), zero, zero}),
-      shape);
+               bias.value_or(rows.builder->scalar(sum_type(rows), 0)), input_zero, weight_zero},
+              sum_type(rows));
+  return reshape(sums, shape);
 }
 
-Value multiply_matrices(const Value& left, const Value& right) {
+Value multiply_matrices(const Value& left, const Value& right, const ZeroPoints& zero_points) {
   expect_rank(left, 1, ir::kMaxRank);
   expect_rank(right, 1, ir::kMaxRank);
-  expect_float(left);
   const Value rows = with_rank(left, 2);
   const Value columns = right.rank() == 1 ? along(right, 0, 2) : right;
   const ir::Shape matrix(columns.shape.end() - 2, columns.shape.end());
@@ -149,11 +157,14 @@ Value multiply_matrices(const Value& left, const Value& right) {
   if (left.rank() > 1) shape.push_back(rows.shape.end()[-2]);
   if (right.rank() > 1) shape.push_back(matrix[1]);
   if (columns.is_known() && columns.volume(0, columns.rank() - 2) == 1)
-    return reshape(project(rows, transpose(reshape(columns, matrix), {1, 0})), shape);
-  const Value zero = scalar_like(left, 0);
-  return reshape(operate(ir::MatrixProduct{}, {stack_of_matrices(rows, batches),
-                                               stack_of_matrices(columns, batches), zero, zero}),
-                 shape);
+    return reshape(project(rows, transpose(reshape(columns, matrix), {1, 0}), {}, zero_points),
+                   shape);
+  const auto [left_zero, right_zero] = or_zeros(zero_points, left);
+  const Value sums = operate(ir::MatrixProduct{},
+                             {stack_of_matrices(rows, batches), stack_of_matrices(columns, batches),
+                              left_zero, right_zero},
+                             sum_type(left));
+  return reshape(sums, shape);
 }
 
 }  // namespace npuforge::onnx

@@ -1,6 +1,8 @@
 // Arithmetic on Values, which broadcast. Narrow integers wrap, as in ONNX.
 #pragma once
 
+#include <array>
+
 #include "formats/onnx/value.h"
 
 namespace npuforge::onnx {
@@ -30,9 +32,16 @@ Value counting(const Value& like, int32_t count, ElementType type = ElementType:
 Value reduce(Value value, ir::Reduce::Fold fold, const Axes& axes);
 Value softmax(const Value& value, int32_t axis);
 
-/// NumPy's matmul, of floats. Known weights on the right make it a Convolution.
-Value multiply_matrices(const Value& left, const Value& right);
-/// Rows times `weights` [output, input] that are known, plus `bias`.
-Value project(const Value& rows, const Value& weights, const std::optional<Value>& bias = {});
+/// Of the two operands of a product of int8. None are zeros.
+using ZeroPoints = std::optional<std::array<Value, 2>>;
+
+/// What sums of products of `operand` are: float32, or int32 for int8 and int16.
+ElementType sum_type(const Value& operand);
+
+/// NumPy's matmul. Known weights on the right make it a Convolution.
+Value multiply_matrices(const Value& left, const Value& right, const ZeroPoints& zero_points = {});
+/// Rows times `weights` [output, input], plus `bias`.
+Value project(const Value& rows, const Value& weights, const std::optional<Value>& bias = {},
+              const ZeroPoints& zero_points = {});
 
 }  // namespace npuforge::onnx

@@ -7,11 +7,12 @@ namespace npuforge::onnx {
 
 Value Call::input(size_t index) const {
   if (!has_input(index)) base::reject("its input {} is missing", index);
+  if (inputs[index]->members) base::reject("its input {} is a sequence", index);
   return *inputs[index];
 }
 
 std::optional<Value> Call::optional_input(size_t index) const {
-  return has_input(index) ? inputs[index] : std::nullopt;
+  return has_input(index) ? std::optional(input(index)) : std::nullopt;
 }
 
 std::vector<Value> Call::all_inputs() const {
@@ -72,8 +73,9 @@ Reader find_reader(std::string_view type) {
   static const auto table = [] {
     std::map<std::string_view, Reader> all;
     for (const auto group :
-         {elementwise_readers, layer_readers, movement_readers, pool_readers, quantization_readers,
-          reduction_readers, resize_readers, shape_readers}) {
+         {attention_readers, einsum_readers, elementwise_readers, index_readers, integer_readers,
+          layer_readers, movement_readers, pool_readers, quantization_readers, reduction_readers,
+          resize_readers, shape_readers}) {
       for (const auto& [name, read] : group()) all[name] = read;
     }
     return all;

@@ -57,7 +57,11 @@ struct NamedReader {
 Reader find_reader(std::string_view type);
 
 // One table for each file of readers.
+std::span<const NamedReader> attention_readers();
+std::span<const NamedReader> einsum_readers();
 std::span<const NamedReader> elementwise_readers();
+std::span<const NamedReader> index_readers();
+std::span<const NamedReader> integer_readers();
 std::span<const NamedReader> layer_readers();
 std::span<const NamedReader> movement_readers();
 std::span<const NamedReader> pool_readers();

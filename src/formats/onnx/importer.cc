@@ -11,8 +11,6 @@
 namespace npuforge::onnx {
 namespace {
 
-/// Before 7, operators broadcast in another way.
-constexpr int64_t kOldestOpset = 7;
 constexpr int64_t kNewestOpset = 29;
 
 using Names = std::unordered_set<std::string_view>;
@@ -40,6 +38,14 @@ void add_read_names(const StoredGraph& graph, Names& read) {
   read.erase("");
 }
 
+/// Whatever else differs in the oldest opsets shows as a missing input or attribute.
+void reject_old_broadcast(const Call& call, std::string_view type) {
+  if (call.opset < 7 && (type == "PRelu" || (call.flag("broadcast") && call.find("axis"))))
+    base::reject(
+        "before opset 7 it broadcasts in another way; convert the model with "
+        "onnx.version_converter");
+}
+
 /// The names of one graph or one call of a function.
 struct Scope {
   Scope* outer = nullptr;  ///< of a branch
@@ -60,9 +66,11 @@ class Importer {
   }
 
   ir::Graph read(const InputShapes& shapes) && {
-    if (model_.opset != 0 && (model_.opset < kOldestOpset || model_.opset > kNewestOpset)) {
-      base::reject("its opset {} is not one of {} to {}; convert it with onnx.version_converter",
-                   model_.opset, kOldestOpset, kNewestOpset);
+    if (model_.opset > kNewestOpset) {
+      base::reject(
+          "its opset {} is newer than {}; export it for that, or convert it with "
+          "onnx.version_converter",
+          model_.opset, kNewestOpset);
     }
     reject_unsupported_operators();
     Scope scope{.opset = model_.opset};
@@ -73,6 +81,7 @@ class Importer {
       const std::string name = printable_name(port.name);
       base::within(fmt::format("output '{}'", name), [&] {
         builder_.enter(name, "Cast");
+        if (results[i].members) base::reject("it is a sequence, and no tensor");
         const ElementType type = port.type == 0 ? results[i].type : element_type(port.type);
         if (computed_type(type) != results[i].type)
           base::reject("it is declared as {}, but is {}", name_of(type), name_of(results[i].type));
@@ -212,6 +221,7 @@ class Importer {
           function ? read_function(*function, call, name, scope) : read_branch(call, scope);
       for (size_t i = 0; i < results.size(); ++i) call.give(i, std::move(results[i]));
     } else {
+      reject_old_broadcast(call, type);
       call.give(0, find_reader(type)(call));
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -234,7 +244,8 @@ class Importer {
                 .prefix = printable_name(name) + "/",
                 .arguments = call.attributes};
     for (size_t i = 0; i < function.body.inputs.size(); ++i)
-      scope.values[function.body.inputs[i].name] = call.optional_input(i);
+      scope.values[function.body.inputs[i].name] =
+          call.has_input(i) ? call.inputs[i] : std::nullopt;
     return read_graph(function.body, scope);
   }
 

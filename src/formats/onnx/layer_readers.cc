@@ -18,7 +18,7 @@ Value apply_convolution(Form form, const std::vector<ir::Reach>& window, const V
     convolution.pad_before.push_back(reach.pad_before);
     convolution.pad_after.push_back(reach.pad_after);
   }
-  const ElementType sums = image.is_float() ? image.type : ElementType::kInt32;
+  const ElementType sums = sum_type(image);
   return operate(convolution,
                  {image, weights, bias ? *bias : image.builder->scalar(sums, 0),
                   scalar_like(image, 0), scalar_like(weights, 0)},
@@ -167,12 +167,12 @@ Value convolve(const Call& call, const Value& image, const Value& weights,
 
 Value general_product(const Call& call, const Value& left, const Value& right,
                       const std::optional<Value>& addend) {
-  expect_rank(left, 2, 2);
+  expect_rank(left, 1, ir::kMaxRank);
   expect_rank(right, 2, 2);
   expect_float(left);
   const double alpha = call.real("alpha", 1);
   const double beta = call.real("beta", 1);
-  const Value rows = call.flag("transA") ? transpose(left, {1, 0}) : left;
+  const Value rows = call.flag("transA") && left.rank() > 1 ? move_axis(left, -1, -2) : left;
   const bool is_transposed = call.flag("transB");
   const bool adds = addend && beta != 0;
   if (!right.is_known()) {
@@ -183,8 +183,9 @@ Value general_product(const Call& call, const Value& left, const Value& right,
   const Value weights = (is_transposed ? right : transpose(right, {1, 0})) * alpha;
   if (!adds) return project(rows, weights);
   const int32_t channels = weights.shape[0];
-  const bool is_bias = addend->is_known() && (addend->shape == ir::Shape{channels} ||
-                                              addend->shape == ir::Shape{1, channels});
+  const bool is_bias =
+      addend->is_known() && (addend->shape == ir::Shape{channels} ||
+                             (addend->shape == ir::Shape{1, channels} && left.rank() > 1));
   if (is_bias) return project(rows, weights, reshape(*addend, {channels}) * beta);
   const Value product = project(rows, weights);
   return product + *addend * beta;

@@ -1,6 +1,7 @@
 // Operators that move or pick elements.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "formats/onnx/call.h"
@@ -25,6 +26,12 @@ Value read_concatenation(Call& call) {
   return concatenate(parts, std::ranges::max(parts, {}, &Value::rank).axis(call.integer("axis")));
 }
 
+void expect_division(const std::vector<int32_t>& sizes, int32_t total) {
+  if (std::ranges::any_of(sizes, [](int32_t size) { return size < 0; }) ||
+      std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != total)
+    base::reject("its sizes do not divide {} elements", total);
+}
+
 Value read_split(Call& call) {
   const Value whole = call.input();
   const int32_t axis = whole.axis(call.integer("axis", 0));
@@ -36,14 +43,49 @@ Value read_split(Call& call) {
     for (int64_t i = 0; i < parts; ++i)
       sizes.push_back(std::clamp(bounded(total - i * share), 0, share));
   }
-  if (std::ssize(sizes) != parts || std::ranges::min(sizes) < 0 ||
-      std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != total)
-    base::reject("its sizes do not divide {} elements among {} outputs", total, parts);
+  if (std::ssize(sizes) != parts)
+    base::reject("it has {} sizes for {} outputs", sizes.size(), parts);
+  expect_division(sizes, total);
   const Value first = slice(whole, axis, 0, call.wants(0) ? sizes[0] : 0);
   for (int32_t i = 1, start = sizes[0]; i < parts; start += sizes[i++]) {
     if (call.wants(i)) call.give(i, slice(whole, axis, start, sizes[i]));
   }
   return first;
+}
+
+/// With SequenceAt, this is how PyTorch exports a split whose sizes follow from a shape.
+Value read_split_to_sequence(Call& call) {
+  const Value whole = call.input();
+  const int32_t axis = whole.axis(call.integer("axis", 0));
+  const int32_t total = whole.shape[axis];
+  std::vector<int32_t> sizes = call.integers("split", 1);
+  if (!call.has_input(1) || call.input(1).rank() == 0) {
+    const int32_t share = sizes.empty() ? 1 : std::max(sizes[0], 1);
+    call.builder.charge(sizeof(Value) * (total / share));
+    sizes.assign(total / share, share);
+    if (total % share != 0) sizes.push_back(total % share);
+  }
+  expect_division(sizes, total);
+  ir::Shape squeezed = whole.shape;
+  squeezed.erase(squeezed.begin() + axis);
+  const bool keeps_axis = call.has_input(1) || call.flag("keepdims", true);
+  std::vector<Value> parts;
+  for (int32_t start = 0; const int32_t size : sizes) {
+    const Value part = slice(whole, axis, std::exchange(start, start + size), size);
+    parts.push_back(keeps_axis ? part : reshape(part, squeezed));
+  }
+  Value sequence = call.builder.scalar(whole.type, 0);
+  sequence.members = std::make_shared<std::vector<Value>>(std::move(parts));
+  return sequence;
+}
+
+Value read_sequence_member(Call& call) {
+  if (!call.has_input(0) || !call.inputs[0]->members) base::reject("its input 0 is no sequence");
+  const std::vector<Value>& members = *call.inputs[0]->members;
+  const int64_t index = integer_in(call.input(1));
+  if (index < -std::ssize(members) || index >= std::ssize(members))
+    base::reject("a sequence of {} has no member {}", members.size(), index);
+  return members[index < 0 ? index + std::ssize(members) : index];
 }
 
 Value read_slice(Call& call) {
@@ -91,6 +133,22 @@ int64_t source_of(std::string_view mode, int64_t place, int64_t size) {
   return phase < size ? phase : period - phase;
 }
 
+ir::Shape positive(ir::Shape amounts) {
+  for (int32_t& amount : amounts) amount = std::max(amount, 0);
+  return amounts;
+}
+
+/// By those amounts of padding that are negative.
+Value crop(Value value, const ir::Shape& before, const ir::Shape& after) {
+  for (int32_t axis = 0; axis < value.rank(); ++axis) {
+    const int32_t start = std::max(-before[axis], 0);
+    const int32_t kept = value.shape[axis] - start + std::min(after[axis], 0);
+    if (kept < 0) base::reject("it crops more than all of axis {}", axis);
+    value = slice(value, axis, start, kept);
+  }
+  return value;
+}
+
 Value read_pad(Call& call) {
   Value value = call.input();
   expect_rank(value, 0, ir::kMaxRank);
@@ -98,29 +156,28 @@ Value read_pad(Call& call) {
   const std::vector<int32_t> pads = call.integers("pads", 1);
   const Axes axes = call.has_input(3) ? call.integers("axes", 3) : sequence(0, value.rank());
   if (pads.size() != 2 * axes.size()) base::reject("it needs two amounts for each axis");
-  ir::Pad amounts{ir::Shape(value.rank(), 0), ir::Shape(value.rank(), 0)};
+  ir::Shape before(value.rank(), 0);
+  ir::Shape after(value.rank(), 0);
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int32_t axis = value.axis(axes[i]);
-    const int32_t before = pads[i];
-    const int32_t after = pads[axes.size() + i];
-    const int32_t kept =
-        bounded(int64_t{value.shape[axis]} + std::min(before, 0) + std::min(after, 0));
-    if (kept < 1) base::reject("it crops all of axis {}", axis);
-    value = slice(value, axis, std::max(-before, 0), kept);
-    amounts.before[axis] = std::max(before, 0);
-    amounts.after[axis] = std::max(after, 0);
+    before[value.axis(axes[i])] = pads[i];
+    after[value.axis(axes[i])] = pads[axes.size() + i];
   }
   if (mode == "constant") {
     const bool has_filler = call.has_input(2) && !call.input(2).is_empty();
-    return pad(value, amounts.before, amounts.after,
-               has_filler ? computed(call.input(2)) : scalar_like(value, call.real("value", 0)));
+    const Value filler =
+        has_filler ? computed(call.input(2)) : scalar_like(value, call.real("value", 0));
+    return crop(pad(value, positive(before), positive(after), filler), before, after);
   }
+  value = crop(value, before, after);
+  expect_rank(value, 0, ir::kMaxRank);
   for (int32_t axis = 0; axis < value.rank(); ++axis) {
+    if (before[axis] <= 0 && after[axis] <= 0) continue;
     const int64_t size = value.shape[axis];
-    if (amounts.before[axis] == 0 && amounts.after[axis] == 0) continue;
-    call.builder.charge((size + amounts.before[axis] + amounts.after[axis]) * sizeof(int64_t));
+    const int64_t first = -positive(before)[axis];
+    const int64_t end = size + positive(after)[axis];
+    call.builder.charge((end - first) * sizeof(int64_t));
     std::vector<int64_t> sources;
-    for (int64_t place = -amounts.before[axis]; place < size + amounts.after[axis]; ++place)
+    for (int64_t place = first; place < end; ++place)
       sources.push_back(source_of(mode, place, size));
     value = gather(value, axis, call.builder.constant(sources));
   }
@@ -162,15 +219,16 @@ Value read_space_to_depth(Call& call) {
   return reshape(blocks, {shape[0], shape[1] * block * block, rows, columns});
 }
 
-Value read_gather(Call& call) {
-  return gather(call.input(), call.input().axis(call.integer("axis", 0)), call.input(1));
-}
-
 constexpr NamedReader kReaders[] = {
-    {"Concat", read_concatenation}, {"DepthToSpace", read_depth_to_space},
-    {"Gather", read_gather},        {"Pad", read_pad},
-    {"Slice", read_slice},          {"SpaceToDepth", read_space_to_depth},
-    {"Split", read_split},          {"Tile", read_tile},
+    {"Concat", read_concatenation},
+    {"DepthToSpace", read_depth_to_space},
+    {"Pad", read_pad},
+    {"SequenceAt", read_sequence_member},
+    {"Slice", read_slice},
+    {"SpaceToDepth", read_space_to_depth},
+    {"Split", read_split},
+    {"SplitToSequence", read_split_to_sequence},
+    {"Tile", read_tile},
     {"Transpose", read_transpose},
 };
 

@@ -1,6 +1,8 @@
 // Pools. A window that a Graph's pools lack, such as a dilated one, is folded tap by tap.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "formats/onnx/window.h"
@@ -51,34 +53,71 @@ Value plain_pool(const Value& image, const Window& window, bool average) {
   return to_channels_first(rearrange(pool, {to_channels_last(image)}), image.rank());
 }
 
-Value fold_windows(Value value, const Window& window, Fold fold) {
+/// What each tap of a window along `axis` sees.
+std::vector<Value> taps_along(const Value& value, int32_t axis, const ir::Reach& reach,
+                              double filler) {
   constexpr int32_t kMaxTaps = 1024;
+  if (reach.taps > kMaxTaps)
+    base::reject("a window of {} is larger than the limit of {}", reach.taps, kMaxTaps);
+  const int32_t size = ir::window_axis(value.shape[axis], reach).output;
+  const Value padded = pad(value, axis, reach.pad_before, reach.pad_after, filler);
+  std::vector<Value> taps;
+  for (int32_t tap = 0; tap < reach.taps; ++tap)
+    taps.push_back(slice(padded, axis, tap * reach.dilation, size, reach.stride));
+  return taps;
+}
+
+Value sum_windows(Value value, const Window& window) {
   for (int32_t axis = 2; axis < value.rank(); ++axis) {
-    const ir::Reach& reach = window[axis - 2];
-    if (reach.taps > kMaxTaps)
-      base::reject("a window of {} is larger than the limit of {}", reach.taps, kMaxTaps);
-    const int32_t size = ir::window_axis(value.shape[axis], reach).output;
-    const Value padded =
-        pad(value, axis, reach.pad_before, reach.pad_after, fold == Fold::kSum ? 0 : -HUGE_VAL);
-    value = slice(padded, axis, 0, size, reach.stride);
-    for (int32_t tap = 1; tap < reach.taps; ++tap) {
-      const Value next = slice(padded, axis, tap * reach.dilation, size, reach.stride);
-      value = fold == Fold::kSum ? value + next : compute(kMaximum, {value, next});
-    }
+    const std::vector<Value> taps = taps_along(value, axis, window[axis - 2], 0);
+    value = std::accumulate(taps.begin() + 1, taps.end(), taps[0]);
   }
   return value;
 }
 
+/// The number of each element. With `columns_first` the spatial axes count in reverse order.
+Value element_numbers(const Value& image, bool columns_first) {
+  Axes order = sequence(0, image.rank());
+  ir::Shape shape = image.shape;
+  if (columns_first) {
+    std::reverse(order.begin() + 2, order.end());
+    std::reverse(shape.begin() + 2, shape.end());
+  }
+  return transpose(reshape(counting(image, bounded(image.count()), ElementType::kInt64), shape),
+                   order);
+}
+
 Value read_max_pool(Call& call) {
-  const Pool pool(call);
-  return is_plain(pool.window) ? plain_pool(pool.image, pool.window, false)
-                               : fold_windows(pool.image, pool.window, Fold::kMaximum);
+  auto [largest, padded, window] = Pool(call);
+  if (is_plain(window) && !call.wants(1)) return plain_pool(largest, window, false);
+  std::optional<Value> places;
+  if (call.wants(1)) places = element_numbers(largest, call.flag("storage_order"));
+  // From the last axis to the first, so that among equals the first in row order wins.
+  for (int32_t axis = largest.rank() - 1; axis >= 2; --axis) {
+    const std::vector<Value> taps = taps_along(largest, axis, window[axis - 2], -HUGE_VAL);
+    const auto numbers = places ? taps_along(*places, axis, window[axis - 2], -1) : taps;
+    largest = taps[0];
+    if (places) places = numbers[0];
+    for (size_t tap = 1; tap < taps.size(); ++tap) {
+      if (places) {
+        const Value is_padding = greater(scalar_like(*places, 0), *places);
+        places =
+            select(compute(kOr, {is_padding, greater(taps[tap], largest)}), numbers[tap], *places);
+      }
+      largest = compute(kMaximum, {largest, taps[tap]});
+    }
+  }
+  if (places) call.give(1, *places);
+  return largest;
 }
 
 Value read_average_pool(Call& call) {
   auto [image, padded, window] = Pool(call);
   expect_float(image);
   if (call.flag("count_include_pad")) {
+    // What `ceil_mode` adds does not count in PyTorch or ONNX Runtime. ONNX's own test counts it,
+    // of a dilated window, which PyTorch lacks.
+    if (std::ranges::max(window, {}, &ir::Reach::dilation).dilation > 1) padded = window;
     ir::Pad amounts{{0, 0}, {0, 0}};
     for (size_t i = 0; i < window.size(); ++i) {
       amounts.before.push_back(std::exchange(window[i].pad_before, 0));
@@ -88,10 +127,10 @@ Value read_average_pool(Call& call) {
     image = pad(image, amounts.before, amounts.after, scalar_like(image, 0));
   }
   if (is_plain(window)) return plain_pool(image, window, true);
-  const Value sums = fold_windows(image, window, Fold::kSum);
+  const Value sums = sum_windows(image, window);
   const Value ones =
       expand(scalar_like(image, 1), joined({1, 1}, {image.shape.begin() + 2, image.shape.end()}));
-  return sums / fold_windows(ones, window, Fold::kSum);
+  return sums / sum_windows(ones, window);
 }
 
 Value power(const Value& value, double exponent) {
@@ -101,8 +140,7 @@ Value power(const Value& value, double exponent) {
 Value read_norm_pool(Call& call) {
   const Pool pool(call);
   const auto order = static_cast<double>(call.integer("p", 2));
-  return power(fold_windows(power(compute(kAbs, {pool.image}), order), pool.window, Fold::kSum),
-               1 / order);
+  return power(sum_windows(power(compute(kAbs, {pool.image}), order), pool.window), 1 / order);
 }
 
 Value read_global_average(Call& call) {
@@ -131,7 +169,7 @@ Value read_local_response(Call& call) {
   const Value squares =
       reshape(image * image, {1, image.shape[0], image.shape[1], image.volume(2, image.rank())});
   const Value sums =
-      fold_windows(squares, {{size, 1, 1, (size - 1) / 2, size / 2}, {1, 1, 1, 0, 0}}, Fold::kSum);
+      sum_windows(squares, {{size, 1, 1, (size - 1) / 2, size / 2}, {1, 1, 1, 0, 0}});
   const Value base =
       reshape(sums, image.shape) * (call.real("alpha", 1e-4) / size) + call.real("bias", 1);
   return image / power(base, call.real("beta", 0.75));

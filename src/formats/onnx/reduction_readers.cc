@@ -100,9 +100,13 @@ Value read_along_axis(const Call& call, Value (*function)(const Value&, int32_t)
   return reshape(function(rows, 1), value.shape);
 }
 
+/// A sum with the largest term's 1 in it would lose the small ones, so that is left out of it.
 Value log_softmax(const Value& value, int32_t axis) {
   const Value shifted = value - reduce(value, Fold::kMaximum, {axis});
-  return shifted - log_of_sum(compute(kExp, {shifted}), {axis});
+  const Value ones = convert(compute(kEqual, {shifted, scalar_like(value, 0)}), kFloat32);
+  const Value small = sum(compute(kExp, {shifted}) - ones, {axis});
+  const Value rest = small + (sum(ones, {axis}) + -1);
+  return shifted - compute(kSoftplus, {compute(kLog, {rest})});
 }
 
 Value hardmax(const Value& value, int32_t axis) {

@@ -56,9 +56,9 @@ class Resizer {
     const double last = axis.inputs - 1;
     if (mapping_ == "asymmetric") return i / axis.scale;
     if (mapping_ == "tf_half_pixel_for_nn") return (i + 0.5) / axis.scale;
-    if (mapping_ == "align_corners") return axis.length <= 1 ? 0 : i * last / (axis.length - 1);
+    if (mapping_ == "align_corners") return axis.outputs == 1 ? 0 : i * last / (axis.outputs - 1);
     if (crops()) {
-      const double share = axis.length <= 1 ? 0.5 : i / (axis.length - 1);
+      const double share = axis.outputs == 1 ? 0.5 : i / (axis.outputs - 1);
       return (axis.start + share * (axis.end - axis.start)) * last;
     }
     if (mapping_ == "pytorch_half_pixel" && axis.outputs == 1) return 0;

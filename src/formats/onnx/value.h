@@ -24,6 +24,8 @@ struct Value : ir::Tensor {
   /// Of dequantised weights: the integers with their scales. Rearranging the value rearranges them,
   /// so that a layer still finds its weights' Dequantize directly before it.
   std::shared_ptr<const ir::Tensor> integers;
+  /// If it is no tensor but a sequence of them. Only the readers of sequences see such a value.
+  std::shared_ptr<const std::vector<Value>> members;
   bool has_four_bits = false;  ///< a constant that the file declares as int4 or uint4
 
   int32_t rank() const { return static_cast<int32_t>(shape.size()); }
