@@ -33,8 +33,11 @@ def port(name, like, shape=None):
     return helper.make_tensor_value_info(name, kind, like.shape if shape is None else shape)
 
 
-def make_model(nodes, inputs, constants=None, opset=17, shapes=None, functions=()):
-    """The outputs are those of the last node. `shapes` replace those of the arrays in `inputs`."""
+def make_model(nodes, inputs, constants=None, opset=17, shapes=None, functions=(), result=None):
+    """The outputs are those of the last node; `result` declares the type of the first.
+
+    `shapes` replace those of the arrays in `inputs`.
+    """
     graph = helper.make_graph(
         nodes,
         "test",
@@ -42,6 +45,8 @@ def make_model(nodes, inputs, constants=None, opset=17, shapes=None, functions=(
         [onnx.ValueInfoProto(name=name) for name in nodes[-1].output if name],
         [numpy_helper.from_array(np.asarray(v), name) for name, v in (constants or {}).items()],
     )
+    if result is not None:
+        graph.output[0].type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(result)
     opsets = [("", opset), (MICROSOFT, 1), ("own", 1)]
     return helper.make_model(
         graph,

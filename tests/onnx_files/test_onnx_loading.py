@@ -90,7 +90,10 @@ def test_a_picture_gets_the_models_layout(npuforge, order, kind):
     Image.fromarray(pixels).save(npuforge.folder / "picture.png")
     expected = (pixels[None] - np.float32([1, 2, 3])).transpose(order).astype(kind)
     shapes = {"x": ["batch", *expected.shape[1:]]}
-    model = save(npuforge, make_model([node("Identity", "x")], {"x": expected}, shapes=shapes))
+    model = save(
+        npuforge,
+        make_model([node("Identity", "x")], {"x": expected}, shapes=shapes, result=expected.dtype),
+    )
     npuforge.text("compile", model, "--input-shape", "batch=1", "-o", "model.npuf")
     for source in (model, "model.npuf"):
         assert_identical(npuforge.output(source, "picture.png", "--mean", "1,2,3"), expected)

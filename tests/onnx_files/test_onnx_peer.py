@@ -1,4 +1,4 @@
-"""What ONNX's node tests leave out, against ONNX Runtime: old opsets, constant weights, its domain."""
+"""What ONNX's node tests leave out, such as old opsets and weights, against ONNX Runtime."""
 
 import numpy as np
 import onnx
@@ -45,10 +45,12 @@ def agree(tmp_path):
     return check
 
 
-def case(opset, kind, inputs, value, constants=None, outputs="y", **attributes):
+def case(version, kind, inputs, value, /, constants=None, outputs="y", **attributes):
     """One node, which reads `value` as x."""
-    model = make_model([node(kind, inputs, outputs, **attributes)], {"x": value}, constants, opset)
-    return pytest.param(model, value, id=f"{kind}-{opset}")
+    model = make_model(
+        [node(kind, inputs, outputs, **attributes)], {"x": value}, constants, version
+    )
+    return pytest.param(model, value, id=f"{kind}-{version}")
 
 
 def microsoft(kind, *details, **attributes):
@@ -155,10 +157,10 @@ ROUNDED = [
         "x s z t u",
         BYTES,
         {**SCALES, "t": np.float32(1 / 256), "u": np.uint8(0)},
-        **{"axis": 1},
+        axis=1,
+        opset=13,
     ),
 ]
-ROUNDED[-1].values[0].graph.node[0].attribute.append(helper.make_attribute("opset", 13))
 
 
 @pytest.mark.parametrize(("model", "value"), EXACT)
@@ -187,6 +189,12 @@ def draw_window(random, axes, dilated=True):
     return {**window, "pads": random.integers(0, np.tile(taps, 2)).tolist()}
 
 
+def is_same_with_gaps(window):
+    """The padding then comes out negative, and ONNX Runtime departs from the specification."""
+    has_gaps = any(np.greater(window["strides"], window["kernel_shape"]))
+    return has_gaps and window.get("auto_pad", "").startswith("SAME")
+
+
 @pytest.mark.parametrize("kind", ["Conv", "ConvTranspose"])
 def test_random_convolutions(kind, agree):
     for seed in SEEDS:
@@ -195,6 +203,8 @@ def test_random_convolutions(kind, agree):
         window = draw_window(random, axes)
         image = floats(1 + seed % 2, groups * depth, *random.integers(5, 9, axes))
         channels = (groups * outputs, depth) if kind == "Conv" else (groups * depth, outputs)
+        if kind == "ConvTranspose" and is_same_with_gaps(window):
+            continue
         if kind == "ConvTranspose" and "pads" in window:
             window["output_padding"] = random.integers(0, window["strides"]).tolist()
         constants = {"w": floats(*channels, *window["kernel_shape"]), "b": floats(groups * outputs)}
@@ -213,8 +223,8 @@ def test_random_pools(kind, agree):
             window["count_include_pad"] = 1
         if "pads" in window:
             window["ceil_mode"] = seed % 2
-        elif any(np.greater(window["strides"], window["kernel_shape"])):
-            continue  # ONNX Runtime would pad by a negative amount
+        elif is_same_with_gaps(window):
+            continue
         image = floats(2, 3, *random.integers(5, 9, axes))
         agree(make_model([node(kind, "x", **window)], {"x": image}, opset=22), image)
 
@@ -296,7 +306,7 @@ def test_functions_take_their_callers_attributes(agree):
 )
 def test_constants_that_are_listed_and_not_raw(kind, agree):
     value = (floats(2, 3) * 40).clip(0 if kind[0] in "ub" else -99).astype(kind)
-    model = make_model([node("Concat", "x c", axis=0)], {"x": value})
+    model = make_model([node("Concat", "x c", axis=0)], {"x": value}, result=value.dtype)
     code = helper.np_dtype_to_tensor_dtype(value.dtype)
     model.graph.initializer.append(helper.make_tensor("c", code, value.shape, value.ravel()))
     assert not model.graph.initializer[0].raw_data
@@ -308,6 +318,17 @@ def test_outputs_that_are_inputs_constants_or_the_same(agree):
     model = make_model(nodes, {"x": TOKENS})
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in "abx")
     agree(model, TOKENS)
+
+
+def test_a_shape_that_passes_through_quantization(agree):
+    nodes = [
+        node("QuantizeLinear", "real s", "stored"),
+        node("DequantizeLinear", "stored s", "sizes"),
+        node("Cast", "sizes", "shape", to=TensorProto.INT64),
+        node("Reshape", "x shape"),
+    ]
+    constants = {"real": np.float32([10, 8]), "s": np.float32(0.5)}
+    agree(make_model(nodes, {"x": TOKENS}, constants), TOKENS)
 
 
 def test_stored_integers_take_the_scale_of_each_reader(agree):

@@ -126,6 +126,13 @@ Value Builder::emit(ir::Operation operation, const std::vector<Value>& inputs, i
 
 Value Builder::apply(ir::Operation operation, const std::vector<Value>& inputs,
                      const ir::Tensor& like) {
+  // Quantisers also wrap the floats of shape arithmetic.
+  if (std::ranges::all_of(inputs, &Value::is_known) &&
+      std::ranges::any_of(inputs, [](const Value& input) { return input.integers != nullptr; })) {
+    std::vector<Value> constants;
+    for (const Value& input : inputs) constants.push_back(computed(input));
+    return apply(std::move(operation), constants, like);
+  }
   std::vector<ir::Tensor> tensors;
   ir::Operator op{.operation = std::move(operation)};
   for (const Value& input : inputs) {
