@@ -45,7 +45,7 @@ def _check_shape(array: Array, tensor: TensorInfo, channels_first: bool) -> None
 
 
 class RKNNLite:
-    """Runs a .rknn file on an RK3588, or on the simulator under NPUFORGE_DEVICE=sim.
+    """Runs a .rknn or .npuf file on an RK3588, or on the simulator under NPUFORGE_DEVICE=sim.
 
     As in the original, a failure gives -1 or None. Its cause goes to the logger "npuforge.compat".
     """

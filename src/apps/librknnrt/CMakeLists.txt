@@ -1,9 +1,11 @@
 set(compat "${PROJECT_BINARY_DIR}/compat")
 
 npuforge_library(rknnrt_core
-  SOURCES attributes.cc context.cc conversion.cc custom_operators.cc queries.cc tensor_memory.cc
-  DEPENDS npuforge::kernels npuforge::run
-  USES nlohmann_json::nlohmann_json)
+  SOURCES
+    attributes.cc context.cc conversion.cc core_assignment.cc custom_operators.cc environment.cc
+    loaded_model.cc queries.cc tensor_memory.cc
+  DEPENDS npuforge::kernels npuforge::run npuforge::runtime
+  USES npuforge::rockchip_hw nlohmann_json::nlohmann_json)
 target_include_directories(npuforge_rknnrt_core PUBLIC include)
 target_compile_definitions(npuforge_rknnrt_core PRIVATE NPUFORGE_VERSION="${PROJECT_VERSION}")
 

@@ -3,37 +3,21 @@
 #include <cstdlib>
 
 #include "apps/librknnrt/attributes.h"
+#include "apps/librknnrt/core_assignment.h"
+#include "apps/librknnrt/environment.h"
 #include "apps/librknnrt/refusal.h"
+#include "targets/rockchip/hw/job.h"
 
 namespace npuforge::rknnrt {
 namespace {
 
-/// Never automatic, so that a broken board is not hidden by a simulator.
-DeviceChoice device_from_environment() {
-  const char* value = std::getenv("NPUFORGE_DEVICE");
-  const std::string_view name = value ? value : "";
-  if (name == "sim") return DeviceChoice::kSimulator;
-  if (name.empty() || name == "board" || name == "auto") return DeviceChoice::kBoard;
-  throw Refusal(RKNN_ERR_DEVICE_UNAVAILABLE, "NPUFORGE_DEVICE is '{}', but must be sim or board",
-                name);
-}
-
-Program program_for(const RknnFile& file, uint32_t core_mask) {
-  if (!file.info().refusal.empty()) {
-    throw Refusal(
-        file.info().chip == "rk3588" ? RKNN_ERR_MODEL_INVALID : RKNN_ERR_TARGET_PLATFORM_UNMATCH,
-        "the model cannot run: {}", file.info().refusal);
-  }
-  return file.program({.core_mask = core_mask, .stored_types = true});
-}
-
-const RknnPort& port_at(const std::vector<RknnPort>& ports, uint32_t index, int code) {
+const ModelPort& port_at(const std::vector<ModelPort>& ports, uint32_t index, int code) {
   if (index >= ports.size())
     throw Refusal(code, "there is no tensor of index {}: the model has {}", index, ports.size());
   return ports[index];
 }
 
-void expect_room(const RknnPort& port, size_t given, size_t needed, int code) {
+void expect_room(const ModelPort& port, size_t given, size_t needed, int code) {
   if (given < needed)
     throw Refusal(code, "'{}' needs {} bytes in this type and form, but has {}", port.tensor.name,
                   needed, given);
@@ -41,7 +25,7 @@ void expect_room(const RknnPort& port, size_t given, size_t needed, int code) {
 
 /// What an input is like when it is passed through: as in the native query, rows padded if there is
 /// room.
-Form native_form(const RknnPort& port, size_t size) {
+Form native_form(const ModelPort& port, size_t size) {
   const rknn_tensor_attr attr = describe_input(port, 0, View::kNative);
   return {port.tensor.type, attr.fmt, size >= attr.size_with_stride ? attr.w_stride : 0, 0, true};
 }
@@ -54,15 +38,15 @@ std::shared_ptr<TensorMemory> still_alive(const std::weak_ptr<TensorMemory>& bou
 
 }  // namespace
 
-Context::Context(RknnFile file, uint32_t flags)
-    : file_(std::move(file)), program_(program_for(file_, RKNN_NPU_CORE_AUTO)) {
+Context::Context(LoadedModel model, uint32_t flags)
+    : model_(std::move(model)), program_(model_.program(RKNN_NPU_CORE_AUTO)) {
   if ((flags & (RKNN_FLAG_FENCE_IN_OUTSIDE | RKNN_FLAG_FENCE_OUT_OUTSIDE)) != 0)
     throw Refusal(RKNN_ERR_PARAM_INVALID, "fences are not supported");
   if ((flags & RKNN_FLAG_COLLECT_MODEL_INFO_ONLY) == 0) session_ = open_session(program_, nullptr);
 }
 
 Context::Context(const Context& original)
-    : file_(original.file_),
+    : model_(original.model_),
       program_(original.program_),
       custom_operators_(original.custom_operators_),
       core_mask_(original.core_mask_) {
@@ -70,11 +54,13 @@ Context::Context(const Context& original)
 }
 
 Session Context::open_session(const Program& program, const Session* sibling) {
-  SessionOptions options{.device = device_from_environment(), .share_with = sibling};
+  const bool needs_npu = program.target() == rockchip::kTarget;
+  SessionOptions options{.device = needs_npu ? device_from_environment() : DeviceChoice::kAuto,
+                         .share_with = sibling};
   if (options.device == DeviceChoice::kBoard) options.threads = 1;
   // Operators are registered after rknn_init, so they are looked up when they run.
-  for (const RknnNode& node : info().nodes) {
-    options.custom_operators[node.type] = [this](const CustomCall& call) {
+  for (const std::string& type : model_.operator_types) {
+    options.custom_operators[type] = [this](const CustomCall& call) {
       custom_operators_.run(call);
     };
   }
@@ -83,8 +69,7 @@ Session Context::open_session(const Program& program, const Session* sibling) {
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::kBadInput)
       throw Refusal(RKNN_ERR_MODEL_INVALID, "{}", error.what());
-    throw Refusal(RKNN_ERR_DEVICE_UNAVAILABLE, "{}{}", error.what(),
-                  options.device == DeviceChoice::kBoard ? " (NPUFORGE_DEVICE=sim)" : "");
+    refuse_device(error, options.device);
   }
 }
 
@@ -96,11 +81,9 @@ Session& Context::session() {
 }
 
 void Context::set_core_mask(uint32_t mask) {
-  if (mask == RKNN_NPU_CORE_ALL) mask = RKNN_NPU_CORE_0_1_2;
-  if (mask > RKNN_NPU_CORE_2 && mask != RKNN_NPU_CORE_0_1_2)
-    throw Refusal(RKNN_ERR_PARAM_INVALID, "there is no core mask {:#x}", mask);
+  mask = checked_core_mask(mask);
   if (mask == core_mask_) return;
-  Program program = program_for(file_, mask);
+  Program program = model_.program(mask);
   Session next = open_session(program, &session());
   for (size_t i = 0; i < inputs_.size(); ++i) next.set_input(i, session().input(i));
   session_ = std::move(next);
@@ -110,7 +93,7 @@ void Context::set_core_mask(uint32_t mask) {
 }
 
 void Context::set_input(const rknn_input& input) {
-  const RknnPort& port = port_at(info().inputs, input.index, RKNN_ERR_INPUT_INVALID);
+  const ModelPort& port = port_at(model_.inputs, input.index, RKNN_ERR_INPUT_INVALID);
   const Form form = input.pass_through != 0
                         ? native_form(port, input.size)
                         : Form{element_type(input.type, RKNN_ERR_INPUT_INVALID), input.fmt};
@@ -124,20 +107,22 @@ void Context::set_input(const rknn_input& input) {
 }
 
 void Context::bind(const std::shared_ptr<TensorMemory>& memory, const rknn_tensor_attr& attr) {
-  const auto is_named = [&](const std::vector<RknnPort>& ports) {
+  const auto is_named = [&](const std::vector<ModelPort>& ports) {
     return attr.index < ports.size() &&
            ports[attr.index].tensor.name.substr(0, RKNN_MAX_NAME_LEN - 1) ==
                std::string_view(attr.name, strnlen(attr.name, RKNN_MAX_NAME_LEN));
   };
-  const bool is_input = is_named(info().inputs);
-  if (!is_input && !is_named(info().outputs)) {
+  const bool is_input = is_named(model_.inputs);
+  if (!is_input && !is_named(model_.outputs)) {
     throw Refusal(RKNN_ERR_PARAM_INVALID,
                   "no input or output has this index and name; take attr from rknn_query");
   }
-  const RknnPort& port = (is_input ? info().inputs : info().outputs)[attr.index];
+  const ModelPort& port = (is_input ? model_.inputs : model_.outputs)[attr.index];
   Form form{element_type(attr.type, RKNN_ERR_PARAM_INVALID), attr.fmt, attr.w_stride,
             attr.h_stride};
-  form.normalized = form.type == port.tensor.type && port.tensor.scale != 0;
+  // uint8 means pixels, even to a model of that type.
+  form.normalized =
+      form.type == port.tensor.type && port.tensor.scale != 0 && form.type != ElementType::kUint8;
   if (is_input && attr.pass_through != 0) form = native_form(port, memory->bytes().size());
   expect_room(port, memory->bytes().size(), Arrangement(port, is_input, form).bytes,
               RKNN_ERR_PARAM_INVALID);
@@ -174,7 +159,7 @@ void Context::run() {
 }
 
 void Context::get_output(rknn_output& output) {
-  const RknnPort& port = port_at(info().outputs, output.index, RKNN_ERR_OUTPUT_INVALID);
+  const ModelPort& port = port_at(model_.outputs, output.index, RKNN_ERR_OUTPUT_INVALID);
   if (!has_outputs_) throw Refusal(RKNN_ERR_OUTPUT_INVALID, "there is no output before rknn_run");
   OutputConverter converter(port,
                             {output.want_float != 0 ? ElementType::kFloat32 : port.tensor.type});

@@ -14,12 +14,12 @@ namespace npuforge::rknnrt {
 /// What a rknn_context stands for. Callers hold `mutex`.
 class Context {
  public:
-  Context(RknnFile file, uint32_t flags);
+  Context(LoadedModel model, uint32_t flags);
   /// Shares the weights, and takes over the core mask and the custom operators.
   Context(const Context& original);
   Context& operator=(const Context&) = delete;
 
-  const RknnInfo& info() const { return file_.info(); }
+  const LoadedModel& model() const { return model_; }
   const Program& program() const { return program_; }
   CustomOperators& custom_operators() { return custom_operators_; }
 
@@ -49,12 +49,12 @@ class Context {
   Session open_session(const Program& program, const Session* sibling);
   Session& session();
 
-  RknnFile file_;
+  LoadedModel model_;
   Program program_;
   CustomOperators custom_operators_;
   std::optional<Session> session_;
-  std::vector<Port<InputConverter>> inputs_{info().inputs.size()};
-  std::vector<Port<OutputConverter>> outputs_{info().outputs.size()};
+  std::vector<Port<InputConverter>> inputs_{model_.inputs.size()};
+  std::vector<Port<OutputConverter>> outputs_{model_.outputs.size()};
   uint32_t core_mask_ = RKNN_NPU_CORE_AUTO;
   uint64_t runs_ = 0;
   bool has_outputs_ = false;

@@ -5,6 +5,7 @@
 #include "apps/librknnrt/refusal.h"
 #include "base/arithmetic.h"
 #include "numeric/convert.h"
+#include "numeric/values.h"
 
 namespace npuforge::rknnrt {
 namespace {
@@ -15,7 +16,7 @@ numeric::Encoding encoding_of(const TensorInfo& tensor) {
   return {tensor.type, tensor.scale == 0 ? 1 : tensor.scale, tensor.zero_point};
 }
 
-size_t normalized_channels(const RknnPort& port) { return std::max<size_t>(port.means.size(), 1); }
+size_t normalized_channels(const ModelPort& port) { return std::max<size_t>(port.means.size(), 1); }
 
 template <size_t kBytes>
 void look_up(const uint8_t* table, size_t channels, const uint8_t* values, size_t count,
@@ -29,17 +30,18 @@ void look_up(const uint8_t* table, size_t channels, const uint8_t* values, size_
 
 }  // namespace
 
-Arrangement::Arrangement(const RknnPort& port, bool is_input, const Form& form)
+Arrangement::Arrangement(const ModelPort& port, bool is_input, const Form& form)
     : element_bytes(size_of(form.type)), bytes(port.tensor.elements() * element_bytes) {
   const std::vector<int32_t>& shape = port.tensor.shape;
   const bool is_image = shape.size() == 4;
-  order = is_input && is_image ? DenseOrder::kChannelsLast : DenseOrder::kChannelsFirst;
+  const bool channels_last = is_image && (is_input || !port.channels_first);
+  order = channels_last ? DenseOrder::kChannelsLast : DenseOrder::kChannelsFirst;
   kernels::BlockedLayout blocks;
   if (form.format == RKNN_TENSOR_NC1HWC2 && port.native) {
     blocks = {port.native->images, port.native->channels, port.native->rows, port.native->columns,
               port.native->block_channels};
   } else if (is_image && (form.format == RKNN_TENSOR_NHWC || form.format == RKNN_TENSOR_NCHW)) {
-    blocks = is_input ? kernels::BlockedLayout{shape[0], shape[3], shape[1], shape[2]}
+    blocks = channels_last ? kernels::BlockedLayout{shape[0], shape[3], shape[1], shape[2]}
                       : kernels::BlockedLayout{shape[0], shape[1], shape[2], shape[3]};
     blocks.block_channels = form.format == RKNN_TENSOR_NHWC ? blocks.channels : 1;
   } else if (form.format == RKNN_TENSOR_NC1HWC2 ||
@@ -70,9 +72,13 @@ Arrangement::Arrangement(const RknnPort& port, bool is_input, const Form& form)
   bytes = blocks.bytes();
 }
 
-InputConverter::InputConverter(const RknnPort& port, const Form& form)
+InputConverter::InputConverter(const ModelPort& port, const Form& form)
     : port_(port), form_(form), arrangement_(port, true, form) {
   if (arrangement_.layout) gathered_.resize(port.tensor.elements() * size_of(form.type));
+  if (port.channels_first) {
+    planes_ = Arrangement(port, true, {port.tensor.type, RKNN_TENSOR_NCHW}).layout;
+    if (planes_) pixels_.resize(port.tensor.bytes());
+  }
   if (form.normalized) return;
   const size_t channels = normalized_channels(port);
   floats_.resize(256 * channels);
@@ -84,8 +90,21 @@ InputConverter::InputConverter(const RknnPort& port, const Form& form)
 }
 
 void InputConverter::normalize(const uint8_t* values, size_t count, uint8_t* stored) {
-  if (form_.type == port_.tensor.type && port_.tensor.scale == 0 && port_.means.empty()) {
-    std::copy_n(values, count * size_of(form_.type), stored);  // token ids need not fit a float
+  const ElementType type = port_.tensor.type;
+  if (port_.spans_range && numeric::is_8_bit(form_.type)) {
+    for (size_t i = 0; i < count; ++i) stored[i] = values[i] ^ (form_.type == type ? 0 : 0x80);
+    return;
+  }
+  const bool keeps_values = port_.tensor.scale == 0 && port_.means.empty();
+  if (keeps_values && form_.type == type) {
+    std::copy_n(values, count * size_of(type), stored);
+    return;
+  }
+  if (keeps_values && !numeric::is_float(form_.type) && !numeric::is_float(type)) {
+    for (size_t i = 0; i < count; ++i) {  // token ids need not fit a float
+      const auto value = numeric::load_value<double>(form_.type, values, i);
+      numeric::store_values(type, &value, 1, stored + i * size_of(type));
+    }
     return;
   }
   auto* floats = reinterpret_cast<uint8_t*>(floats_.data());
@@ -108,17 +127,20 @@ void InputConverter::convert(const uint8_t* from, base::ByteSpan input) {
     from = gathered_.data();
   }
   const size_t stored_bytes = size_of(port_.tensor.type);
+  uint8_t* stored = planes_ ? pixels_.data() : input.data();
   if (form_.normalized) {
-    std::copy_n(from, input.size(), input.data());
+    std::copy_n(from, input.size(), stored);
   } else if (table_.empty()) {
-    normalize(from, input.size() / stored_bytes, input.data());
+    normalize(from, input.size() / stored_bytes, stored);
   } else {
     (stored_bytes == 1 ? look_up<1> : look_up<2>)(table_.data(), normalized_channels(port_), from,
-                                                  input.size() / stored_bytes, input.data());
+                                                  input.size() / stored_bytes, stored);
   }
+  if (planes_)
+    kernels::to_blocks(*planes_, DenseOrder::kChannelsLast, stored_bytes, stored, input.data());
 }
 
-OutputConverter::OutputConverter(const RknnPort& port, const Form& form)
+OutputConverter::OutputConverter(const ModelPort& port, const Form& form)
     : port_(port), form_(form), arrangement_(port, false, form) {
   if (form.type == port.tensor.type) return;
   floats_.resize(port.tensor.elements() * sizeof(float));

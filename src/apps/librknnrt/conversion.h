@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "kernels/blocked_layout.h"
-#include "npuforge/rknn.h"
+#include "apps/librknnrt/loaded_model.h"
 #include "rknn_api.h"
 
 namespace npuforge::rknnrt {
@@ -25,18 +25,18 @@ struct Form {
 
 /// Where the elements of a Form are.
 struct Arrangement {
-  Arrangement(const RknnPort& port, bool is_input, const Form& form);
+  Arrangement(const ModelPort& port, bool is_input, const Form& form);
 
   size_t element_bytes;
   size_t bytes;
-  kernels::DenseOrder order;                     ///< of the Session's tensor
+  kernels::DenseOrder order;                     ///< of the port's tensor
   std::optional<kernels::BlockedLayout> layout;  ///< nothing if the order is the same
 };
 
 class InputConverter {
  public:
   /// `port` must outlive this.
-  InputConverter(const RknnPort& port, const Form& form);
+  InputConverter(const ModelPort& port, const Form& form);
 
   const Form& form() const { return form_; }
   size_t bytes() const { return arrangement_.bytes; }
@@ -45,23 +45,26 @@ class InputConverter {
  private:
   void normalize(const uint8_t* values, size_t count, uint8_t* stored);
 
-  const RknnPort& port_;
+  const ModelPort& port_;
   Form form_;
   Arrangement arrangement_;
   std::vector<uint8_t> gathered_;
   std::vector<float> floats_;
   std::vector<uint8_t> table_;  ///< for 8-bit values: [value][channel], already converted
+  /// For a model that takes NCHW: that layout, and the converted values before they are put in it.
+  std::optional<kernels::BlockedLayout> planes_;
+  std::vector<uint8_t> pixels_;
 };
 
 class OutputConverter {
  public:
-  OutputConverter(const RknnPort& port, const Form& form);
+  OutputConverter(const ModelPort& port, const Form& form);
 
   size_t bytes() const { return arrangement_.bytes; }
   void convert(base::ByteView output, uint8_t* to);
 
  private:
-  const RknnPort& port_;
+  const ModelPort& port_;
   Form form_;
   Arrangement arrangement_;
   std::vector<uint8_t> floats_;

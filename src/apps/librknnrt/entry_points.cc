@@ -72,21 +72,21 @@ std::span<T> list_of(T* first, uint32_t count) {
   return {count == 0 ? first : &required(first, "the array"), count};
 }
 
-RknnFile read_model(const void* model, uint32_t size, const rknn_init_extend* extend) {
+LoadedModel read_model(const void* model, uint32_t size, const rknn_init_extend* extend) {
   const char* start = &required(static_cast<const char*>(model), "model");
-  if (size != 0) return RknnFile::parse({static_cast<const uint8_t*>(model), size}, "the model");
-  if (!extend || extend->real_model_size == 0) return RknnFile::load(start);
+  if (size != 0) return LoadedModel({static_cast<const uint8_t*>(model), size}, "the model");
+  if (!extend || extend->real_model_size == 0) return LoadedModel(start);
   const base::SharedBytes file = base::map_file(start);
   if (!base::fits(extend->real_model_offset, extend->real_model_size, file.size())) {
     throw Refusal(RKNN_ERR_PARAM_INVALID,
                   "{}: real_model_offset and real_model_size lie outside it", start);
   }
-  return RknnFile::parse(file.view().subspan(extend->real_model_offset, extend->real_model_size),
+  return LoadedModel(file.view().subspan(extend->real_model_offset, extend->real_model_size),
                          start);
 }
 
 void expect_own_shape(const Context& context, const rknn_tensor_attr& attr) {
-  const std::vector<RknnPort>& inputs = context.info().inputs;
+  const std::vector<ModelPort>& inputs = context.model().inputs;
   if (attr.index >= inputs.size() ||
       !std::ranges::equal(std::span(attr.dims, std::min<size_t>(attr.n_dims, RKNN_MAX_DIMS)),
                           inputs[attr.index].tensor.shape)) {

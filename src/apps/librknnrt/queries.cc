@@ -18,7 +18,7 @@ struct Reply {
     return required(static_cast<T*>(info), "info");
   }
 
-  void describe(const std::vector<RknnPort>& ports, decltype(describe_input)* describe_port,
+  void describe(const std::vector<ModelPort>& ports, decltype(describe_input)* describe_port,
                 View view) const {
     auto& attr = as<rknn_tensor_attr>();
     if (attr.index >= ports.size())
@@ -46,13 +46,13 @@ rknn_mem_size memory_sizes(const Context& context) {
   for (const BufferInfo& buffer : context.program().buffers()) {
     if (buffer.kind == BufferInfo::Kind::kDevice) total += buffer.bytes;
   }
-  const uint64_t arena = context.info().arena_bytes;
+  const uint64_t arena = context.model().arena_bytes;
   return {static_cast<uint32_t>(total - arena), static_cast<uint32_t>(arena), total};
 }
 
 void answer(Context& context, rknn_query_cmd command, void* info, uint32_t size) {
   const Reply reply{info, size};
-  const RknnInfo& model = context.info();
+  const LoadedModel& model = context.model();
   switch (command) {
     case RKNN_QUERY_IN_OUT_NUM:
       reply.as<rknn_input_output_num>() = {static_cast<uint32_t>(model.inputs.size()),

@@ -8,11 +8,12 @@ namespace npuforge::python {
 namespace {
 
 using rknnrt::Context;
+using rknnrt::LoadedModel;
 
 /// A copy, since a download may write a new model over the file.
-RknnFile read_file(const Path& path) { return RknnFile::parse(base::map_file(path).view(), path); }
+LoadedModel read_file(const Path& path) { return {base::map_file(path).view(), path}; }
 
-nb::dict describe_port(const RknnPort& port) { return describe(port.tensor); }
+nb::dict describe_port(const rknnrt::ModelPort& port) { return describe(port.tensor); }
 
 void set_input(Context& context, uint32_t index, nb::handle array, uint32_t type,
                bool channels_first, bool pass_through) {
@@ -50,15 +51,15 @@ nb::list input_types() {
 }  // namespace
 
 void bind_rknn(nb::module_& module) {
-  nb::class_<RknnFile>(module, "RknnFile")
+  nb::class_<LoadedModel>(module, "RknnFile")
       .def_static("read", read_file, Released())
       .def("inputs",
-           [](const RknnFile& self) { return list_of(self.info().inputs, describe_port); })
+           [](const LoadedModel& self) { return list_of(self.inputs, describe_port); })
       .def("outputs",
-           [](const RknnFile& self) { return list_of(self.info().outputs, describe_port); });
+           [](const LoadedModel& self) { return list_of(self.outputs, describe_port); });
 
   nb::class_<Context>(module, "RknnContext")
-      .def(nb::init<RknnFile, uint32_t>(), Released())
+      .def(nb::init<LoadedModel, uint32_t>(), Released())
       .def_static("input_types", input_types)
       .def("set_core_mask", &Context::set_core_mask, Released())
       .def("set_input", set_input)

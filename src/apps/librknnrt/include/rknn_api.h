@@ -156,7 +156,7 @@ typedef enum {
   RKNN_NPU_CORE_UNDEFINED
 } rknn_core_mask;
 
-/* With a size of 0, `model` is a path. The bytes are copied. */
+/* Takes a .rknn or a .npuf file. With a size of 0, `model` is a path. The bytes are copied. */
 int rknn_init(rknn_context* context, void* model, uint32_t size, uint32_t flags,
               rknn_init_extend* extend);
 /* The new context shares the weights, and may outlive the old one. */
@@ -322,7 +322,7 @@ rknn_tensor_mem* rknn_create_mem_from_mb_blk(rknn_context context, void* block, 
 int rknn_destroy_mem(rknn_context context, rknn_tensor_mem* memory);
 
 /* From now on each run reads the input, or writes the output, that `attr` names there, in its type,
- * format and strides. A quantised input in its own type is taken as normalised. */
+ * format and strides. A quantised input in its own type, unless uint8, is taken as normalised. */
 int rknn_set_io_mem(rknn_context context, rknn_tensor_mem* memory, rknn_tensor_attr* attr);
 /* These check the size, but the context goes on using its own memory. */
 int rknn_set_weight_mem(rknn_context context, rknn_tensor_mem* memory);
