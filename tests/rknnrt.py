@@ -4,13 +4,16 @@ import ctypes as c
 
 import numpy as np
 
-FLOAT32, FLOAT16, INT8, UINT8 = range(4)
+FLOAT32, FLOAT16, INT8, UINT8, INT16, _, INT32, _, INT64 = range(9)
 NCHW, NHWC, NC1HWC2, UNDEFINED = range(4)
 IN_OUT_NUM, INPUT_ATTR, OUTPUT_ATTR, PERF_DETAIL, PERF_RUN, SDK_VERSION, MEM_SIZE = range(7)
 NATIVE_INPUT, NATIVE_OUTPUT, NHWC_INPUT, NHWC_OUTPUT, _, DYNAMIC_RANGE = range(8, 14)
 FAIL, DEVICE_UNAVAILABLE, PARAM_INVALID, MODEL_INVALID, CTX_INVALID = -1, -3, -5, -6, -7
 INPUT_INVALID, OUTPUT_INVALID, PLATFORM_UNMATCH = -8, -9, -13
-DTYPES = {FLOAT32: np.float32, FLOAT16: np.float16, INT8: np.int8, UINT8: np.uint8}
+DTYPES = {
+    FLOAT32: np.float32, FLOAT16: np.float16, INT8: np.int8, UINT8: np.uint8, INT16: np.int16,
+    INT32: np.int32, INT64: np.int64,
+}  # fmt: skip
 u8, u32, i32, pointer = c.c_uint8, c.c_uint32, c.c_int32, c.c_void_p
 
 
@@ -79,7 +82,7 @@ class Context:
 
     def set_input(self, array, index=0, fmt=NHWC, pass_through=0):
         array = np.ascontiguousarray(array)
-        kind = list(DTYPES.values()).index(array.dtype)
+        kind = next(code for code, dtype in DTYPES.items() if dtype == array.dtype)
         return self.call(
             "inputs_set",
             1,

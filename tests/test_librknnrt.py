@@ -58,7 +58,8 @@ def test_the_header_is_c_and_has_the_vendors_sizes(compat):
         "input_output_num": 8, "tensor_attr": 376, "input": 32, "output": 24, "tensor_mem": 40,
         "sdk_version": 512, "custom_string": 1024, "mem_size": 64, "perf_detail": 16, "perf_run": 8,
         "init_extend": 136, "run_extend": 24, "output_extend": 8, "input_range": 33040,
-        "custom_op": 832, "custom_op_context": 48,
+        "custom_op": 832, "custom_op_context": 48, "matmul_info": 64,
+        "matmul_tensor_attr": 332, "matmul_io_attr": 996, "matmul_shape": 12, "quant_params": 288,
     }  # fmt: skip
     checks = (f'_Static_assert(sizeof(rknn_{name}) == {size}, "");' for name, size in sizes.items())
     command = [
@@ -72,9 +73,8 @@ def test_the_header_is_c_and_has_the_vendors_sizes(compat):
         compat / "include",
         "-",
     ]
-    subprocess.run(
-        command, input="\n".join(["#include <rknn_custom_op.h>", *checks]), text=True, check=True
-    )
+    includes = ["#include <rknn_custom_op.h>", "#include <rknn_matmul_api.h>"]
+    subprocess.run(command, input="\n".join([*includes, *checks]), text=True, check=True)
 
 
 def test_queries_answer_as_the_vendors_library_does(mobilenet):
@@ -200,7 +200,7 @@ def test_misuse_gives_the_proper_code(mobilenet, bell):
     assert (
         mobilenet.call("set_io_mem", c.byref(rk.Memory()), c.byref(rk.Attr())) == rk.PARAM_INVALID
     )
-    assert mobilenet.call("matmul_run") == rk.FAIL
+    assert mobilenet.call("matmul_run") == rk.CTX_INVALID
     assert rk.Context(mobilenet.library).call("run", None) == rk.CTX_INVALID
     mobilenet.infer(bell)
     small = rk.Output(0, 1, 0, bell.ctypes.data, 999)

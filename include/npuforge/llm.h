@@ -1,4 +1,4 @@
-// Runs a language-model pack on this machine's processor. Link npuforge::llm.
+// Runs a language-model pack on this machine's processor or an RK3588's NPU. Link npuforge::llm.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +11,7 @@
 
 #include "npuforge/error.h"
 #include "npuforge/generation.h"
+#include "npuforge/session.h"
 
 namespace npuforge {
 
@@ -23,6 +24,9 @@ struct LanguageModelOptions {
   bool precise = false;
   /// False leaves the tokenizer and the chat template unread, for work on token ids alone.
   bool read_tokenizer = true;
+  /// "cpu", or "rk3588", whose NPU then does all products with the weights, in FP16.
+  std::string target = "cpu";
+  DeviceChoice device = DeviceChoice::kAuto;
 };
 
 struct ChatMessage {
@@ -52,6 +56,9 @@ class LanguageModel {
   int threads() const;
   /// Such as "avx2", or "precise".
   std::string_view kernel_set() const;
+  std::string_view target() const;
+  /// "sim" or "board"; "cpu" for a target without an NPU.
+  std::string_view device() const;
   bool has_tokenizer() const;
   bool has_chat_template() const;
 

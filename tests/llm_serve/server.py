@@ -19,7 +19,7 @@ class Server:
             stdout=subprocess.PIPE,
         )
         address = json.loads(self.process.stdout.readline())
-        self.url, self.port = address["url"], address["port"]
+        self.url, self.port, self.device = address["url"], address["port"], address["device"]
 
     def __enter__(self):
         return self

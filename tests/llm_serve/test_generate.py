@@ -202,7 +202,7 @@ def test_bench(npuforge, packs):
     assert npuforge.text("--version") == f"npuforge {result['version']}\n"
     assert f"kernels: {result['kernel_set']}" in npuforge.text("bench", pack)
     assert "less than the context" in npuforge.refusal("bench", pack, "--prompt-tokens", 10**6)
-    assert "on the processor" in npuforge.refusal("bench", pack, "--target", "a311d")
+    assert "cpu and rk3588" in npuforge.refusal("bench", pack, "--target", "a311d")
     assert "folder of a pack" in npuforge.refusal("bench", DIGITS, "--new-tokens", 5)
 
 

@@ -120,3 +120,12 @@ def test_both_ways_put_it_in_the_originals_place(tmp_path):
     assert python("-c", ask, first=[python("-m", "npuforge.compat")]) == RKNNLite.__module__
     assert python("-c", install + ask + install) == RKNNLite.__module__
     assert "is imported already" in python("-c", ask + install)
+
+
+def test_a_program_of_ours_takes_the_place_of_a_rknn_file(models, tmp_path):
+    case = models / "cases/mobilenet_v1_0.25_128_quant.cat"
+    program = npuforge.compile(models / "mobilenet_v1_0.25_128_quant.tflite", target="rk3588")
+    program.save(tmp_path / "model.npuf")
+    runtime = started(tmp_path / "model.npuf", core_mask=RKNNLite.NPU_CORE_1)
+    (scores,) = runtime.inference(inputs=[np.load(f"{case}.in0.npy")])
+    assert (scores.dtype, scores.argmax()) == (np.float32, np.load(f"{case}.out0.npy").argmax())

@@ -1,21 +1,47 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "api/run/targets.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "llm/chat_template/chat_template.h"
 #include "llm/generation/generation.h"
+#include "llm/npu/rockchip_engine.h"
 #include "llm/pack/pack.h"
 #include "npuforge/llm.h"
+#include "targets/rockchip/hw/job.h"
 
 namespace npuforge {
+namespace {
+
+/// Null for the processor.
+std::unique_ptr<runtime::Device> open_npu(const llm::Pack& pack,
+                                          const LanguageModelOptions& options,
+                                          kernels::Workspace& workspace) {
+  if (options.target == rockchip::kTarget) {
+    if (options.precise)
+      base::reject("the NPU computes in FP16; leave out either --precise or --target");
+    llm::expect_room_on_rockchip(pack);
+  } else if (options.target != "cpu") {
+    base::reject("a pack runs on the targets cpu and {}, not on '{}'", rockchip::kTarget,
+                 options.target);
+  }
+  return api::open_device(options.target, options.device, workspace);
+}
+
+}  // namespace
 
 struct LanguageModel::Parts {
   Parts(const llm::Pack& pack, const LanguageModelOptions& options)
       : folder(pack.folder()),
-        model(pack, {.threads = base::thread_count(options.threads),
-                     .context = options.context,
-                     .precise = options.precise}) {
+        target(options.target),
+        workspace(base::thread_count(options.threads)),
+        npu(open_npu(pack, options, workspace)),
+        npu_engine(npu ? llm::make_rockchip_engine(*npu, workspace.pool()) : nullptr),
+        model(pack, {.context = options.context,
+                     .precise = options.precise,
+                     .matrix_engine = npu_engine.get(),
+                     .pool = &workspace.pool()}) {
     if (!options.read_tokenizer) {
       why_no_tokenizer = "the model was opened without its tokenizer";
     } else if (!std::filesystem::exists(folder + "/tokenizer.json")) {
@@ -48,6 +74,10 @@ struct LanguageModel::Parts {
   }
 
   std::string folder;
+  std::string target;
+  kernels::Workspace workspace;
+  std::unique_ptr<runtime::Device> npu;
+  std::unique_ptr<llm::MatrixEngine> npu_engine;
   llm::Model model;
   std::optional<llm::Tokenizer> tokenizer;
   std::string_view why_no_tokenizer;
@@ -65,7 +95,13 @@ size_t LanguageModel::vocabulary() const { return parts_->model.vocabulary(); }
 size_t LanguageModel::context() const { return parts_->model.context(); }
 int LanguageModel::threads() const { return parts_->model.threads(); }
 std::string_view LanguageModel::kernel_set() const { return parts_->model.kernel_set(); }
+std::string_view LanguageModel::target() const { return parts_->target; }
 bool LanguageModel::has_tokenizer() const { return parts_->tokenizer.has_value(); }
+
+std::string_view LanguageModel::device() const {
+  if (!parts_->npu) return "cpu";
+  return parts_->npu->is_simulator() ? "sim" : "board";
+}
 
 bool LanguageModel::has_chat_template() const {
   return parts_->chat_template || parts_->template_error;

@@ -58,6 +58,7 @@ class Chat {
   }
 
   void run() {
+    announce_npu(model_, arguments_);
     prompt_user(kHelp);
     while (true) {
       prompt_user(">>> ");
@@ -98,7 +99,7 @@ class Chat {
     std::optional<InterruptScope> scope;
     if (is_typed_) scope.emplace();
     const Reply reply = model_.generate(prompt, options_);
-    fmt::print("{}\n", arguments_.json ? to_json(reply, prompt.size()).dump() : "");
+    fmt::print("{}\n", arguments_.json ? to_json(reply, prompt.size(), model_).dump() : "");
     std::fflush(stdout);
     if (reply.ending == Reply::Ending::kContextFull)
       prompt_user("The context is full; /clear starts over.\n");

@@ -84,11 +84,12 @@ void generate(const Arguments& arguments) {
   GenerateOptions options = generate_options(arguments);
   options.new_tokens = options.new_tokens.value_or(kDefaultNewTokens);
   model.validate(prompt, options);
+  announce_npu(model, arguments);
   if (!language.logits.empty()) write_logits(model, prompt, language.logits);
   const Reply reply = model.generate(prompt, options);
 
   if (arguments.json) {
-    print_json(to_json(reply, prompt.size()));
+    print_json(to_json(reply, prompt.size(), model));
     return;
   }
   if (!model.has_tokenizer()) fmt::print("{}", fmt::join(reply.tokens, ","));

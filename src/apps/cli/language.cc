@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "apps/cli/loading.h"
 #include "base/error.h"
 
 namespace npuforge::cli {
@@ -39,7 +40,20 @@ void pack_inspect(const Arguments& arguments) {
 LanguageModelOptions model_options(const Arguments& arguments) {
   return {.threads = arguments.threads,
           .context = static_cast<size_t>(arguments.language.context),
-          .precise = arguments.language.precise};
+          .precise = arguments.language.precise,
+          .target = arguments.target.empty() ? "cpu" : arguments.target,
+          .device = device_choice(arguments)};
+}
+
+std::string describe(const LanguageModel& model) {
+  if (model.device() == "cpu") return "this machine's processor";
+  return fmt::format("{} on the {}, with every projection on the NPU", model.target(),
+                     model.device() == "sim" ? "simulator" : "board");
+}
+
+void announce_npu(const LanguageModel& model, const Arguments& arguments) {
+  if (model.device() != "cpu" && !arguments.json)
+    fmt::print(stderr, "Running on {}\n", describe(model));
 }
 
 GenerateOptions generate_options(const Arguments& arguments) {
@@ -57,14 +71,16 @@ std::vector<ChatMessage> opening_messages(const Arguments& arguments) {
   return {{"system", *arguments.language.system}};
 }
 
-Json to_json(const Reply& reply, size_t prompt_tokens) {
+Json to_json(const Reply& reply, size_t prompt_tokens, const LanguageModel& model) {
   return {{"text", reply.text},
           {"tokens", reply.tokens},
           {"ending", name_of(reply.ending)},
           {"prompt_tokens", prompt_tokens},
           {"reused_tokens", reply.reused_tokens},
           {"prefill_ms", reply.prefill_seconds * 1000},
-          {"decode_ms", reply.decode_seconds * 1000}};
+          {"decode_ms", reply.decode_seconds * 1000},
+          {"target", model.target()},
+          {"device", model.device()}};
 }
 
 }  // namespace npuforge::cli

@@ -265,11 +265,13 @@ class CommandLine {
     CLI::App& check =
         *pack.add_subcommand("check", "Test a pack's weights, and the fast path against --precise");
     set_pack_command(check, pack_check);
+    check.add_option("--target", arguments_.target, "The checks run on the processor")
+        ->check(CLI::IsMember({"cpu"}));
     check.footer(examples({"pack check packs/SmolLM2", "pack check packs/SmolLM2 --json"}));
   }
 
   void declare_generate(CLI::App& parser) {
-    set_pack_command(parser, generate);
+    set_language_command(parser, generate);
     LanguageArguments& language = arguments_.language;
     CLI::Option* prompt =
         parser.add_option("--prompt", language.prompt,
@@ -296,7 +298,7 @@ class CommandLine {
   }
 
   void declare_chat(CLI::App& parser) {
-    set_pack_command(parser, chat);
+    set_language_command(parser, chat);
     add_system(parser);
     add_new_tokens(parser, "The most tokens of each reply (default: no limit)");
     add_pack_running_options(parser);
@@ -306,7 +308,7 @@ class CommandLine {
   }
 
   void declare_serve(CLI::App& parser) {
-    set_pack_command(parser, serve);
+    set_language_command(parser, serve);
     server::Settings& settings = arguments_.server;
     const CLI::Validator not_empty(
         [](const std::string& value) { return value.empty() ? "it must not be empty" : ""; }, "");
@@ -350,9 +352,22 @@ class CommandLine {
   void set_pack_command(CLI::App& parser, Command command) {
     set_command(parser, command);
     parser.add_option("PACK", arguments_.model, "The folder of a pack")->required();
-    parser.add_option("--target", arguments_.target, "Packs run on the processor")
-        ->check(CLI::IsMember({"cpu"}));
     add_threads(parser);
+  }
+
+  void set_language_command(CLI::App& parser, Command command) {
+    set_pack_command(parser, command);
+    parser
+        .add_option("--target", arguments_.target, "What multiplies by the weights (default: cpu)")
+        ->check(CLI::IsMember({"cpu", "rk3588"}));
+    add_device(parser);
+  }
+
+  void add_device(CLI::App& parser) {
+    parser
+        .add_option("--device", arguments_.device,
+                    "auto takes a board if there is one, else the simulator")
+        ->check(CLI::IsMember({"auto", "sim", "board"}));
   }
 
   void add_pack_running_options(CLI::App& parser) {
@@ -406,10 +421,7 @@ class CommandLine {
     parser
         .add_option("--target", arguments_.target, "Default: the chip of a compiled file, else cpu")
         ->type_name(names);
-    parser
-        .add_option("--device", arguments_.device,
-                    "auto takes a board if there is one, else the simulator")
-        ->check(CLI::IsMember({"auto", "sim", "board"}));
+    add_device(parser);
     add_threads(parser);
     return parser;
   }

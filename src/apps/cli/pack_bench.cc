@@ -19,10 +19,8 @@ double median(std::vector<double> values) {
 }  // namespace
 
 void pack_bench(const Arguments& arguments) {
-  if (!arguments.inputs.empty() || (!arguments.target.empty() && arguments.target != "cpu") ||
-      arguments.device != "auto")
-    base::reject("{}: a pack is timed on the processor, and takes no INPUT, --target or --device",
-                 arguments.model);
+  if (!arguments.inputs.empty())
+    base::reject("{}: a pack is timed on a random prompt, and takes no INPUT", arguments.model);
   LanguageModelOptions without_text = model_options(arguments);
   without_text.read_tokenizer = false;
   LanguageModel model(arguments.model, without_text);
@@ -59,8 +57,8 @@ void pack_bench(const Arguments& arguments) {
       new_tokens == 0 ? 0 : static_cast<double>(new_tokens) / median(decode_seconds);
 
   if (arguments.json) {
-    print_json({{"target", "cpu"},
-                {"device", "cpu"},
+    print_json({{"target", model.target()},
+                {"device", model.device()},
                 {"threads", model.threads()},
                 {"kernel_set", model.kernel_set()},
                 {"version", NPUFORGE_VERSION},
@@ -72,9 +70,8 @@ void pack_bench(const Arguments& arguments) {
                 {"ttft_ms", ttft_ms}});
     return;
   }
-  fmt::print(
-      "Timed on this machine's processor (median of {} runs; threads: {}; kernels: {}; {})\n", runs,
-      model.threads(), model.kernel_set(), "npuforge " NPUFORGE_VERSION);
+  fmt::print("Timed on {} (median of {} runs; threads: {}; kernels: {}; {})\n", describe(model),
+             runs, model.threads(), model.kernel_set(), "npuforge " NPUFORGE_VERSION);
   fmt::print("prefill {:8.1f} tokens/s over {} tokens; the first token after {:.1f} ms\n",
              prefill_tps, prompt_tokens, ttft_ms);
   fmt::print("decode  {:8.1f} tokens/s over {} tokens\n", decode_tps, new_tokens);

@@ -42,7 +42,7 @@ Arrangement::Arrangement(const ModelPort& port, bool is_input, const Form& form)
               port.native->block_channels};
   } else if (is_image && (form.format == RKNN_TENSOR_NHWC || form.format == RKNN_TENSOR_NCHW)) {
     blocks = channels_last ? kernels::BlockedLayout{shape[0], shape[3], shape[1], shape[2]}
-                      : kernels::BlockedLayout{shape[0], shape[1], shape[2], shape[3]};
+                           : kernels::BlockedLayout{shape[0], shape[1], shape[2], shape[3]};
     blocks.block_channels = form.format == RKNN_TENSOR_NHWC ? blocks.channels : 1;
   } else if (form.format == RKNN_TENSOR_NC1HWC2 ||
              static_cast<unsigned>(form.format) >= RKNN_TENSOR_FORMAT_MAX) {

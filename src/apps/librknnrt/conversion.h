@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "apps/librknnrt/loaded_model.h"
 #include "base/bytes.h"
 #include "kernels/blocked_layout.h"
-#include "apps/librknnrt/loaded_model.h"
 #include "rknn_api.h"
 
 namespace npuforge::rknnrt {

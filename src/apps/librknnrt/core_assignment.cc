@@ -1,6 +1,5 @@
 #include "apps/librknnrt/core_assignment.h"
 
-#include <algorithm>
 #include <bit>
 #include <map>
 
@@ -14,11 +13,6 @@ using rockchip::Job;
 
 /// By the offset of a task's address in the encoded job: where that is now.
 using Moves = std::map<uint64_t, uint64_t>;
-
-uint32_t lowest_cores(uint32_t mask, int count) {
-  while (std::popcount(mask) > count) mask -= std::bit_floor(mask);
-  return mask;
-}
 
 Moves merge_lists(Job& job) {
   Job merged;
@@ -50,10 +44,10 @@ runtime::Program on_cores(runtime::Program program, uint32_t mask) {
     if (!work || moves.contains(work->commands)) continue;
     runtime::Buffer& stream = program.buffers[work->commands];
     Job job = Job::decode(stream.contents.view());
-    const int cores = std::max(std::popcount(job.core_mask), 1);
+    const int cores = job.cores();
     const bool has_enough = cores <= std::popcount(mask);
     moves[work->commands] = has_enough ? Moves() : merge_lists(job);
-    job.core_mask = lowest_cores(mask, has_enough ? cores : 1);
+    job.core_mask = rockchip::first_cores(mask, has_enough ? cores : 1);
     stream.contents = base::SharedBytes(job.encode());
   }
   for (runtime::Relocation& relocation : program.relocations) {

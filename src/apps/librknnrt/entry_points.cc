@@ -1,12 +1,10 @@
-// The C functions: handles become objects, and exceptions become codes.
+// The C functions of rknn_api.h and rknn_custom_op.h.
 #include <algorithm>
-#include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
+#include "apps/librknnrt/boundary.h"
 #include "apps/librknnrt/queries.h"
-#include "apps/librknnrt/refusal.h"
 #include "apps/librknnrt/registry.h"
 #include "base/arithmetic.h"
 #include "base/file.h"
@@ -17,8 +15,7 @@ namespace {
 auto& contexts() { return Registry<rknn_context, Context>::instance(); }
 
 rknn_context publish(std::shared_ptr<Context> context) {
-  static std::atomic<rknn_context> last_handle = 0;
-  const rknn_context handle = ++last_handle;
+  const rknn_context handle = new_handle();
   contexts().add(handle, std::move(context));
   return handle;
 }
@@ -27,28 +24,6 @@ std::shared_ptr<Context> known(std::shared_ptr<Context> context) {
   if (!context)
     throw Refusal(RKNN_ERR_CTX_INVALID, "this context is not from rknn_init, or is destroyed");
   return context;
-}
-
-int report(const char* function, const char* message, int code) {
-  std::fprintf(stderr, "npuforge: %s: %s\n", function, message);
-  return code;
-}
-
-template <typename Body>
-int guarded(const char* function, Body body) noexcept {
-  try {
-    body();
-    return RKNN_SUCC;
-  } catch (const Refusal& refusal) {
-    return report(function, refusal.what(), refusal.code());
-  } catch (const Error& error) {
-    const bool bad_model = error.kind() == Error::Kind::kBadInput;
-    return report(function, error.what(), bad_model ? RKNN_ERR_MODEL_INVALID : RKNN_ERR_FAIL);
-  } catch (const std::bad_alloc&) {
-    return report(function, "out of memory", RKNN_ERR_MALLOC_FAIL);
-  } catch (const std::exception& error) {
-    return report(function, error.what(), RKNN_ERR_FAIL);
-  }
 }
 
 template <typename Body>
@@ -67,11 +42,6 @@ rknn_tensor_mem* new_memory(const char* function, Make make) noexcept {
   return memory;
 }
 
-template <typename T>
-std::span<T> list_of(T* first, uint32_t count) {
-  return {count == 0 ? first : &required(first, "the array"), count};
-}
-
 LoadedModel read_model(const void* model, uint32_t size, const rknn_init_extend* extend) {
   const char* start = &required(static_cast<const char*>(model), "model");
   if (size != 0) return LoadedModel({static_cast<const uint8_t*>(model), size}, "the model");
@@ -82,7 +52,7 @@ LoadedModel read_model(const void* model, uint32_t size, const rknn_init_extend*
                   "{}: real_model_offset and real_model_size lie outside it", start);
   }
   return LoadedModel(file.view().subspan(extend->real_model_offset, extend->real_model_size),
-                         start);
+                     start);
 }
 
 void expect_own_shape(const Context& context, const rknn_tensor_attr& attr) {
@@ -278,24 +248,5 @@ void rknn_custom_op_get_op_attr(rknn_custom_op_context* context, const char* nam
         CustomOperators::option(required(context, "context"), &required(name, "name"));
   });
 }
-
-// Matrix products need a compiler for this NPU. The symbols exist so that programs which merely
-// link them still start; no argument is read, so their types do not matter.
-#define NPUFORGE_UNSUPPORTED(function)                                                \
-  [[gnu::visibility("default")]] int function() {                                     \
-    return report(#function, "the matmul interface is not supported", RKNN_ERR_FAIL); \
-  }
-// NOLINTBEGIN(readability-identifier-naming)
-NPUFORGE_UNSUPPORTED(rknn_matmul_create)
-NPUFORGE_UNSUPPORTED(rknn_matmul_create_dynamic_shape)
-NPUFORGE_UNSUPPORTED(rknn_matmul_set_io_mem)
-NPUFORGE_UNSUPPORTED(rknn_matmul_set_core_mask)
-NPUFORGE_UNSUPPORTED(rknn_matmul_set_quant_params)
-NPUFORGE_UNSUPPORTED(rknn_matmul_get_quant_params)
-NPUFORGE_UNSUPPORTED(rknn_matmul_set_dynamic_shape)
-NPUFORGE_UNSUPPORTED(rknn_matmul_run)
-NPUFORGE_UNSUPPORTED(rknn_matmul_destroy)
-NPUFORGE_UNSUPPORTED(rknn_B_normal_layout_to_native_layout)
-// NOLINTEND(readability-identifier-naming)
 
 }  // extern "C"

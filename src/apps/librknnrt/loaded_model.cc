@@ -26,8 +26,9 @@ void expect_runnable(const Program& program, const std::string& name) {
 ModelPort port_of(TensorInfo tensor, const std::string& name) {
   tensor.type = tensor.value_type();
   if (!tensor_type(tensor.type)) {
-    throw Refusal(RKNN_ERR_MODEL_INVALID, "{}: '{}' is {}, for which the RKNN interface has no type",
-                  name, tensor.name, tensor.type_and_shape());
+    throw Refusal(RKNN_ERR_MODEL_INVALID,
+                  "{}: '{}' is {}, for which the RKNN interface has no type", name, tensor.name,
+                  tensor.type_and_shape());
   }
   ModelPort port{{std::move(tensor)}};
   port.is_affine = port.tensor.scale != 0 || port.tensor.type == ElementType::kFloat16;

@@ -53,10 +53,8 @@ nb::list input_types() {
 void bind_rknn(nb::module_& module) {
   nb::class_<LoadedModel>(module, "RknnFile")
       .def_static("read", read_file, Released())
-      .def("inputs",
-           [](const LoadedModel& self) { return list_of(self.inputs, describe_port); })
-      .def("outputs",
-           [](const LoadedModel& self) { return list_of(self.outputs, describe_port); });
+      .def("inputs", [](const LoadedModel& self) { return list_of(self.inputs, describe_port); })
+      .def("outputs", [](const LoadedModel& self) { return list_of(self.outputs, describe_port); });
 
   nb::class_<Context>(module, "RknnContext")
       .def(nb::init<LoadedModel, uint32_t>(), Released())

@@ -33,10 +33,18 @@ void announce(const Offer& offer, const Settings& settings, int port) {
   const std::string url =
       fmt::format("http://{}:{}", is_ipv6 ? "[" + settings.host + "]" : settings.host, port);
   if (settings.json) {
-    fmt::print("{}\n", to_text({{"model", offer.name}, {"url", url}, {"port", port}}));
+    fmt::print("{}\n", to_text({{"model", offer.name},
+                                {"url", url},
+                                {"port", port},
+                                {"target", offer.model.target()},
+                                {"device", offer.model.device()}}));
   } else {
     fmt::print("Serving {} at {} (OpenAI's routes are under /v1); Ctrl-C stops\n",
                base::printable(offer.name), url);
+    if (offer.model.device() != "cpu") {
+      fmt::print("The projections run on the {}'s {}\n", offer.model.target(),
+                 offer.model.device() == "sim" ? "simulator" : "NPU");
+    }
   }
   std::fflush(stdout);
   const bool is_local =

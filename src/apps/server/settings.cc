@@ -20,11 +20,14 @@ constexpr const char* kVariable = "NPUFORGE_SERVE_SETTINGS";
 template <typename Visit>
 void for_each_member(Settings& settings, const Visit& visit) {
   for (std::string* text : {&settings.folder, &settings.name, &settings.host, &settings.api_key,
-                            &settings.allowed_origin})
+                            &settings.allowed_origin, &settings.model.target})
     visit(std::quoted(*text));
   visit(settings.model.threads);
   visit(settings.model.context);
   visit(settings.model.precise);
+  auto device = static_cast<int>(settings.model.device);
+  visit(device);
+  settings.model.device = static_cast<DeviceChoice>(device);
   visit(settings.port);
   visit(settings.queue);
   visit(settings.body_limit);

@@ -28,7 +28,8 @@ class Model::Engine {
         context(context_of(geometry, options.context)),
         kernels(options.precise ? kernels::kPreciseLanguageKernels
                                 : kernels::default_language_kernels()),
-        pool(base::thread_count(options.threads)),
+        own_pool(options.pool != nullptr ? 1 : base::thread_count(options.threads)),
+        pool(options.pool != nullptr ? *options.pool : own_pool),
         processor(options.precise ? make_plain_engine(pool)
                                   : make_panel_engine(pool, kernels, pack.file())),
         weights(pack, options.matrix_engine != nullptr ? *options.matrix_engine : *processor),
@@ -72,7 +73,8 @@ class Model::Engine {
   const Geometry& geometry;
   const size_t context;
   const kernels::LanguageKernels& kernels;
-  base::ThreadPool pool;
+  base::ThreadPool own_pool;
+  base::ThreadPool& pool;
   const std::unique_ptr<MatrixEngine> processor;
   const Weights weights;
   Cache cache;

@@ -7,6 +7,10 @@
 #include <span>
 #include <string_view>
 
+namespace npuforge::base {
+class ThreadPool;
+}
+
 namespace npuforge::llm {
 
 class MatrixEngine;
@@ -22,6 +26,8 @@ struct ModelOptions {
   bool precise = false;
   /// Computes the products with the weights, and outlives the model. Null is the processor.
   MatrixEngine* matrix_engine = nullptr;
+  /// Takes the place of `threads`, for an engine that has threads already. It outlives the model.
+  base::ThreadPool* pool = nullptr;
 };
 
 /// The weights of a pack and the state of one sequence. One thread may use it at a time.

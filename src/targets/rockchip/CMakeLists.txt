@@ -1,5 +1,6 @@
 add_subdirectory(hw)
 add_subdirectory(compile)
+add_subdirectory(matmul)
 add_subdirectory(sim)
 add_subdirectory(driver)
 add_subdirectory(vendor)

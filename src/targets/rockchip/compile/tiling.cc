@@ -37,8 +37,13 @@ std::vector<Span> cut(int32_t size, int32_t most, int32_t step) {
 
 int32_t pixel_step(const Work& work) { return std::holds_alternative<Upsampling>(work) ? 2 : 1; }
 
+int32_t row_step(const Work& work, const TilingOptions& options) {
+  return std::max(pixel_step(work), options.row_multiple);
+}
+
 /// By rows, each core loads all weights; by kernels, all features.
-std::vector<Work> share_out(const Work& work, int32_t cores) {
+std::vector<Work> share_out(const Work& work, const TilingOptions& options) {
+  const int32_t cores = options.cores;
   if (cores == 1) return {work};
   const Cube& output = output_of(work);
   const auto* convolution = std::get_if<Convolution>(&work);
@@ -46,13 +51,13 @@ std::vector<Work> share_out(const Work& work, int32_t cores) {
                         Filter::of(*convolution).bytes() > convolution->input.bytes();
   const bool has_groups = output.channels > (cores - 1) * channel_step(work);
   Span Region::*axis = &Region::rows;
-  if (has_groups && (is_heavy || output.height < cores)) {
+  if (has_groups && (is_heavy || output.height < cores * options.row_multiple)) {
     axis = &Region::channels;
   } else if (output.height == 1 && !(convolution && convolution->input.packed)) {
     axis = &Region::columns;
   }
   Region region = Region::of(output);
-  const int32_t step = axis == &Region::channels ? channel_step(work) : pixel_step(work);
+  const int32_t step = axis == &Region::channels ? channel_step(work) : row_step(work, options);
   std::vector<Work> shares;
   for (const Span span : deal((region.*axis).count, cores, step)) {
     region.*axis = span;
@@ -63,7 +68,7 @@ std::vector<Work> share_out(const Work& work, int32_t cores) {
 
 CbufPlan plan_tiles(const Work& work, const TilingOptions& options) {
   Extent most{std::min(options.most_rows, kMostSide), std::min(options.most_columns, kMostSide),
-              kMostChannels};
+              std::min(options.most_channels, kMostChannels)};
   // A gap between rows that no field holds leaves each row to itself.
   for (const Cube& cube : cubes_of(work)) {
     if (cube.row_pitch > dpu::row_skip.value(~uint32_t{0}) * cube.pixel_bytes()) most.rows = 1;
@@ -94,7 +99,7 @@ std::vector<Tile> tile_for_one_core(const Work& work, const TilingOptions& optio
   std::vector<Tile> tiles;
   for (const Span channels : cut(output.channels, plan.tile.channels, channel_step(work))) {
     const size_t first = tiles.size();
-    for (const Span rows : cut(output.height, plan.tile.rows, pixel_step(work))) {
+    for (const Span rows : cut(output.height, plan.tile.rows, row_step(work, options))) {
       for (const Span columns : cut(output.width, plan.tile.columns, pixel_step(work))) {
         tiles.push_back({slice(work, {rows, columns, channels}), plan.data_banks,
                          plan.holds_all_weights && tiles.size() > first});
@@ -109,7 +114,7 @@ std::vector<Tile> tile_for_one_core(const Work& work, const TilingOptions& optio
 std::vector<std::vector<Tile>> tile(const Work& work, const TilingOptions& options) {
   if (std::holds_alternative<Registers>(work)) return {{{work}}};
   std::vector<std::vector<Tile>> lists;
-  for (const Work& share : share_out(work, options.cores))
+  for (const Work& share : share_out(work, options))
     lists.push_back(tile_for_one_core(share, options));
   return lists;
 }

@@ -13,6 +13,9 @@ struct TilingOptions {
   /// works.
   int32_t most_rows = INT32_MAX;
   int32_t most_columns = INT32_MAX;
+  int32_t most_channels = INT32_MAX;
+  /// Rows are cut only at multiples of this, so many of which must fit a tile.
+  int32_t row_multiple = 1;
 };
 
 struct Tile {

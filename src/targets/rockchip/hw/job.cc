@@ -17,18 +17,28 @@ struct Header {
 
 }  // namespace
 
+uint32_t first_cores(uint32_t core_mask, int count) {
+  while (std::popcount(core_mask) > count) core_mask -= std::bit_floor(core_mask);
+  return core_mask;
+}
+
+int Job::cores() const {
+  int count = kCores;
+  while (count > 0 && lists[count - 1].empty()) --count;
+  return count;
+}
+
 Job Job::decode(base::ByteView stream) {
   base::ByteReader reader(stream);
   const auto header = reader.read<Header>("a job's header");
   Job job{header.core_mask};
-  int used = 0;
   for (size_t list = 0; list < kCores; ++list) {
     job.lists[list] = base::values_of<Task>(
         reader.take(uint64_t{header.task_counts[list]} * sizeof(Task), "a job's tasks"));
     if (!std::ranges::is_sorted(job.lists[list], {}, &Task::node))
       base::reject("a job's tasks are not in the order of their nodes");
-    if (!job.lists[list].empty()) used = static_cast<int>(list) + 1;
   }
+  const int used = job.cores();
   if (job.core_mask >= 1U << kCores || used > std::max(std::popcount(job.core_mask), 1)) {
     base::reject("the core mask {:#x} does not suit a job of {} lists", job.core_mask, used);
   }

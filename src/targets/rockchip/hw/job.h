@@ -61,6 +61,9 @@ struct Job {
   /// Lists run side by side, and all finish a node before any starts the next.
   std::array<std::vector<Task>, kCores> lists;
 
+  /// How many it needs: up to the last list that has tasks.
+  int cores() const;
+
   /// An Error for a damaged stream.
   static Job decode(base::ByteView stream);
   std::vector<uint8_t> encode() const;
@@ -76,5 +79,8 @@ struct Job {
   /// all cores wrote in the one before; switching lists more often would mix up the register banks.
   std::vector<Turn> serial_order() const;
 };
+
+/// The lowest `count` cores of a mask, or all of them if it has fewer.
+uint32_t first_cores(uint32_t core_mask, int count);
 
 }  // namespace npuforge::rockchip
