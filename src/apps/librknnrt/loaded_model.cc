@@ -35,13 +35,13 @@ ModelPort port_of(TensorInfo tensor, const std::string& name) {
   return port;
 }
 
-/// A converted model may keep the layout of its source, which three colours give away.
-bool has_channels_first(const std::vector<int32_t>& shape, bool by_format) {
+/// A model that was converted from ONNX to another format keeps its layout, which three colours
+/// give away.
+bool has_channels_first(const TensorInfo& input) {
+  const std::vector<int32_t>& shape = input.shape;
   if (shape.size() != 4) return false;
-  const auto is_side = [&](size_t axis) { return shape[axis] > kMostPictureChannels; };
-  if (is_side(2) && shape[1] == 3 && is_side(3)) return true;
-  if (is_side(2) && shape[3] == 3 && is_side(1)) return false;
-  return by_format;
+  return input.channels_first ||
+         (shape[1] == 3 && std::min(shape[2], shape[3]) > kMostPictureChannels);
 }
 
 /// A program has one mean and deviation, which are not meant for its token ids, masks or states.
@@ -104,17 +104,15 @@ void LoadedModel::adopt(const Program& program, const std::string& name) {
   for (const TensorInfo& tensor : program.inputs()) {
     ModelPort& port = inputs.emplace_back(port_of(tensor, name));
     std::vector<int32_t>& shape = port.tensor.shape;
-    port.channels_first = !data.raw_inputs && has_channels_first(shape, data.channels_first);
+    port.channels_first = !data.raw_inputs && has_channels_first(tensor);
     if (port.channels_first) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
     port.spans_range = numeric::is_8_bit(port.tensor.type);
   }
   normalize_pictures(inputs, program);
 
-  const auto picture =
-      std::ranges::find_if(inputs, [](const auto& port) { return port.tensor.shape.size() == 4; });
   // Raw inputs mark a stored .rknn file, whose outputs are NCHW.
-  const bool channels_first =
-      data.raw_inputs || (picture != inputs.end() ? picture->channels_first : data.channels_first);
+  const bool channels_first = data.raw_inputs || data.channels_first ||
+                              std::ranges::any_of(inputs, &ModelPort::channels_first);
   for (const TensorInfo& tensor : program.outputs())
     outputs.emplace_back(port_of(tensor, name)).channels_first = channels_first;
 
