@@ -10,6 +10,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/mapping.h"
 
 namespace npuforge::base {
 namespace {
@@ -86,8 +87,10 @@ SharedBytes map_file(const std::string& path) {
           ByteView(static_cast<const uint8_t*>(pages), size)};
 }
 
+bool is_mapped(const SharedBytes& bytes) { return std::get_deleter<UnmapFile>(bytes.owner()); }
+
 void release_pages(const SharedBytes& bytes) {
-  if (!std::get_deleter<UnmapFile>(bytes.owner())) return;
+  if (!is_mapped(bytes)) return;
   const size_t before = reinterpret_cast<uintptr_t>(bytes.data()) % sysconf(_SC_PAGESIZE);
   madvise(const_cast<uint8_t*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
 }

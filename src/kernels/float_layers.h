@@ -18,6 +18,13 @@ std::unique_ptr<BinaryKernel> make_dense_kernel(const GeneralConvolution& convol
                                                 Workspace& workspace,
                                                 InstructionSet set = default_instruction_set());
 
+/// The same, with the same results, for a pointwise layer. It packs the weights anew in each run,
+/// so they must outlive it.
+std::unique_ptr<BinaryKernel> make_borrowing_kernel(const GeneralConvolution& convolution,
+                                                    const ConstantOperands& constants,
+                                                    Workspace& workspace,
+                                                    InstructionSet set = default_instruction_set());
+
 /// The same for a 3x3 layer with enough pixels and channels, in a quarter of the multiplications
 /// and four times the memory for weights. It rounds worse, and relative to all 6x6 inputs under a
 /// patch of 4x4 outputs; if one of those is not finite, any of these may be NaN.
@@ -26,7 +33,7 @@ std::unique_ptr<BinaryKernel> make_winograd_kernel(const GeneralConvolution& con
                                                    Workspace& workspace,
                                                    InstructionSet set = default_instruction_set());
 
-/// The form kMatrices without biases or a clamp. The second operand is the weights.
+/// The form kMatrices without biases. The second operand is the weights.
 std::unique_ptr<BinaryKernel> make_matrices_kernel(const GeneralConvolution& convolution,
                                                    Workspace& workspace,
                                                    InstructionSet set = default_instruction_set());

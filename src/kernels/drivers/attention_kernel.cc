@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kFloat = sizeof(float);
 /// Whole tiles of either height.
 constexpr size_t kBlockRows = 48;
+/// Keeps the scratch modest, and the offsets in it within 32 bits.
+constexpr size_t kLongestRow = 1 << 18;
 /// An exponential and its share of the softmax, in the Scheduler's multiply-adds.
 constexpr double kWorkPerScore = 20;
 
@@ -16,10 +18,9 @@ class BlockedAttention final : public AttentionKernel {
  public:
   BlockedAttention(const Attention& a, Workspace& workspace, InstructionSet set)
       : a_(a),
-        multiply_(product_kernels(set)->multiply),
-        softmax_(row_kernels(set)->softmax),
-        keys_(a.depth, a.tokens, set),
-        values_(a.tokens, a.value_depth, set),
+        loops_(set),
+        keys_(a.depth, a.tokens, loops_),
+        values_(a.tokens, a.value_depth, loops_),
         scheduler_(workspace, (kWorkPerScore + a.depth + a.value_depth) * a.batches * a.heads *
                                   a.rows * a.tokens),
         shares_(a.rows, scheduler_.share_size(a.rows, a.batches * a.heads)),
@@ -56,28 +57,28 @@ class BlockedAttention final : public AttentionKernel {
       const size_t row = rows.begin + blocks[block].begin;
       const size_t count = blocks[block].size();
       const size_t query = (batch * a_.rows + row) * a_.heads + head;
-      multiply_({.extent = {count, a_.tokens},
-                 .steps = a_.depth,
-                 .left = operands.queries + query * key_bytes,
-                 .row_offsets = query_rows_.data(),
-                 .step_offsets = steps_.data(),
-                 .right = packed_keys_.in(scratch),
-                 .output = scores,
-                 .output_stride = score_stride_});
-      softmax_({.extent = {count, a_.tokens},
-                .input = {scores, score_stride_},
-                .scale = a_.scale,
-                .mask = mask_from(operands.mask, batch, head, row),
-                .ignore_nan = a_.ignore_nan,
-                .output = scores});
-      multiply_({.extent = {count, a_.value_depth},
-                 .steps = a_.tokens,
-                 .left = scores,
-                 .row_offsets = score_rows_.data(),
-                 .step_offsets = steps_.data(),
-                 .right = packed_values_.in(scratch),
-                 .output = operands.output + query * value_bytes,
-                 .output_stride = a_.heads * value_bytes});
+      loops_.products.multiply({.extent = {count, a_.tokens},
+                                .steps = a_.depth,
+                                .left = operands.queries + query * key_bytes,
+                                .row_offsets = query_rows_.data(),
+                                .step_offsets = steps_.data(),
+                                .right = packed_keys_.in(scratch),
+                                .output = scores,
+                                .output_stride = score_stride_});
+      loops_.rows.softmax({.extent = {count, a_.tokens},
+                           .input = {scores, score_stride_},
+                           .scale = a_.scale,
+                           .mask = mask_from(operands.mask, batch, head, row),
+                           .ignore_nan = a_.ignore_nan,
+                           .output = scores});
+      loops_.products.multiply({.extent = {count, a_.value_depth},
+                                .steps = a_.tokens,
+                                .left = scores,
+                                .row_offsets = score_rows_.data(),
+                                .step_offsets = steps_.data(),
+                                .right = packed_values_.in(scratch),
+                                .output = operands.output + query * value_bytes,
+                                .output_stride = a_.heads * value_bytes});
     }
   }
 
@@ -89,8 +90,7 @@ class BlockedAttention final : public AttentionKernel {
   }
 
   Attention a_;
-  decltype(ProductKernels::multiply) multiply_;
-  decltype(RowKernels::softmax) softmax_;
+  ProductTables loops_;
   FloatPanels keys_;
   FloatPanels values_;
   Scheduler scheduler_;
@@ -109,7 +109,7 @@ class BlockedAttention final : public AttentionKernel {
 std::unique_ptr<AttentionKernel> make_kernel(const Attention& attention, Workspace& workspace,
                                              InstructionSet set) {
   const size_t longest_row = std::max(attention.tokens, attention.depth);
-  if (!product_kernels(set) || longest_row > kLongestFloatRow || attention.mask_strides[3] > 1)
+  if (!product_kernels(set) || longest_row > kLongestRow || attention.mask_strides[3] > 1)
     return nullptr;
   return std::make_unique<BlockedAttention>(attention, workspace, set);
 }

@@ -13,8 +13,8 @@ class FloatDense final : public BinaryKernel {
   FloatDense(const GeneralConvolution& c, const LayerShape& shape,
              const ConstantOperands& constants, Workspace& workspace, InstructionSet set)
       : plan_(shape, {}, 1, *fused_kernels(set), workspace),
-        multiply_(product_kernels(set)->multiply),
-        panels_(plan_.steps(), plan_.channels(), set),
+        loops_(set),
+        panels_(plan_.steps(), plan_.channels(), loops_),
         weights_(panels_.bytes()),
         biases_(biases_of(c, constants)),
         min_(c.min),
@@ -29,24 +29,24 @@ class FloatDense final : public BinaryKernel {
       const FusedBlock& block = part.block;
       const size_t across = block.first_channel * sizeof(float);
       const size_t offset = part.first_pixel * stride + across;
-      multiply_({.extent = {block.pixels, block.channels},
-                 .steps = layer.steps,
-                 .left = block.staged,
-                 .row_offsets = layer.pixel_offsets,
-                 .step_offsets = layer.step_offsets,
-                 .right = weights_.data() + panels_.offset_of(block.first_channel),
-                 .biases = biases_.data() + across,
-                 .addend = addend ? addend + offset : nullptr,
-                 .min = min_,
-                 .max = max_,
-                 .output = output + offset,
-                 .output_stride = stride});
+      loops_.products.multiply({.extent = {block.pixels, block.channels},
+                                .steps = layer.steps,
+                                .left = block.staged,
+                                .row_offsets = layer.pixel_offsets,
+                                .step_offsets = layer.step_offsets,
+                                .right = weights_.data() + panels_.offset_of(block.first_channel),
+                                .biases = biases_.data() + across,
+                                .addend = addend ? addend + offset : nullptr,
+                                .min = min_,
+                                .max = max_,
+                                .output = output + offset,
+                                .output_stride = stride});
     });
   }
 
  private:
   FusedPlan plan_;
-  decltype(ProductKernels::multiply) multiply_;
+  ProductTables loops_;
   FloatPanels panels_;
   base::PageBuffer weights_;
   PackedArray<uint8_t> biases_;

@@ -4,16 +4,10 @@
 
 namespace npuforge::kernels {
 
-FloatPanels::FloatPanels(size_t steps, size_t columns, InstructionSet set)
-    : steps_(steps),
-      columns_(columns),
-      products_(*product_kernels(set)),
-      rows_(*row_kernels(set)) {}
-
 void FloatPanels::for_each_panel(uint8_t* to, const auto& pack) const {
-  for (size_t first = 0; first < columns_; first += products_.panel_columns) {
-    const size_t count = std::min(products_.panel_columns, columns_ - first);
-    const size_t width = base::round_up(count, products_.lanes);
+  for (size_t first = 0; first < columns_; first += loops_.products.panel_columns) {
+    const size_t count = std::min(loops_.products.panel_columns, columns_ - first);
+    const size_t width = base::round_up(count, loops_.products.lanes);
     uint8_t* const panel = to + offset_of(first);
     // Nobody reads the sums of the padding, but subnormal leftovers there would be slow.
     if (width != count) std::memset(panel, 0, offset_of(width));
@@ -30,8 +24,8 @@ void FloatPanels::pack_rows(ByteRows from, uint8_t* to) const {
 
 void FloatPanels::pack_columns(ByteRows from, uint8_t* to) const {
   for_each_panel(to, [&](Range columns, uint8_t* panel, size_t stride) {
-    rows_.transpose({from.data + columns.begin * from.stride, from.stride},
-                    {columns.size(), steps_}, panel, stride);
+    loops_.rows.transpose({from.data + columns.begin * from.stride, from.stride},
+                          {columns.size(), steps_}, panel, stride);
   });
 }
 

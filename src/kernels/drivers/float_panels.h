@@ -5,16 +5,22 @@
 
 namespace npuforge::kernels {
 
-/// Keeps the offsets in a block of rows within 32 bits, and its scratch modest.
-constexpr size_t kLongestFloatRow = 1 << 18;
+/// Of a set that has them. Finding them allocates, so a kernel does it when it is made.
+struct ProductTables {
+  explicit ProductTables(InstructionSet set)
+      : products(*product_kernels(set)), rows(*row_kernels(set)) {}
+
+  const ProductKernels& products;
+  const RowKernels& rows;
+};
 
 /// Lays out the right matrix of a PanelProduct.
 class FloatPanels {
  public:
-  /// `set` has product kernels.
-  FloatPanels(size_t steps, size_t columns, InstructionSet set);
+  FloatPanels(size_t steps, size_t columns, ProductTables loops)
+      : steps_(steps), columns_(columns), loops_(loops) {}
 
-  size_t bytes() const { return offset_of(base::round_up(columns_, products_.lanes)); }
+  size_t bytes() const { return offset_of(base::round_up(columns_, loops_.products.lanes)); }
   /// Of the panel that starts with `column`.
   size_t offset_of(size_t column) const { return column * steps_ * sizeof(float); }
 
@@ -28,8 +34,7 @@ class FloatPanels {
 
   size_t steps_;
   size_t columns_;
-  const ProductKernels& products_;
-  const RowKernels& rows_;
+  ProductTables loops_;
 };
 
 /// One float for each output channel, padded to whole vectors.

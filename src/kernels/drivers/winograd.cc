@@ -54,7 +54,7 @@ class Winograd final : public BinaryKernel {
     PackedArray<uint8_t> taps(kTaps * point_bytes(width_from(0)));
     const size_t filter = kTaps * inputs_ * kFloat;
     for (size_t first = 0; first < outputs_; first += loops_.panel_columns) {
-      FloatPanels(kTaps * inputs_, width_from(first), set)
+      FloatPanels(kTaps * inputs_, width_from(first), ProductTables(set))
           .pack_columns({constants.weights + first * filter, filter}, taps.data());
       loops_.transform_filters(taps.data(), point_bytes(width_from(first)),
                                weights_.data() + kPoints * point_bytes(first));

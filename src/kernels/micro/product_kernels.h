@@ -22,6 +22,10 @@ struct PanelProduct {
   float max = __builtin_inff();
   uint8_t* output;  ///< written exactly
   size_t output_stride;
+  bool resumes;  ///< the output takes the place of the biases
+  /// As many bytes as `right` has are fetched into the cache from here. Null stands for the slice
+  /// that follows each.
+  const uint8_t* upcoming;
 };
 
 /// The sides of a patch in drivers/winograd.cc, which also explains its points.

@@ -22,7 +22,6 @@ class ProductLoopsOf {
 
   /// A product that is at most a panel wide, over some of its steps.
   struct Slice : PanelProduct {
-    bool resumes;  ///< the output holds the sums so far
     bool ends;
     size_t fetch_step;
   };
@@ -123,15 +122,17 @@ class ProductLoopsOf {
     const size_t slices = (panel.steps * kStepBytes + kSliceBytes - 1) / kSliceBytes;
     const size_t depth = (panel.steps + slices - 1) / slices;
     const size_t share = (kStepBytes + tiles - 1) / tiles;
-    Slice slice{panel, false, false, share < kLineBytes ? share : kLineBytes};
+    Slice slice{panel, false, share < kLineBytes ? share : kLineBytes};
     for (size_t left = panel.steps; left != 0; left -= slice.steps) {
       slice.ends = left <= depth;
       slice.steps = slice.ends ? left : depth;
       const uint8_t* const next = slice.right + slice.steps * kStepBytes;
+      const uint8_t* const fetched =
+          panel.upcoming ? panel.upcoming + (slice.right - panel.right) : next;
       for (size_t tile = 0, row = 0; tile < tiles; ++tile) {
         const size_t rows = height + (tile < higher ? 1 : 0);
         run_tile_of<kRows, kVectors>(rows, slice, row,
-                                     next + tile * slice.steps * slice.fetch_step);
+                                     fetched + tile * slice.steps * slice.fetch_step);
         row += rows;
       }
       slice.resumes = true;
@@ -149,6 +150,7 @@ class ProductLoopsOf {
       if (left <= kPanelColumns) return;
       panel.right += panel.steps * kPanelBytes;
       panel.output += kPanelBytes;
+      if (panel.upcoming) panel.upcoming += panel.steps * kPanelBytes;
       if (panel.biases) panel.biases += kPanelBytes;
       if (panel.addend) panel.addend += kPanelBytes;
     }

@@ -1,5 +1,6 @@
 #include "targets/cpu/cpu_host.h"
 
+#include "base/mapping.h"
 #include "ir/constant_parameters.h"
 #include "ir/zero_points.h"
 #include "kernels/float_layers.h"
@@ -20,6 +21,14 @@ HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   };
 }
 
+/// Whether a packed copy would double large weights, to save under a tenth of the layer's time.
+bool is_worth_borrowing(const ir::Node& node) {
+  constexpr size_t kLeastBytes = 2 << 20;
+  constexpr int64_t kLeastRows = 192;
+  return !base::is_mapped(node.input(1).constant) && node.input(1).bytes() >= kLeastBytes &&
+         node.output().elements() / node.output().shape.back() >= kLeastRows;
+}
+
 /// Empty unless all parameters are constants. The general kernel reports an illegal zero point.
 HostKernel pack_layer(const ir::Node& node, const kernels::GeneralConvolution& layer, Sums sums,
                       kernels::Workspace& workspace) {
@@ -35,6 +44,8 @@ HostKernel pack_layer(const ir::Node& node, const kernels::GeneralConvolution& l
                                             node.input(2).constant.data(), *weight_zero_point};
   std::shared_ptr<kernels::BinaryKernel> dense;
   if (sums == Sums::kFastest) dense = kernels::make_winograd_kernel(layer, constants, workspace);
+  if (!dense && is_worth_borrowing(node))
+    dense = kernels::make_borrowing_kernel(layer, constants, workspace);
   if (!dense) dense = kernels::make_dense_kernel(layer, constants, workspace);
   if (dense) {
     return [dense, adds = ir::has_addend(node)](const Operands& operands) {

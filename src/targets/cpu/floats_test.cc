@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "ir/shape_inference.h"
+#include "kernels/float_layers.h"
 #include "support/testing.h"
 #include "targets/cpu/testing.h"
 
@@ -142,6 +143,33 @@ TEST(CpuFloats, DeepLayersMatch) {
                 {random.between(1, 2), side + random.between(0, 3), random.between(side, 9), depth},
                 {random_length(random, 140), side, side, depth}, of_sums(side * side * depth),
                 Sums::kDirect);
+  });
+}
+
+TEST(CpuFloats, BorrowedWeightsGiveTheBytesOfPackedOnes) {
+  test::for_all_seeds(30, [](test::Random& random) {
+    const int32_t rows = random_length(random, 900);
+    const kernels::GeneralConvolution layer{.batches = random.between(1, 2),
+                                            .axes = {{{}, {}, {rows, rows}}},
+                                            .input_channels = random_length(random, 700),
+                                            .output_channels = random_length(random, 200),
+                                            .biases = 1,
+                                            .min = -1};
+    const ir::Tensor input = small(random, {layer.batches, rows, layer.input_channels});
+    const ir::Tensor weights = small(random, {layer.output_channels, layer.input_channels});
+    const ir::Tensor addend = small(random, {layer.batches, rows, layer.output_channels});
+    for (const kernels::InstructionSet set : kernels::supported_instruction_sets()) {
+      kernels::Workspace workspace(random.between(1, 3));
+      const auto run = [&](auto make) {
+        const auto kernel =
+            make(layer, {weights.constant.data(), addend.constant.data()}, workspace, set);
+        EXPECT_EQ(kernel == nullptr, set == kernels::InstructionSet::kPortable);
+        Bytes output(addend.bytes());
+        if (kernel) kernel->run(input.constant.data(), addend.constant.data(), output.data());
+        return output;
+      };
+      EXPECT_TRUE(run(kernels::make_borrowing_kernel) == run(kernels::make_dense_kernel));
+    }
   });
 }
 
