@@ -24,7 +24,7 @@ npuforge_library(kernels
     addition.cc convolution.cc instruction_set.cc kernel.cc planar_convolution.cc pooling.cc
     tiled_convolution.cc transformer.cc
     drivers/attention_kernel.cc drivers/float_dense.cc drivers/float_matrices.cc
-    drivers/float_panels.cc drivers/winograd.cc
+    drivers/float_depthwise.cc drivers/float_panels.cc drivers/winograd.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
     drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc

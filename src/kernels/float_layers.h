@@ -33,6 +33,12 @@ std::unique_ptr<BinaryKernel> make_winograd_kernel(const GeneralConvolution& con
                                                    Workspace& workspace,
                                                    InstructionSet set = default_instruction_set());
 
+/// A depthwise layer of two dimensions with 3, 5 or 7 adjacent taps along a row.
+std::unique_ptr<Kernel> make_depthwise_kernel(const GeneralConvolution& convolution,
+                                              const ConstantOperands& constants,
+                                              Workspace& workspace,
+                                              InstructionSet set = default_instruction_set());
+
 /// The form kMatrices without biases. The second operand is the weights.
 std::unique_ptr<BinaryKernel> make_matrices_kernel(const GeneralConvolution& convolution,
                                                    Workspace& workspace,

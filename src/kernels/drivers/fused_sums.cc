@@ -180,6 +180,7 @@ std::unique_ptr<Kernel> make_packed_kernel(const GeneralConvolution& convolution
   if (!kernels || !(is_float32(c) || words) || !shape) return nullptr;
   if (c.form == Form::kTransposed && SpreadingKernel::suits(c))
     return make_spreading_kernel(c, constants, workspace, set);
+  if (auto depthwise = make_depthwise_kernel(c, constants, workspace, set)) return depthwise;
   if ((c.form != Form::kDense && !shape->depthwise) || !FusedPlan::suits(*shape)) return nullptr;
   if (!words && !shape->depthwise)
     return std::make_unique<WithoutAddend>(make_dense_kernel(c, constants, workspace, set));

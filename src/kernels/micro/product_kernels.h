@@ -1,4 +1,4 @@
-// Products of float32 matrices, one table of loops per instruction set with vectors.
+// The sums of float32 layers, one table of loops per instruction set with vectors.
 // micro_kernels.h explains why this header holds plain data only. Offsets and strides count bytes.
 #pragma once
 
@@ -46,6 +46,22 @@ struct PatchSums {
   size_t row_stride;
 };
 
+/// One row of a depthwise layer's output. A pixel is at least a vector.
+struct DepthwiseRow {
+  ByteRows input;   ///< from the first row of taps that is inside the image
+  size_t tap_rows;  ///< that are inside it
+  size_t input_pixels;
+  size_t pad_before;
+  size_t output_pixels;
+  size_t pixel_bytes;
+  const uint8_t* weights;  ///< [row][column][channel], from that same row
+  const uint8_t* biases;
+  float min;
+  float max;
+  uint8_t* output;
+};
+using DepthwiseLoop = void (*)(const DepthwiseRow& row);
+
 struct ProductKernels {
   size_t lanes;  ///< of a vector
   size_t panel_columns;
@@ -56,6 +72,8 @@ struct ProductKernels {
   void (*transform_patch)(const uint8_t* const* pixels, size_t channels, uint8_t* points,
                           size_t stride);
   void (*finish_patch)(const PatchSums& patch);
+  /// For so many taps along a row, and that stride. Null for uncommon ones.
+  DepthwiseLoop (*depthwise_loop)(size_t taps, size_t stride);
 };
 
 // Each exists only on its own architecture.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/micro/product_kernels.h"
+#include "kernels/micro/stencil_loops.h"
 #include "kernels/micro/winograd_loops.h"
 
 namespace npuforge::kernels {
@@ -61,6 +62,14 @@ class ProductLoopsOf {
       }
     }
 
+    const uint8_t* const addend =
+        slice.ends && slice.addend ? slice.addend + first_row * stride : nullptr;
+    if (addend) {
+#pragma GCC unroll 24
+      for (size_t i = 0; i < kCount; ++i)
+        __builtin_prefetch(addend + i / kVectors * stride + i % kVectors * kVectorBytes);
+    }
+
     const uint8_t* rows[kRows];
 #pragma GCC unroll 8
     for (size_t r = 0; r < kRows; ++r) rows[r] = slice.left + slice.row_offsets[first_row + r];
@@ -83,8 +92,7 @@ class ProductLoopsOf {
     } while (++step != end);
 
     if (slice.ends) {
-      if (slice.addend) {
-        const uint8_t* const addend = slice.addend + first_row * stride;
+      if (addend) {
         for_each_sum<kRows, kVectors>(columns, [&](size_t i, size_t row, auto at) {
           sums[i] += at.floats(addend + row * stride);
         });
@@ -157,9 +165,13 @@ class ProductLoopsOf {
   }
 
  public:
-  static constexpr ProductKernels kTable{
-      V::kVectorLanes,           kPanelColumns,         multiply, Winograd::transform_filters,
-      Winograd::transform_patch, Winograd::finish_patch};
+  static constexpr ProductKernels kTable{V::kVectorLanes,
+                                         kPanelColumns,
+                                         multiply,
+                                         Winograd::transform_filters,
+                                         Winograd::transform_patch,
+                                         Winograd::finish_patch,
+                                         StencilLoopsOf<Isa>::loop_for};
 };
 
 }  // namespace npuforge::kernels

@@ -146,6 +146,27 @@ TEST(CpuFloats, DeepLayersMatch) {
   });
 }
 
+TEST(CpuFloats, DepthwiseLayersMatch) {
+  test::for_all_seeds(80, [](test::Random& random) {
+    const int32_t taps = random.one_of({3, 5, 7});
+    const int32_t channels = random_length(random, 70);
+    const auto pair = [&](int low, int high) {
+      return std::vector{random.between(low, high), random.between(low, high)};
+    };
+    const ir::Shape weights{random.one_of({taps, 1, 2}), taps, channels, 1};
+    check(ir::Convolution{ir::Convolution::Form::kDepthwise,
+                          pair(1, 2),
+                          {1, 1},
+                          pair(0, taps),
+                          pair(0, taps),
+                          -1,
+                          2},
+          {small(random, {2, random.between(taps, 9), random.between(taps, 50), channels}),
+           small(random, weights), small(random, {channels}), scalar(0), scalar(0)},
+          of_sums(weights[0] * taps));
+  });
+}
+
 TEST(CpuFloats, BorrowedWeightsGiveTheBytesOfPackedOnes) {
   test::for_all_seeds(30, [](test::Random& random) {
     const int32_t rows = random_length(random, 900);
