@@ -70,7 +70,14 @@ def test_arrays_give_their_shapes(npuforge, open_model):
     assert_identical(npuforge.output(open_model, *files), ROWS + ROWS[:, :1])
     assert npuforge.json("compare", open_model, *files)["layers"]
     message = npuforge.refusal("run", open_model, *files, "--input-shape", "tokens=4")
-    assert "the input 'a' is float32[2,4]" in message
+    assert "does not fit the input a[batch,4]" in message
+
+
+def test_an_array_may_lack_the_batch_but_must_fit(npuforge):
+    model = save(npuforge, make_model([node("Neg", "x")], {"x": ROWS}, shapes={"x": ["batch", 3]}))
+    assert_identical(npuforge.output(model, npuforge.write("x.npy", ROWS[0])), -ROWS[:1])
+    message = npuforge.refusal("run", model, npuforge.write("x.npy", floats(2, 4)))
+    assert "an array of shape [2,4] does not fit the input x[batch,3]" in message
 
 
 def test_shapes_in_python(open_model):
@@ -221,6 +228,32 @@ def test_a_function_that_calls_itself(npuforge):
     function = helper.make_function("own", "Again", ["x"], ["y"], [call], [])
     model = make_model([call], {"x": ROWS}, functions=[function])
     assert "deeper than the limit of 32" in npuforge.refusal("compile", save(npuforge, model))
+
+
+def test_branches_nested_too_deeply(npuforge):
+    def field(number, contents):
+        """With a length of two bytes, since protobuf itself writes nothing this deep."""
+        return bytes([number << 3 | 2, len(contents) & 127 | 128, len(contents) >> 7]) + contents
+
+    graph = b""
+    for _ in range(1000):
+        graph = field(1, field(5, field(6, graph)))
+    model = npuforge.write("model.onnx", b"\x08\x0a" + field(7, graph))
+    assert "deeper than the limit of 32" in npuforge.refusal("compile", model)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "words"),
+    [
+        ([node("Range", "zero many one")], "pass the limit of"),
+        ([node("Expand", "x huge")], "more than the limit of"),
+        ([node("Concat", "x " * 20000, axis=0)], "limit of 16384 inputs"),
+    ],
+)
+def test_a_small_file_cannot_ask_for_any_amount(npuforge, nodes, words):
+    constants = {"zero": 0, "one": 1, "many": 10**9, "huge": [10**5, 10**5, 1, 1]}
+    model = save(npuforge, make_model(nodes, {"x": ROWS}, constants))
+    assert words in npuforge.refusal("compile", model)
 
 
 def small_network():

@@ -23,9 +23,11 @@ def test_exported_model(npuforge, name):
 
 def test_the_source_of_a_vendor_program(npuforge, rockchip):
     model = rockchip / "two_conv/test.onnx"
-    (port,) = npuforge.json("inspect", model)["inputs"]
-    image = npuforge.write("image.npy", floats(*port["shape"]))
-    assert_matches(*both_outputs(npuforge, model, [image]), 1e-5)
+    paths = [
+        npuforge.write(f"{index}.npy", floats(*port["shape"], seed=index))
+        for index, port in enumerate(npuforge.json("inspect", model)["inputs"])
+    ]
+    assert_matches(*both_outputs(npuforge, model, paths), 1e-5)
 
 
 def test_dynamically_quantized_minilm(npuforge):

@@ -62,6 +62,15 @@ CHANNELS["v"] = floats(4) ** 2
 ROW = {"g": floats(8), "b": floats(8, seed=1), "skip": floats(2, 5, 8, seed=1)}
 DOUBLED = {"s": np.float32([1, 1, 2, 3])}
 PROJECTIONS = {"w": floats(8, 24) / 3, "b": floats(24)}
+BLOCKS = {
+    "w": integers(np.uint8, 5, 3, 8),
+    "s": floats(15),
+    "z": integers(np.uint8, 10),
+    "b": floats(5),
+}
+TABLES = {**ROW, "words": floats(9, 8), "places": floats(4, 8), "kinds": floats(2, 8)}
+TABLES["mask"] = np.int32([[1, 1, 0], [1, 1, 1]])
+IDS = np.int32([[3, 8, 0], [1, 1, 5]])
 EXACT = [
     case(9, "Softmax", "x", IMAGE),
     case(11, "LogSoftmax", "x", IMAGE, axis=2),
@@ -116,6 +125,22 @@ EXACT = [
     case(13, "QuantizeLinear", "x s", IMAGE, {"s": floats(4) ** 2 / 9}),
     microsoft("QuantizeLinear", "x s z", IMAGE, SCALES),
     microsoft("DequantizeLinear", "x s z", BYTES, SCALES),
+    case(
+        10,
+        "ConvInteger",
+        "x w z u",
+        BYTES,
+        {**SCALES, "w": integers(np.uint8, 6, 2, 3, 3)},
+        group=2,
+        pads=[1, 2, 1, 0],
+    ),
+    microsoft("MatMulNBits", "x w s", floats(2, 40), BLOCKS, K=40, N=5, block_size=16, bits=4),
+    microsoft(
+        "MatMulNBits", "x w s z - b", floats(2, 48), BLOCKS, K=48, N=5, block_size=16, bits=4
+    ),
+    microsoft(
+        "EmbedLayerNormalization", "x mask words places kinds g b mask", IDS, TABLES, "y n sum"
+    ),
     microsoft("Gelu", "x", TOKENS),
     microsoft("BiasGelu", "x b", TOKENS, ROW),
     microsoft("FastGelu", "x b", TOKENS, ROW),

@@ -41,11 +41,6 @@ Value stack_of_matrices(const Value& value, const ir::Shape& batches) {
                  joined({bounded(ir::element_count(batches))}, matrix));
 }
 
-std::array<Value, 2> or_zeros(const ZeroPoints& zero_points, const Value& operand) {
-  const Value zero = scalar_like(operand, 0);
-  return zero_points.value_or(std::array{zero, zero});
-}
-
 }  // namespace
 
 Value compute(ir::Function function, std::vector<Value> operands) {
@@ -121,6 +116,11 @@ Value reduce(Value value, ir::Reduce::Fold fold, const Axes& axes) {
 Value softmax(const Value& value, int32_t axis) {
   expect_float(value);
   return move_axis(operate(ir::Softmax{}, {move_axis(value, axis, -1)}), -1, axis);
+}
+
+std::array<Value, 2> or_zeros(const ZeroPoints& zero_points, const Value& operand) {
+  const Value zero = scalar_like(operand, 0);
+  return zero_points.value_or(std::array{zero, zero});
 }
 
 ElementType sum_type(const Value& operand) { return operand.is_float() ? kFloat32 : kInt32; }

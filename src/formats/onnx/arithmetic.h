@@ -35,6 +35,8 @@ Value softmax(const Value& value, int32_t axis);
 /// Of the two operands of a product of int8. None are zeros.
 using ZeroPoints = std::optional<std::array<Value, 2>>;
 
+std::array<Value, 2> or_zeros(const ZeroPoints& zero_points, const Value& operand);
+
 /// What sums of products of `operand` are: float32, or int32 for int8 and int16.
 ElementType sum_type(const Value& operand);
 

@@ -15,7 +15,8 @@ namespace {
 constexpr uint64_t kFreeBytes = uint64_t{1} << 31;
 /// Four-bit weights become floats in a few steps, each of eight times their size.
 constexpr uint64_t kBytesPerFileByte = 64;
-constexpr size_t kMaxOperators = 1'000'000;
+/// So that operators count however small their tensors are.
+constexpr uint64_t kBytesPerOperand = 512;
 
 /// A folded result may be this much larger than its operands, as when bytes become floats, plus as
 /// much as a table of positions or a mask takes.
@@ -115,8 +116,6 @@ ir::TensorId Builder::place(const Value& value) {
 }
 
 Value Builder::emit(ir::Operation operation, const std::vector<Value>& inputs, ir::Tensor result) {
-  if (graph_.operators.size() >= kMaxOperators)
-    base::reject("the model needs more than the limit of {} operators", kMaxOperators);
   ir::Operator op{.name = node_name_, .operation = std::move(operation), .source_type = node_type_};
   for (const Value& input : inputs) op.inputs.push_back(place(input));
   const ir::TensorId id = op.outputs.emplace_back(add(result));
@@ -133,6 +132,7 @@ Value Builder::apply(ir::Operation operation, const std::vector<Value>& inputs,
     for (const Value& input : inputs) constants.push_back(computed(input));
     return apply(std::move(operation), constants, like);
   }
+  charge(kBytesPerOperand * (inputs.size() + 1));
   std::vector<ir::Tensor> tensors;
   ir::Operator op{.operation = std::move(operation)};
   for (const Value& input : inputs) {
@@ -188,7 +188,7 @@ Value Builder::with_scale(const Value& value, const ir::Quantization& quantizati
 void Builder::charge(uint64_t bytes) {
   const uint64_t limit = kFreeBytes + kBytesPerFileByte * file_bytes_;
   if (bytes > limit - std::min(charged_, limit))
-    base::reject("the constants that the model computes pass the limit of {} bytes", limit);
+    base::reject("its operators and computed constants pass the limit of {} bytes", limit);
   charged_ += bytes;
 }
 

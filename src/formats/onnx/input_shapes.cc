@@ -12,6 +12,10 @@ namespace {
 /// Old exporters write 0 or -1 for a dimension without a name.
 bool is_open(const Dimension& dimension) { return dimension.size <= 0; }
 
+bool has_open(const Port& input) {
+  return !input.shape || std::ranges::any_of(*input.shape, is_open);
+}
+
 /// "input_ids[batch,128]"
 std::string describe(const Port& input) {
   std::string text;
@@ -68,17 +72,24 @@ class Resolver {
     }
   }
 
-  /// A sample that does not fit is left for whoever reads it to refuse.
+  /// An array may lack the batch. Where nothing is open, whoever reads a sample checks it.
   void suggest(std::span<const ir::Shape> samples) {
     for (size_t i = 0; i < std::min(samples.size(), inputs_.size()); ++i) {
-      if (!samples[i].empty()) take(inputs_[i], samples[i]);
+      const ir::Shape& shape = samples[i];
+      Port& input = inputs_[i];
+      if (shape.empty() || !has_open(input) || take(input, shape) ||
+          take(input, joined({1}, shape)))
+        continue;
+      if (std::ranges::count(shape, 0) == 0)
+        base::reject("an array of shape {} does not fit the input {}", ir::to_string(shape),
+                     describe(input));
     }
   }
 
   std::vector<ir::Shape> finish() const {
     std::vector<ir::Shape> shapes;
     for (const Port& input : inputs_) {
-      if (!input.shape || std::ranges::any_of(*input.shape, is_open)) reject_open();
+      if (has_open(input)) reject_open();
       ir::Shape& shape = shapes.emplace_back();
       for (const Dimension& dimension : *input.shape) shape.push_back(bounded(dimension.size));
     }

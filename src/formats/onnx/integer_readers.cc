@@ -38,21 +38,30 @@ Value as_signed(const Value& value) {
   return operate(ir::Map{}, {value, convert(counting(value, 256) + -128, kInt8)}, kInt8);
 }
 
-Value read_integer_product(Call& call) {
+struct Operands {
+  Value left;
+  Value right;
+  ZeroPoints zero_points;
+};
+
+/// Lists of zero points run along these axes. They take 16 bits, which is far slower.
+Operands operands_of(const Call& call, int32_t left_axis, int32_t right_axis) {
   const Value left_zero = zero_point_of(call, 0);
   const Value right_zero = zero_point_of(call, 1);
-  if (left_zero.count() != 1 || right_zero.count() != 1) {
-    const Value left = centered(call, 0, -2);
-    return multiply_matrices(left, centered(call, 1, -1));
-  }
-  const Value left = as_signed(bytes_at(call, 0));
-  const ZeroPoints zero_points{{as_signed(left_zero), as_signed(right_zero)}};
-  return multiply_matrices(left, as_signed(bytes_at(call, 1)), zero_points);
+  if (left_zero.count() != 1 || right_zero.count() != 1)
+    return {centered(call, 0, left_axis), centered(call, 1, right_axis)};
+  return {as_signed(bytes_at(call, 0)), as_signed(bytes_at(call, 1)),
+          std::array{as_signed(left_zero), as_signed(right_zero)}};
+}
+
+Value read_integer_product(Call& call) {
+  const auto [left, right, zero_points] = operands_of(call, -2, -1);
+  return multiply_matrices(left, right, zero_points);
 }
 
 Value read_integer_convolution(Call& call) {
-  const Value image = centered(call, 0, 1);
-  return convolve(call, image, centered(call, 1, 0), {});
+  const auto [image, weights, zero_points] = operands_of(call, 1, 0);
+  return convolve(call, image, weights, {}, zero_points);
 }
 
 constexpr NamedReader kReaders[] = {

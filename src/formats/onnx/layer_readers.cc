@@ -8,43 +8,51 @@ namespace {
 
 using Form = ir::Convolution::Form;
 
-/// All operands have their channels last.
-Value apply_convolution(Form form, const std::vector<ir::Reach>& window, const Value& image,
-                        const Value& weights, const std::optional<Value>& bias) {
-  ir::Convolution convolution{form};
-  for (const ir::Reach& reach : with_a_row(window)) {
+/// The operands of a convolution, of which the image has its channels last.
+struct Layer {
+  Form form;
+  std::vector<ir::Reach> window;
+  Value image;
+  Value weights;
+  std::optional<Value> bias;
+  ZeroPoints zero_points;
+};
+
+/// The weights are as the layer's form wants them.
+Value apply_convolution(const Layer& layer) {
+  ir::Convolution convolution{layer.form};
+  for (const ir::Reach& reach : with_a_row(layer.window)) {
     convolution.stride.push_back(reach.stride);
     convolution.dilation.push_back(reach.dilation);
     convolution.pad_before.push_back(reach.pad_before);
     convolution.pad_after.push_back(reach.pad_after);
   }
-  const ElementType sums = sum_type(image);
-  return operate(convolution,
-                 {image, weights, bias ? *bias : image.builder->scalar(sums, 0),
-                  scalar_like(image, 0), scalar_like(weights, 0)},
-                 sums);
+  const ElementType sums = sum_type(layer.image);
+  const Value bias = layer.bias.value_or(layer.image.builder->scalar(sums, 0));
+  const auto [image_zero, weight_zero] = or_zeros(layer.zero_points, layer.image);
+  return operate(convolution, {layer.image, layer.weights, bias, image_zero, weight_zero}, sums);
 }
 
-/// `image` has its channels last. The first axis of `weights` is divided among the groups, and
-/// `arrange` gives a group's part the form that `form` wants.
-Value convolve_groups(Form form, const std::vector<ir::Reach>& window, int32_t groups,
-                      const Value& image, const Value& weights, const std::optional<Value>& bias,
-                      Value (*arrange)(const Value&)) {
+/// The weights are as ONNX has them, and their first axis is divided among the groups.
+Value convolve_groups(const Layer& layer, int32_t groups) {
   constexpr int32_t kMaxGroups = 4096;
   if (groups > kMaxGroups)
     base::reject("{} groups are more than the limit of {}", groups, kMaxGroups);
-  const int32_t channels = image.rank() - 1;
-  const auto part = [groups](const Value& whole, int32_t axis, int32_t group) {
-    if (whole.shape[axis] % groups != 0)
-      base::reject("'{}' does not divide into {} groups", whole.name, groups);
-    const int32_t size = whole.shape[axis] / groups;
-    return slice(whole, axis, group * size, size);
-  };
+  const int32_t channels = layer.image.rank() - 1;
   std::vector<Value> results;
   for (int32_t group = 0; group < groups; ++group) {
-    const Value input = part(image, channels, group);
-    results.push_back(apply_convolution(form, window, input, arrange(part(weights, 0, group)),
-                                        bias ? std::optional(part(*bias, 0, group)) : bias));
+    const auto share = [&](const Value& whole, int32_t axis) {
+      if (whole.shape[axis] % groups != 0)
+        base::reject("'{}' does not divide into {} groups", whole.name, groups);
+      const int32_t size = whole.shape[axis] / groups;
+      return slice(whole, axis, group * size, size);
+    };
+    Layer part = layer;
+    part.image = share(layer.image, channels);
+    part.weights =
+        move_axis(with_a_row(share(layer.weights, 0)), layer.form == Form::kTransposed ? 0 : 1, -1);
+    if (layer.bias) part.bias = share(*layer.bias, 0);
+    results.push_back(apply_convolution(part));
   }
   return concatenate(results, channels);
 }
@@ -105,10 +113,8 @@ Value read_transposed(Call& call) {
              std::max(bounded(int64_t{start} + size - reached), 1 - taps)};
     kept.push_back({start + reach.pad_before, size});
   }
-  Value result = to_channels_first(
-      convolve_groups(Form::kTransposed, window, groups, to_channels_last(image), weights, bias,
-                      [](const Value& part) { return move_axis(with_a_row(part), 0, -1); }),
-      image.rank());
+  const Layer layer{Form::kTransposed, window, to_channels_last(image), weights, bias};
+  Value result = to_channels_first(convolve_groups(layer, groups), image.rank());
   for (int32_t i = 0; i < std::ssize(kept); ++i)
     result = slice(result, i + 2, kept[i][0], kept[i][1]);
   return result;
@@ -144,25 +150,21 @@ constexpr NamedReader kReaders[] = {
 }  // namespace
 
 Value convolve(const Call& call, const Value& image, const Value& weights,
-               const std::optional<Value>& bias) {
+               const std::optional<Value>& bias, const ZeroPoints& zero_points) {
   const int32_t groups = groups_of(call, image, weights, bias);
   if (int64_t{weights.shape[1]} * groups != image.shape[1] || weights.shape[0] % groups != 0) {
     base::reject("weights of shape {} in {} groups do not match an input of shape {}",
                  ir::to_string(weights.shape), groups, ir::to_string(image.shape));
   }
   const auto window = window_over(call, image, {weights.shape.begin() + 2, weights.shape.end()});
-  const Value input = to_channels_last(image);
-  if (groups == 1 || groups != image.shape[1]) {
-    return to_channels_first(
-        convolve_groups(Form::kDense, window, groups, input, weights, bias, to_channels_last),
-        image.rank());
-  }
+  Layer layer{Form::kDense, window, to_channels_last(image), weights, bias, zero_points};
+  if (groups == 1 || groups != image.shape[1])
+    return to_channels_first(convolve_groups(layer, groups), image.rank());
   const Value taps_first = move_axis(with_a_row(weights), 0, -1);
-  const ir::Shape shape = joined({taps_first.shape.begin() + 1, taps_first.shape.end() - 1},
-                                 {groups, weights.shape[0] / groups});
-  return to_channels_first(
-      apply_convolution(Form::kDepthwise, window, input, reshape(taps_first, shape), bias),
-      image.rank());
+  const ir::Shape taps(taps_first.shape.begin() + 1, taps_first.shape.end() - 1);
+  layer.form = Form::kDepthwise;
+  layer.weights = reshape(taps_first, joined(taps, {groups, weights.shape[0] / groups}));
+  return to_channels_first(apply_convolution(layer), image.rank());
 }
 
 Value general_product(const Call& call, const Value& left, const Value& right,

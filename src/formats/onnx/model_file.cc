@@ -1,6 +1,7 @@
 // The field numbers are those of onnx.proto.
 #include "formats/onnx/model_file.h"
 
+#include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
@@ -13,6 +14,9 @@ using Wire = protozero::pbf_wire_type;
 
 /// Of names, attributes and their numbers. Two bytes of a file can ask for a hundred of memory.
 constexpr size_t kMaxEntries = 16'000'000;
+
+/// Of the inputs or the outputs of a graph, a function or a node.
+constexpr size_t kMaxPorts = 16'384;
 
 constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
 constexpr uint32_t word(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
@@ -49,6 +53,11 @@ auto guarded(Body body) {
   } catch (const protozero::exception&) {
     reject_damage("a field is malformed");
   }
+}
+
+void limit_ports(const auto& owner) {
+  if (std::max(owner.inputs.size(), owner.outputs.size()) > kMaxPorts)
+    base::reject("a graph or a node has more than the limit of {} inputs or outputs", kMaxPorts);
 }
 
 class Parser {
@@ -198,6 +207,7 @@ class Parser {
       }
       // clang-format on
     }
+    limit_ports(node);
     return node;
   }
 
@@ -261,6 +271,7 @@ class Parser {
       }
       // clang-format on
     }
+    limit_ports(graph);
     return graph;
   }
 
@@ -281,6 +292,7 @@ class Parser {
       }
       // clang-format on
     }
+    limit_ports(function.body);
     return function;
   }
 

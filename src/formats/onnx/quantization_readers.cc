@@ -164,6 +164,36 @@ Value read_quantized_concatenation(Call& call) {
   return read_as_float(call, "Concat", operands, 0);
 }
 
+/// Each byte as two values, the low half first.
+Value unpack_nibbles(const Value& bytes, int32_t rows) {
+  if (bytes.type != kUint8 || !bytes.is_constant())
+    base::reject("'{}' must be a constant of uint8", bytes.name);
+  bytes.builder->charge(2 * bytes.bytes());
+  ir::Tensor values{bytes.name, kUint8, {bounded(2 * bytes.count())}};
+  values.constant = unpack_four_bits(bytes.constant.view(), values.bytes(), false);
+  return reshape(bytes.builder->constant(values), {rows, values.shape[0] / rows});
+}
+
+/// ONNX Runtime's weights in blocks of four bits. They become floats.
+Value read_product_with_blocks(Call& call) {
+  if (call.integer("bits", 4) != 4 || call.has_input(4))
+    base::reject("only weights of four bits, without group indices, are supported");
+  const int32_t outputs = std::max(bounded(call.integer("N")), 1);
+  const Value stored = unpack_nibbles(call.input(1), outputs);
+  const int32_t blocks = bounded(call.input(2).count() / outputs);
+  const auto of_blocks = [&](const Value& list) { return reshape(list, {outputs, blocks, 1}); };
+  const Value scales = of_blocks(call.input(2));
+  Value zero_points = call.has_input(3) ? call.input(3) : scalar_like(scales, 8);
+  if (!zero_points.is_float())
+    zero_points = slice(unpack_nibbles(zero_points, outputs), 1, 0, blocks);
+  if (call.has_input(3)) zero_points = of_blocks(zero_points);
+  const Value steps = reshape(stored, {outputs, blocks, bounded(call.integer("block_size"))});
+  const Value weights =
+      reshape((convert(steps, kFloat32) - convert(zero_points, kFloat32)) * scales, stored.shape);
+  return project(call.input(), slice(weights, 1, 0, bounded(call.integer("K"))),
+                 call.optional_input(5));
+}
+
 constexpr NamedReader kReaders[] = {
     {"DequantizeLinear", read_dequantize},
     {"DynamicQuantizeLinear", read_dynamic_quantize},
@@ -171,6 +201,7 @@ constexpr NamedReader kReaders[] = {
     {"QLinearMatMul", read_quantized_product},
     {"QuantizeLinear", read_quantize},
     {"com.microsoft.DequantizeLinear", read_dequantize},
+    {"com.microsoft.MatMulNBits", read_product_with_blocks},
     {"com.microsoft.QGemm", read_quantized_gemm},
     {"com.microsoft.QLinearAdd",
      [](Call& call) {

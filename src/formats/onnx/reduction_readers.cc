@@ -185,6 +185,24 @@ Value read_skip_normalization(Call& call) {
                    call.input(2), call.optional_input(3));
 }
 
+/// The start of BERT, as ONNX Runtime's optimiser joins it.
+Value read_embeddings(Call& call) {
+  const Value ids = call.input();
+  expect_rank(ids, 2, 2);
+  const auto rows = [&](size_t table, const Value& indices) {
+    expect_rank(call.input(table), 2, 2);
+    return gather(call.input(table), 0, indices);
+  };
+  Value value = rows(2, ids);
+  value = value + rows(3, call.has_input(8) ? call.input(8) : counting(ids, ids.shape[1]));
+  if (call.has_input(1)) value = value + rows(4, call.input(1));
+  const Value mask = call.has_input(7) ? call.input(7) : scalar_like(ids, 0);
+  call.give(1, reshape(sum(expand(mask, ids.shape), {1}), {ids.shape[0]}));
+  call.give(2, value);
+  return normalize(value, 2, {static_cast<float>(call.real("epsilon", 1e-12))}, call.input(5),
+                   call.input(6));
+}
+
 Value normalize_groups(const Call& call, int32_t groups, bool parameters_per_group) {
   const Value image = call.input();
   if (groups < 1 || image.shape[1] % groups != 0)
@@ -266,6 +284,7 @@ constexpr NamedReader kReaders[] = {
     {"ReduceSumSquare", read_reduction<sum_of_squares>},
     {"SimplifiedLayerNormalization", read_root_mean_square},
     {"Softmax", [](Call& call) { return read_along_axis(call, softmax); }},
+    {"com.microsoft.EmbedLayerNormalization", read_embeddings},
     {"com.microsoft.SkipLayerNormalization", read_skip_normalization},
 };
 

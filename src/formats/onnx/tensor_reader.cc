@@ -13,15 +13,15 @@ using enum ElementType;
 constexpr int32_t kUint4Code = 21;
 constexpr int32_t kInt4Code = 22;
 
-base::SharedBytes unpack_nibbles(base::ByteView packed, size_t count, bool is_signed) {
+}  // namespace
+
+base::SharedBytes unpack_four_bits(base::ByteView packed, size_t count, bool is_signed) {
   const int sign = is_signed ? 8 : 0;
   std::vector<uint8_t> values(count);
   for (size_t i = 0; i < count; ++i)
     values[i] = ((packed[i / 2] >> (i % 2 * 4) & 15) ^ sign) - sign;
   return base::SharedBytes(std::move(values));
 }
-
-}  // namespace
 
 ElementType element_type(int64_t code) {
   static const std::map<int64_t, ElementType> types{
@@ -77,7 +77,7 @@ Value TensorReader::read(const StoredTensor& stored) {
           contents(stored, size_of(tensor.type), has_four_bits ? (size + 1) / 2 : size);
       if (has_four_bits) {
         builder_.charge(size);
-        tensor.constant = unpack_nibbles(tensor.constant.view(), size, tensor.type == kInt8);
+        tensor.constant = unpack_four_bits(tensor.constant.view(), size, tensor.type == kInt8);
       }
     }
     Value value = convert(builder_.constant(tensor), computed_type(tensor.type));

@@ -12,6 +12,9 @@ ElementType element_type(int64_t code);
 /// What a Value of that declared type has: every float is float32.
 ElementType computed_type(ElementType declared);
 
+/// `count` values as a byte each. The low half of a packed byte comes first.
+base::SharedBytes unpack_four_bits(base::ByteView packed, size_t count, bool is_signed);
+
 class TensorReader {
  public:
   TensorReader(Builder& builder, base::SharedBytes file, Origin origin);

@@ -25,9 +25,9 @@ Value to_channels_last(const Value& image);
 /// Undoes that for an image that had `rank` dimensions.
 Value to_channels_first(const Value& image, int32_t rank);
 
-/// ONNX's Conv, of floats or of integers without zero points.
+/// ONNX's Conv, of floats or of signed integers.
 Value convolve(const Call& call, const Value& image, const Value& weights,
-               const std::optional<Value>& bias);
+               const std::optional<Value>& bias, const ZeroPoints& zero_points = {});
 
 /// ONNX's Gemm, with the attributes of `call`.
 Value general_product(const Call& call, const Value& left, const Value& right,
