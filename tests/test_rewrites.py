@@ -1,4 +1,4 @@
-"""ONNX graphs after the rewrites: which operators remain, and that ONNX Runtime agrees with them."""
+"""ONNX graphs after the rewrites: which operators remain, and that ONNX Runtime agrees."""
 
 import re
 from collections import Counter
