@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnxruntime import quantization
 
+from tests.onnx_files.graphs import peer_outputs
 from tests.program import assert_matches
 from tools.onnx_models import input_paths, model_path
 
@@ -24,16 +24,6 @@ def operations(npuforge, model, *words):
 
 def counts(npuforge, model, *words):
     return Counter(name for name, _ in operations(npuforge, model, *words))
-
-
-def peer_outputs(model, arrays):
-    """Of the graph as it is written, without ONNX Runtime's own fusions."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(str(model), options)
-    names = [port.name for port in session.get_inputs()]
-    return session.run(None, dict(zip(names, arrays, strict=True)))
 
 
 def write_model(npuforge, text, **weight_shapes):
