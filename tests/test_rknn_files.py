@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests import rknn_writer
-from tests.program import DIGITS, ROOT, assert_identical
+from tests.program import ROOT, assert_identical
 from tests.rknn_writer import ACTIVATION, HOST_CONSTANT, INPUT, OUTPUT, Writer, blocked
 
 RANDOM = np.random.default_rng(1)
@@ -160,10 +160,6 @@ def test_a_truncated_file_is_named(npuforge):
     writer, inputs, outputs = copying_model()
     npuforge.write("bad.rknn", writer.finish(inputs, outputs)[:500])
     assert "truncated" in npuforge.refusal("inspect", "bad.rknn")
-
-
-def test_a_model_cannot_be_compiled_for_the_rk3588(npuforge):
-    assert "only .rknn" in npuforge.refusal("compile", DIGITS, "--target", "rk3588")
 
 
 def test_changed_bytes_run_or_are_refused(npuforge):

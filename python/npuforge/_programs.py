@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -13,6 +13,7 @@ from npuforge._errors import Error, InputError
 from npuforge._tensors import Array, TensorInfo
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Shapes: TypeAlias = Mapping[str, int | Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -122,23 +123,40 @@ def per_channel(values: float | Sequence[float]) -> list[float]:
     return [float(value) for value in np.ravel(values)]
 
 
+def _sizes(name: str, shape: int | Sequence[int]) -> list[int]:
+    sizes = np.ravel(shape)
+    if sizes.dtype.kind not in "iu" or not all(1 <= size < 2**31 for size in sizes):
+        raise InputError(f"the sizes of '{name}' must be whole numbers from 1 up, not {shape!r}")
+    return [int(size) for size in sizes]
+
+
+def _expect_cores(cores: int) -> None:
+    if cores not in (1, 2, 3):
+        raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+
+
 def load(
     path: FilePath,
     *,
     cores: int = 1,
+    input_shapes: Shapes | None = None,
     start_at: int | str | None = None,
     stop_at: int | str | None = None,
 ) -> Model | Program:
     """Reads a model, or the Program in a .npuf, .rknn or .nb file.
 
-    `cores` picks a .rknn file's program for 1, 2 or 3 cores. `start_at` and `stop_at` choose the
-    layers of a .nb file by number or by name; with `stop_at`, which itself does not run, the
-    outputs are what each layer computed. The file is copied, so it may change afterwards.
+    `cores` picks a .rknn file's program for 1, 2 or 3 cores. `input_shapes` settles what an ONNX
+    model leaves open, by the names of inputs or of dimensions: `{"input_ids": (1, 128)}` or
+    `{"batch": 1}`. `start_at` and `stop_at` choose the layers of a .nb file by number or by name;
+    with `stop_at`, which itself does not run, the outputs are what each layer computed. The file
+    is copied, so it may change afterwards.
     """
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
-    if cores not in (1, 2, 3):
-        raise InputError(f"cores must be 1, 2 or 3, not {cores!r}")
+    _expect_cores(cores)
+    shapes = {name: _sizes(name, shape) for name, shape in (input_shapes or {}).items()}
+    if shapes and _native.Program.is_compiled(path):
+        raise InputError(f"{path}: a compiled program has its shapes; compile its model again")
     layers = ["" if layer is None else str(layer) for layer in (start_at, stop_at)]
     is_nb = _native.Program.is_nb(path)
     if any(layers) and not is_nb:
@@ -146,25 +164,40 @@ def load(
     if _native.Program.is_rknn(path):
         return Program(_native.Program.load_rknn(path, 2**cores - 1 if cores > 1 else 0))
     if cores > 1:
-        raise InputError(f"{path}: only a .rknn file has programs for several cores")
+        raise InputError(
+            f"{path}: only a .rknn file has programs for several cores; a model gets its cores "
+            "from compile"
+        )
     if is_nb:
         return Program(_native.Program.load_nb(path, layers[0], layers[1]))
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
-    return Model(_native.Model.load(path), path)
+    return Model(_native.Model.load(path, shapes), path)
 
 
 def compile(
-    source: Model | Program | FilePath, target: str | None = None, *, strict: bool = False
+    source: Model | Program | FilePath,
+    target: str | None = None,
+    *,
+    strict: bool = False,
+    cores: int = 1,
 ) -> Program:
     """The Program for `target`, by default "cpu". One that is compiled already stays as it is.
 
     What the NPU cannot run goes to the CPU, and `Program.operators` says why. With `strict` that
-    is an Error.
+    is an Error. `cores` is how many of the RK3588's three share each layer.
     """
-    loaded = source if isinstance(source, (Model, Program)) else load(source)
+    _expect_cores(cores)
+    if isinstance(source, Program) and cores > 1:
+        raise InputError("this program has its cores; compile its model again")
+    if isinstance(source, (Model, Program)):
+        loaded = source
+    else:
+        loaded = load(source)
+        if isinstance(loaded, Program) and cores > 1:
+            loaded = load(source, cores=cores)
     if isinstance(loaded, Model):
-        loaded = Program(loaded._handle.compile("cpu" if target is None else target))
+        loaded = Program(loaded._handle.compile("cpu" if target is None else target, cores))
     if target not in (None, loaded.target):
         raise InputError(
             f"this program is compiled for {loaded.target}, not {target}; "

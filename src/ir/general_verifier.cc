@@ -1,6 +1,7 @@
 #include "ir/general_verifier.h"
 
 #include "base/error.h"
+#include "ir/general_layer.h"
 #include "ir/zero_points.h"
 
 namespace npuforge::ir {
@@ -131,7 +132,7 @@ void check(const Node& node, const Rescale& rescale) {
 }
 
 void check_products(const Node& node) {
-  const size_t inputs = node.op().inputs.size();
+  const size_t inputs = std::min(node.op().inputs.size(), kAddendInput);
   for (size_t i = 0; i < 2; ++i) {
     if (!is_float(node.input(i).type)) expect_one_of(node.input(i), {kInt4, kInt8, kInt16});
     expect_same_kind(node.input(i), node.output());
@@ -143,6 +144,10 @@ void check_products(const Node& node) {
 void check(const Node& node, const Convolution& convolution) {
   check_products(node);
   expect_type(node.input(2), node.output().type);
+  if (has_addend(node)) {
+    expect_type(node.output(), kFloat32);
+    expect_type(node.input(kAddendInput), kFloat32);
+  }
   if (!(convolution.min <= convolution.max)) base::reject("its clamp is empty");
 }
 
@@ -192,6 +197,19 @@ void check(const Node& node, const Scatter& /*scatter*/) {
   expect_type(node.input(2), node.output().type);
 }
 
+/// Blocks have the dense tensor's type, or are float16 for its float32.
+void expect_blocks_of(const Tensor& blocks, const Tensor& dense) {
+  if (blocks.type != kFloat16 || dense.type != kFloat32) expect_type(blocks, dense.type);
+}
+
+void check(const Node& node, const ToBlocks& /*to_blocks*/) {
+  expect_blocks_of(node.output(), node.input());
+}
+
+void check(const Node& node, const FromBlocks& /*from_blocks*/) {
+  expect_blocks_of(node.input(), node.output());
+}
+
 bool keeps_the_type(const Node& node) {
   if (node.as<Add>()) {
     const Tensor& input = node.input();
@@ -199,8 +217,7 @@ bool keeps_the_type(const Node& node) {
            ((input.type == kInt32 || input.type == kInt64) && input.quantization.scales.empty());
   }
   return (node.as<Pad>() && node.op().inputs.size() == 2) ||
-         node.is_one_of<Reshape, Transpose, Concatenate, ToBlocks, FromBlocks, Identity, Slice,
-                        Reverse, Tile>();
+         node.is_one_of<Reshape, Transpose, Concatenate, Identity, Slice, Reverse, Tile>();
 }
 
 }  // namespace

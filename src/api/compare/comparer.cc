@@ -7,6 +7,7 @@
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
 #include "base/error.h"
+#include "ir/weighted_layer.h"
 
 namespace npuforge::api {
 namespace {
@@ -29,6 +30,14 @@ bool writes_each_tensor_once(const ir::Graph& graph) {
     }
   }
   return true;
+}
+
+/// Joined to their neighbours, those round less often than they do alone.
+bool has_float_layers(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.operators, [&](const ir::Operator& op) {
+    const ir::Node node(graph.tensors, op);
+    return ir::multiply_adds(node) > 0 && numeric::is_float(node.output().type);
+  });
 }
 
 void run(runtime::Session& session, const ir::Graph& graph, const Sample& sample) {
@@ -87,7 +96,7 @@ size_t top_class(const TensorInfo& output, base::ByteView scores) {
 }  // namespace
 
 Comparer::Reference::Reference(const runtime::Program& program, std::string_view target)
-    : host(make_host(target, workspace)), session(program, *host, nullptr) {}
+    : host(make_host(target, program, workspace)), session(program, *host, nullptr) {}
 
 Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptions& options)
     : graph_(as_compiled(graph, programs.reference)),
@@ -95,7 +104,7 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
       programs_(std::move(programs)),
       whole_(programs_.whole, {.device = options.device, .threads = options.threads}),
       workspace_(options.threads),
-      host_(make_host(options.target, workspace_)),
+      host_(make_host(options.target, programs_.layered, workspace_)),
       device_(open_device(options.target, options.device, workspace_)),
       layered_(programs_.layered, *host_, device_.get()),
       outputs_(graph.outputs.size()),
@@ -151,7 +160,9 @@ void Comparer::compare_outputs(const Sample& sample, runtime::Session& reference
     const ir::TensorId id = graph_.outputs[i];
     const Values expected = values(reference, id);
     const Values actual(graph_.tensors[id], whole_.output(i));
-    result_.whole_run_differs |= !std::ranges::equal(actual.bytes(), layered_.value(id));
+    result_.whole_run_differs |= has_float_layers(graph_)
+                                     ? Difference(values(layered_, id), actual).max_error() > 1
+                                     : !std::ranges::equal(actual.bytes(), layered_.value(id));
 
     const Difference difference(expected, actual);
     outputs_[i] += difference;

@@ -43,10 +43,9 @@ void compile(const Arguments& arguments) {
         Error::Kind::kBadInput,
         fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));
   }
-  const Program program = RknnFile::is_rknn(arguments.model) || NbFile::is_nb(arguments.model) ||
-                                  chooses_layers(arguments) || arguments.cores != 1
-                              ? load_program(arguments)
-                              : compile_model(arguments);
+  const bool is_vendors = RknnFile::is_rknn(arguments.model) || NbFile::is_nb(arguments.model);
+  const Program program =
+      is_vendors || chooses_layers(arguments) ? load_program(arguments) : compile_model(arguments);
   const bool refused = arguments.strict && !fallbacks(program).empty();
   if (!refused && !arguments.dump_folder.empty()) program.dump(arguments.dump_folder);
   if (!refused && !arguments.output.empty()) program.save(arguments.output);

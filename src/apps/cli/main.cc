@@ -104,6 +104,7 @@ class CommandLine {
     CLI::App& parser = add_command(
         "compare", "Compare a target with the reference, and find the first wrong layer", compare);
     parser.add_option("MODEL", arguments_.model, "A model that is not compiled yet")->required();
+    add_input_shapes(parser);
     add_running_options(parser).description(
         "Arrays or images as for run, or folders of them; several inputs take one each");
     parser.add_option("--html", arguments_.html, "Also write the report as one page");
@@ -124,10 +125,14 @@ class CommandLine {
 
   void add_convert() {
     CLI::App& parser = add_command("convert", "Write a model as TOSA 1.0", convert);
-    parser.add_option("MODEL", arguments_.model, "A .tflite model, or a .tosa file from 0.80 on")
+    parser
+        .add_option("MODEL", arguments_.model,
+                    "A .tflite or .onnx model, or a .tosa file from 0.80 on")
         ->required();
     parser.add_option("-o,--output", arguments_.output, "The .tosa file to write")->required();
-    parser.footer(examples({"convert model.tflite -o model.tosa", "convert old.tosa -o new.tosa"}));
+    add_input_shapes(parser);
+    parser.footer(examples({"convert model.tflite -o model.tosa",
+                            "convert model.onnx -o model.tosa", "convert old.tosa -o new.tosa"}));
   }
 
   void add_bench() {
@@ -261,11 +266,13 @@ class CommandLine {
     CLI::App& check =
         *pack.add_subcommand("check", "Test a pack's weights, and the fast path against --precise");
     set_pack_command(check, pack_check);
+    check.add_option("--target", arguments_.target, "The checks run on the processor")
+        ->check(CLI::IsMember({"cpu"}));
     check.footer(examples({"pack check packs/SmolLM2", "pack check packs/SmolLM2 --json"}));
   }
 
   void declare_generate(CLI::App& parser) {
-    set_pack_command(parser, generate);
+    set_language_command(parser, generate);
     LanguageArguments& language = arguments_.language;
     CLI::Option* prompt =
         parser.add_option("--prompt", language.prompt,
@@ -292,7 +299,7 @@ class CommandLine {
   }
 
   void declare_chat(CLI::App& parser) {
-    set_pack_command(parser, chat);
+    set_language_command(parser, chat);
     add_system(parser);
     add_new_tokens(parser, "The most tokens of each reply (default: no limit)");
     add_pack_running_options(parser);
@@ -302,7 +309,7 @@ class CommandLine {
   }
 
   void declare_serve(CLI::App& parser) {
-    set_pack_command(parser, serve);
+    set_language_command(parser, serve);
     server::Settings& settings = arguments_.server;
     const CLI::Validator not_empty(
         [](const std::string& value) { return value.empty() ? "it must not be empty" : ""; }, "");
@@ -346,9 +353,22 @@ class CommandLine {
   void set_pack_command(CLI::App& parser, Command command) {
     set_command(parser, command);
     parser.add_option("PACK", arguments_.model, "The folder of a pack")->required();
-    parser.add_option("--target", arguments_.target, "Packs run on the processor")
-        ->check(CLI::IsMember({"cpu"}));
     add_threads(parser);
+  }
+
+  void set_language_command(CLI::App& parser, Command command) {
+    set_pack_command(parser, command);
+    parser
+        .add_option("--target", arguments_.target, "What multiplies by the weights (default: cpu)")
+        ->check(CLI::IsMember({"cpu", "rk3588"}));
+    add_device(parser);
+  }
+
+  void add_device(CLI::App& parser) {
+    parser
+        .add_option("--device", arguments_.device,
+                    "auto takes a board if there is one, else the simulator")
+        ->check(CLI::IsMember({"auto", "sim", "board"}));
   }
 
   void add_pack_running_options(CLI::App& parser) {
@@ -402,10 +422,7 @@ class CommandLine {
     parser
         .add_option("--target", arguments_.target, "Default: the chip of a compiled file, else cpu")
         ->type_name(names);
-    parser
-        .add_option("--device", arguments_.device,
-                    "auto takes a board if there is one, else the simulator")
-        ->check(CLI::IsMember({"auto", "sim", "board"}));
+    add_device(parser);
     add_threads(parser);
     return parser;
   }
@@ -414,9 +431,12 @@ class CommandLine {
     CLI::App& parser = add_command(name, summary, command);
     parser
         .add_option("MODEL", arguments_.model,
-                    "A .tflite or .tosa model, or a .npuf, .rknn or .nb program")
+                    "A .tflite, .onnx or .tosa model, or a .npuf, .rknn or .nb program")
         ->required();
-    parser.add_option("--cores", arguments_.cores, "Which of a .rknn file's programs (default: 1)")
+    add_input_shapes(parser);
+    parser
+        .add_option("--cores", arguments_.cores,
+                    "How many of the RK3588's cores to use (default: 1)")
         ->check(CLI::Range(1, 3));
     parser.add_option("--start-at", arguments_.start_at, "Start a .nb file at this layer")
         ->type_name("LAYER");
@@ -429,6 +449,14 @@ class CommandLine {
                     "Of all loops of one run together (default: 1000000)")
         ->check(CLI::Range(1, INT32_MAX));
     return parser;
+  }
+
+  void add_input_shapes(CLI::App& parser) {
+    parser
+        .add_option("--input-shape", arguments_.input_shapes,
+                    "What an ONNX model leaves open: input_ids=1,128 or batch=1; may be repeated")
+        ->type_name("NAME=SIZES")
+        ->allow_extra_args(false);
   }
 
   void add_labels(CLI::App& parser) {

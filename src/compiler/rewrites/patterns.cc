@@ -10,11 +10,6 @@ namespace {
 
 using ir::Function;
 
-/// It varies along no dimension but the last.
-bool is_row(const ir::Tensor& tensor) {
-  return tensor.shape.empty() || tensor.elements() == tensor.shape.back();
-}
-
 bool all_finite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
@@ -29,6 +24,11 @@ std::vector<TensorId> with_first(std::vector<TensorId> inputs, TensorId first) {
 bool is_function(const Operator* op, Function function) {
   const auto* elementwise = as<ir::Elementwise>(op);
   return elementwise && elementwise->function == function;
+}
+
+bool is_float32(const Editor& editor, const Operator& op) {
+  const auto is = [&](TensorId id) { return editor[id].type == ElementType::kFloat32; };
+  return std::ranges::all_of(op.inputs, is) && is(op.outputs[0]);
 }
 
 size_t broadcast_operands(const Operator& op) {
@@ -49,6 +49,35 @@ const ir::Tensor* quantized_constant(const Editor& editor, TensorId id) {
   const Operator* op = editor.producer(id);
   if (!as<ir::Dequantize>(op) || !editor[op->inputs[0]].is_constant()) return nullptr;
   return &editor[op->inputs[0]];
+}
+
+std::optional<TensorId> stored_form(const Editor& editor, TensorId id) {
+  const Operator* op = editor.producer(id);
+  if (!as<ir::Dequantize>(op)) return std::nullopt;
+  const ir::Tensor& stored = editor[op->inputs[0]];
+  if (!numeric::is_8_bit(stored.type) || !stored.quantization.per_tensor()) return std::nullopt;
+  return op->inputs[0];
+}
+
+bool quantizes_floats(const Editor& editor, const Operator& op) {
+  return as<ir::Quantize>(&op) && editor[op.inputs[0]].type == ElementType::kFloat32;
+}
+
+ir::Epilogue narrowed(const ir::Epilogue& clamp, const ir::Tensor& result,
+                      std::array<float, 2> bounds) {
+  const auto stored = [&](float real) {
+    const double value = double{std::nearbyint(real / result.scale())} + result.zero_point();
+    return static_cast<int32_t>(std::clamp<double>(value, clamp.min, clamp.max));
+  };
+  return {{}, stored(bounds[0]), stored(bounds[1])};
+}
+
+bool is_row(const ir::Tensor& tensor) {
+  return tensor.shape.empty() || tensor.elements() == tensor.shape.back();
+}
+
+bool pads_with_zeros(const Editor& editor, const Operator& pad) {
+  return pad.inputs.size() == 1 || scalar_of(editor, pad.inputs[1]) == 0.0F;
 }
 
 bool is_known(const Editor& editor, TensorId id) {
@@ -118,6 +147,14 @@ std::optional<Affine> Affine::of(const Editor& editor, const Operator* op) {
   }
   if (!all_finite(affine.factors) || !all_finite(affine.offsets)) return std::nullopt;
   return affine;
+}
+
+Operator fused_origin(const Operator& part, std::string_view type) {
+  std::string name = part.name;
+  const size_t last = name.rfind('/') + 1;
+  if (last > 0 && !part.source_type.empty() && name.substr(last).starts_with(part.source_type))
+    name.replace(last, part.source_type.size(), type);
+  return {.name = std::move(name), .source_type = std::string(type)};
 }
 
 ir::Tensor float_constant(std::string name, ir::Shape shape, std::span<const float> values) {

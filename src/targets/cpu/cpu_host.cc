@@ -1,7 +1,9 @@
 #include "targets/cpu/cpu_host.h"
 
+#include "base/mapping.h"
 #include "ir/constant_parameters.h"
 #include "ir/zero_points.h"
+#include "kernels/float_layers.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
 #include "targets/reference/products.h"
@@ -19,19 +21,41 @@ HostKernel adapt_binary(std::shared_ptr<kernels::BinaryKernel> kernel) {
   };
 }
 
-/// Null unless all parameters are constants. The general kernel reports an illegal zero point.
-std::unique_ptr<kernels::Kernel> pack_layer(const ir::Node& node,
-                                            const kernels::GeneralConvolution& layer,
-                                            kernels::Workspace& workspace) {
-  if (!node.as<ir::Convolution>() || !has_constant_parameters(node)) return nullptr;
+/// Whether a packed copy would double large weights, to save under a tenth of the layer's time.
+bool is_worth_borrowing(const ir::Node& node) {
+  constexpr size_t kLeastBytes = 2 << 20;
+  constexpr int64_t kLeastRows = 192;
+  return !base::is_mapped(node.input(1).constant) && node.input(1).bytes() >= kLeastBytes &&
+         node.output().elements() / node.output().shape.back() >= kLeastRows;
+}
+
+/// Empty unless all parameters are constants. The general kernel reports an illegal zero point.
+HostKernel pack_layer(const ir::Node& node, const kernels::GeneralConvolution& layer, Sums sums,
+                      kernels::Workspace& workspace) {
+  for (size_t i = 1; i < ir::kAddendInput; ++i) {
+    if (!node.input(i).is_constant()) return {};
+  }
   const auto zero_point = [&](size_t input) {
     return ir::load_zero_point(node.input(input).type, node.input(input).constant.data());
   };
   const std::optional<int32_t> weight_zero_point = zero_point(4);
-  if (zero_point(3) != 0 || !weight_zero_point) return nullptr;
-  return kernels::make_packed_kernel(
-      layer, {node.input(1).constant.data(), node.input(2).constant.data(), *weight_zero_point},
-      workspace);
+  if (zero_point(3) != 0 || !weight_zero_point) return {};
+  const kernels::ConstantOperands constants{node.input(1).constant.data(),
+                                            node.input(2).constant.data(), *weight_zero_point};
+  std::shared_ptr<kernels::BinaryKernel> dense;
+  if (sums == Sums::kFastest) dense = kernels::make_winograd_kernel(layer, constants, workspace);
+  if (!dense && is_worth_borrowing(node))
+    dense = kernels::make_borrowing_kernel(layer, constants, workspace);
+  if (!dense) dense = kernels::make_dense_kernel(layer, constants, workspace);
+  if (dense) {
+    return [dense, adds = ir::has_addend(node)](const Operands& operands) {
+      dense->run(operands.inputs[0], adds ? operands.inputs[ir::kAddendInput] : nullptr,
+                 operands.outputs[0]);
+    };
+  }
+  if (ir::has_addend(node)) return {};
+  auto packed = kernels::make_packed_kernel(layer, constants, workspace);
+  return packed ? adapt(std::move(packed)) : HostKernel();
 }
 
 bool broadcasts(const ir::Node& node) {
@@ -52,15 +76,26 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   };
   reference::ReferenceHost plain(&workspace_.pool());
   if (const auto layer = ir::general_layer_of(node)) {
-    if (runs_ == Runs::kMany) {
-      if (auto packed = pack_layer(node, *layer, workspace_)) return adapt(std::move(packed));
+    if (node.as<ir::Convolution>() && runs_ == Runs::kMany) {
+      if (HostKernel packed = pack_layer(node, *layer, sums_, workspace_)) return packed;
     }
-    const std::shared_ptr kernel = kernels::make_kernel(*layer, workspace_);
-    return reference::adapt(node, [kernel](const auto& operands) { return kernel->run(operands); });
+    // The verifier has seen that constant zero points are zero.
+    if (node.as<ir::MatrixProduct>() && node.input(2).is_constant() &&
+        node.input(3).is_constant()) {
+      if (auto matrices = kernels::make_matrices_kernel(*layer, workspace_))
+        return adapt_binary(std::move(matrices));
+    }
+    return reference::adapt(node, *layer, [&](const kernels::GeneralConvolution& sums) {
+      const std::shared_ptr kernel = kernels::make_kernel(sums, workspace_);
+      return [kernel](const auto& operands) { return kernel->run(operands); };
+    });
   }
-  for (const auto shortcut : {by_table, map_bytes, rescale_to_bytes, mean_of_bytes,
-                              arg_max_of_bytes, pad_one_axis, blend_rows, pool_windows, float_lines,
-                              float_arithmetic, requantize_to_words, combine_words}) {
+  if (const auto* blocks = node.as<ir::ToBlocks>()) return adapt(tuned(*blocks));
+  if (const auto* blocks = node.as<ir::FromBlocks>()) return adapt(tuned(*blocks));
+  for (const auto shortcut :
+       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
+        blend_rows, pool_windows, float_lines, float_arithmetic, normalize_rows, mean_of_floats,
+        attend_in_blocks, transpose_lanes, requantize_to_words, combine_words}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);

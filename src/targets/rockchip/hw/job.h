@@ -38,7 +38,9 @@ constexpr size_t kTrailerCommands = 4;
 /// A task as .rknn files and the vendor's kernel driver record it.
 struct Task {
   uint32_t flags = 0;
-  uint32_t node = 0;  ///< the operator that it serves; never falls along one core's list
+  /// Never falls along one core's list. Its low half is the operator that the task serves, and
+  /// our compiler counts its works in the high half.
+  uint32_t node = 0;
   uint32_t enable_mask = 0;
   uint32_t interrupt_mask = 0;
   uint32_t interrupt_clear = 0;
@@ -47,6 +49,8 @@ struct Task {
   uint32_t commands_offset = 0;
   uint64_t address = 0;  ///< of its first command
 
+  static constexpr int kSourceBits = 16;
+  uint32_t source() const { return node & ((1U << kSourceBits) - 1); }
   uint64_t bytes() const { return (uint64_t{commands} + kTrailerCommands) * Command::kBytes; }
 };
 static_assert(sizeof(Task) == 40);
@@ -56,6 +60,9 @@ struct Job {
   uint32_t core_mask = 0;
   /// Lists run side by side, and all finish a node before any starts the next.
   std::array<std::vector<Task>, kCores> lists;
+
+  /// How many it needs: up to the last list that has tasks.
+  int cores() const;
 
   /// An Error for a damaged stream.
   static Job decode(base::ByteView stream);
@@ -72,5 +79,8 @@ struct Job {
   /// all cores wrote in the one before; switching lists more often would mix up the register banks.
   std::vector<Turn> serial_order() const;
 };
+
+/// The lowest `count` cores of a mask, or all of them if it has fewer.
+uint32_t first_cores(uint32_t core_mask, int count);
 
 }  // namespace npuforge::rockchip
