@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <ctime>
+#include <utility>
 
 #include "targets/vivante/hw/commands.h"
 #include "targets/vivante/sim/simulator.h"

@@ -68,10 +68,12 @@ class Surveyor {
       if (identity.model == 0) continue;
       const auto chip = std::ranges::find(chips(), identity, &Chip::identity);
       if (chip == chips().end()) {
-        note(npu_, false,
-             fmt::format("{} has a core that is not a supported NPU (model {:#x}, revision {:#x}, "
-                         "customer {:#x}); a supported one needs Linux 6.7 or later to be seen",
-                         node.path(), identity.model, identity.revision, identity.customer));
+        note(
+            npu_, false,
+            fmt::format("{} has a core that is not a supported NPU (model {:#x}, revision {:#x}, "
+                        "customer {:#x}); a supported one needs Linux 6.7 or later to be seen, and "
+                        "the i.MX 8M Plus 6.8",
+                        node.path(), identity.model, identity.revision, identity.customer));
         continue;
       }
       note(npu_, true, fmt::format("{}, for --target {}", chip->description, chip->target));
