@@ -71,6 +71,12 @@ bool is_pointwise(const Window& window) {
 }
 
 void copy_rows(ByteRows from, Extent extent, uint8_t* to, size_t stride) {
+  constexpr size_t kLongRow = 512;
+  if (extent.columns >= kLongRow) {
+    for (size_t row = 0; row < extent.rows; ++row)
+      std::memcpy(to + row * stride, from.data + row * from.stride, extent.columns);
+    return;
+  }
   for_each_piece(extent, [=]<size_t kSize>(size_t row, size_t column) {
     std::memcpy(to + row * stride + column, from.data + row * from.stride + column, kSize);
   });

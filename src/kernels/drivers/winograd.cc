@@ -11,7 +11,7 @@ constexpr size_t kFloat = sizeof(float);
 constexpr size_t kPoints = kPatchSide * kPatchSide;
 constexpr size_t kTaps = 9;
 /// With fewer channels the transforms cost what the products save.
-constexpr int32_t kLeastChannels = 16;
+constexpr int32_t kLeastChannels = 24;
 constexpr int32_t kMostChannels = 1024;
 /// With fewer, fetching four times the weights does.
 constexpr size_t kLeastPatches = 16;

@@ -157,6 +157,14 @@ class RowLoopsOf {
 
   [[gnu::flatten]] static void transpose(ByteRows input, Extent extent, uint8_t* output,
                                          size_t stride) {
+    // Short rows that follow each other are stored as whole vectors: the next mends the excess.
+    if (extent.rows < kVectorLanes && stride == extent.rows * kLaneBytes) {
+      for (; extent.columns >= 2 * kVectorLanes; extent.columns -= kVectorLanes) {
+        transpose_piece(input, {extent.rows, kVectorLanes}, Whole{0}, Whole{0}, output, stride);
+        input.data += V::kVectorBytes;
+        output += kVectorLanes * stride;
+      }
+    }
     V::for_each_vector(extent.rows * kLaneBytes, [&](auto down) {
       const ByteRows rows{input.data + down.offset / kLaneBytes * input.stride, input.stride};
       V::for_each_vector(extent.columns * kLaneBytes, [&](auto along) {

@@ -93,9 +93,9 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   if (const auto* blocks = node.as<ir::ToBlocks>()) return adapt(tuned(*blocks));
   if (const auto* blocks = node.as<ir::FromBlocks>()) return adapt(tuned(*blocks));
   for (const auto shortcut :
-       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, pad_one_axis,
-        blend_rows, pool_windows, float_lines, float_arithmetic, normalize_rows, mean_of_floats,
-        attend_in_blocks, transpose_lanes, requantize_to_words, combine_words}) {
+       {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, join_rows,
+        pad_one_axis, blend_rows, pool_windows, float_lines, float_arithmetic, normalize_rows,
+        mean_of_floats, attend_in_blocks, transpose_lanes, requantize_to_words, combine_words}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);

@@ -165,6 +165,20 @@ TEST(CpuHost, ArithmeticOnWordsIsExact) {
   });
 }
 
+TEST(CpuHost, ConcatenationIsExact) {
+  test::for_all_seeds(30, [](test::Random& random) {
+    const ElementType type = random.one_of({kInt8, kFloat32});
+    const int32_t axis = random.between(0, 3);
+    ir::Shape shape = random_image(random);
+    std::vector<ir::Tensor> parts(random.between(1, 4));
+    for (ir::Tensor& part : parts) {
+      shape[axis] = random.between(1, axis == 3 ? 40 : 3);
+      part = constant(random, type, shape);
+    }
+    check(ir::Concatenate{axis}, parts);
+  });
+}
+
 TEST(CpuHost, PaddingIsExact) {
   test::for_all_seeds(60, [](test::Random& random) {
     ir::Pad pad{ir::Shape(4), ir::Shape(4)};

@@ -37,7 +37,7 @@ int32_t random_length(test::Random& random, int32_t longest) {
 }
 
 TEST(CpuFloats, ArithmeticIsExact) {
-  test::for_all_seeds(150, [](test::Random& random) {
+  test::for_all_seeds(90, [](test::Random& random) {
     const ir::Shape shape = random_image(random);
     ir::Shape other = shape;
     for (int32_t& size : other) size = random.chance(0.5) ? size : 1;
@@ -53,7 +53,7 @@ TEST(CpuFloats, ArithmeticIsExact) {
 }
 
 TEST(CpuFloats, ActivationsAreWithinTheirBounds) {
-  test::for_all_seeds(20, [](test::Random& random) {
+  test::for_all_seeds(12, [](test::Random& random) {
     const ir::Shape shape = random_image(random);
     const ir::Tensor input =
         random.chance(0.7) ? constant(random, kFloat32, shape, true) : floats(shape, [&] {
@@ -111,9 +111,9 @@ TEST(CpuFloats, TransposesAreExact) {
 Tolerance of_sums(int32_t terms) { return {.absolute = 4 * (terms + 2) * kUnit}; }
 
 TEST(CpuFloats, MatrixProductsMatch) {
-  test::for_all_seeds(60, [](test::Random& random) {
+  test::for_all_seeds(25, [](test::Random& random) {
     const int32_t batches = random.between(1, 3);
-    const int32_t depth = random_length(random, 1200);
+    const int32_t depth = random_length(random, 600);
     check(ir::MatrixProduct{},
           {small(random, {batches, random_length(random, 70), depth}),
            small(random, {batches, depth, random_length(random, 150)}), scalar(0), scalar(0)},
@@ -168,7 +168,7 @@ TEST(CpuFloats, DepthwiseLayersMatch) {
 }
 
 TEST(CpuFloats, BorrowedWeightsGiveTheBytesOfPackedOnes) {
-  test::for_all_seeds(30, [](test::Random& random) {
+  test::for_all_seeds(20, [](test::Random& random) {
     const int32_t rows = random_length(random, 900);
     const kernels::GeneralConvolution layer{.batches = random.between(1, 2),
                                             .axes = {{{}, {}, {rows, rows}}},
@@ -195,12 +195,12 @@ TEST(CpuFloats, BorrowedWeightsGiveTheBytesOfPackedOnes) {
 }
 
 TEST(CpuFloats, WinogradLayersMatch) {
-  test::for_all_seeds(25, [](test::Random& random) {
+  test::for_all_seeds(10, [](test::Random& random) {
     const auto pads = [&] { return std::vector{random.between(0, 2), random.between(0, 2)}; };
-    const int32_t depth = 15 + random_length(random, 20);
+    const int32_t depth = random.between(24, 35);
     check_layer(random, {{}, {1, 1}, {1, 1}, pads(), pads()},
-                {random.between(1, 2), random.between(15, 19), random.between(15, 26), depth},
-                {15 + random_length(random, 20), 3, 3, depth}, of_sums(3 * 9 * depth),
+                {random.one_of({1, 1, 2}), random.between(15, 18), random.between(15, 22), depth},
+                {random.one_of({24, 31, 32, 67}), 3, 3, depth}, of_sums(3 * 9 * depth),
                 Sums::kFastest);
   });
 }

@@ -19,6 +19,10 @@ using kernels::Scheduler;
 using runtime::HostKernel;
 using runtime::Operands;
 
+/// Rows that are written in several passes go this much at a time, to stay in the first-level
+/// cache.
+constexpr size_t kNearBytes = 8 << 10;
+
 const LineKernels* lines() { return kernels::line_kernels(kernels::default_instruction_set()); }
 
 std::optional<PoolWindow::Fold> fold_of(const ir::Node& node) {
@@ -139,6 +143,28 @@ HostKernel arg_max_of_bytes(const ir::Node& node, kernels::Workspace& workspace)
   };
 }
 
+HostKernel join_rows(const ir::Node& node, kernels::Workspace& workspace) {
+  const auto* concatenate = node.as<ir::Concatenate>();
+  if (!concatenate) return {};
+  const ir::Shape& shape = node.output().shape;
+  const size_t rows = ir::element_count({shape.data(), shape.data() + concatenate->axis});
+  const size_t stride = node.output().bytes() / rows;
+  std::vector<size_t> lengths(node.op().inputs.size());
+  for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = node.input(i).bytes() / rows;
+  return
+      [=, blocks = kernels::Partition(rows, base::ceil_div(kNearBytes, stride)),
+       scheduler = Scheduler(workspace, kWorkPerByte * rows * stride)](const Operands& operands) {
+        scheduler.run(blocks.parts(), [&](size_t block, uint8_t* /*scratch*/) {
+          const Range range = blocks[block];
+          uint8_t* output = operands.outputs[0] + range.begin * stride;
+          for (size_t i = 0; i < lengths.size(); output += lengths[i++]) {
+            kernels::copy_rows({operands.inputs[i] + range.begin * lengths[i], lengths[i]},
+                               {range.size(), lengths[i]}, output, stride);
+          }
+        });
+      };
+}
+
 HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
   const auto* pad = node.as<ir::Pad>();
   if (!pad || !has_constant_parameters(node)) return {};
@@ -158,8 +184,7 @@ HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
   return
       [=, byte = value[0], before = length / shape[axis] * pad->before[axis],
        scheduler = Scheduler(workspace, kWorkPerByte * rows * stride)](const Operands& operands) {
-        // A few rows at a time, so that the copy finds what was filled in the first-level cache.
-        const size_t step = base::ceil_div<size_t>(8 << 10, stride);
+        const size_t step = base::ceil_div(kNearBytes, stride);
         scheduler.share(rows, 1, [&](Range range, uint8_t* /*scratch*/) {
           for (size_t row = range.begin; row < range.end; row += step) {
             const size_t count = std::min(step, range.end - row);

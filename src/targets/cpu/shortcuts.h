@@ -36,6 +36,9 @@ runtime::HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& work
 /// An ArgMax along the last axis of bytes.
 runtime::HostKernel arg_max_of_bytes(const ir::Node& node, kernels::Workspace& workspace);
 
+/// A Concatenate.
+runtime::HostKernel join_rows(const ir::Node& node, kernels::Workspace& workspace);
+
 /// A Pad of one axis with a constant of equal bytes.
 runtime::HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace);
 
