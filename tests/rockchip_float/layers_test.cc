@@ -45,8 +45,10 @@ TEST(RockchipFloat, RandomConvolutionsRoundOnce) {
 /// One operator whose slope is at most 1.5, with operands of at most 1.
 TensorId apply_any(FloatGraph& graph, TensorId values, Random& random) {
   const ir::Shape shape = graph.shape_of(values);
+  ir::Shape thinner = shape;
+  for (int32_t& size : thinner) size = random.chance(0.5) ? 1 : size;
   const auto constant = [&] {
-    return graph.constant(random.one_of<ir::Shape>({{1}, {shape.back()}, shape}));
+    return graph.constant(random.one_of<ir::Shape>({{1}, {shape.back()}, thinner, shape}));
   };
   const auto operands = [&]() -> std::vector<TensorId> {
     const TensorId other = random.chance(0.5) ? constant() : graph.input(shape);
@@ -59,7 +61,7 @@ TensorId apply_any(FloatGraph& graph, TensorId values, Random& random) {
     case 2:
       return graph.apply(random.one_of({kSubtract, kMultiply, kMaximum, kMinimum}), operands());
     case 3:
-      return graph.apply(kMultiply, {graph.input({1, 1, 1, shape.back()}), values});
+      return graph.apply(kMultiply, {graph.input(thinner), values});
     case 4:
       return graph.apply(kClamp, {values, graph.scalar(random.one_of({0.0F, -0.3F, -3.4e38F})),
                                   graph.scalar(random.one_of({0.7F, INFINITY}))});
@@ -145,6 +147,15 @@ TEST(RockchipFloat, RandomAverages) {
           random.chance(0.5) ? graph.apply(ir::Mean{{1, 2}, random.chance(0.5)}, {image})
                              : graph.apply(pool, {image, graph.scalar(0), graph.scalar(0)}),
           5);
+  });
+}
+
+TEST(RockchipFloat, MeansOfRowsOrColumns) {
+  for_all_seeds(10, [](Random& random) {
+    FloatGraph graph(random);
+    const TensorId image =
+        graph.convolution(graph.input(random_image(random)), {.activation = {0, 1}});
+    check(graph, graph.apply(ir::Mean{{random.between(1, 2)}, random.chance(0.5)}, {image}), 3);
   });
 }
 

@@ -76,7 +76,11 @@ class FloatLoops {
     for (; row + kRows <= product.extent.rows; row += kRows)
       multiply_tile<kBfloat, kRows, kVectors>(product, first_vector, row);
     if constexpr (kRows > 1)
-      multiply_rows<kBfloat, (kRows > 4 ? 4 : kRows / 2), kVectors>(product, first_vector, row);
+      multiply_rows<kBfloat,
+                    (kRows > 8   ? 8
+                     : kRows > 4 ? 4
+                                 : kRows / 2),
+                    kVectors>(product, first_vector, row);
   }
 
   /// Where a vector's lanes start in an array of [panel][`length`][kPanelColumns].

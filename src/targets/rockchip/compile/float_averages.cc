@@ -1,5 +1,6 @@
 #include "targets/rockchip/compile/float_averages.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "ir/weighted_layer.h"
@@ -61,8 +62,13 @@ std::optional<kernels::Window> averaged_window(const ir::Node& node) {
     return ir::window_over(image, pool->size, pool->sliding);
   if (const auto* pool = node.as<ir::AveragePool2d>())
     return ir::window_over(image, pool->size, pool->sliding);
-  if (image.size() != 4 || node.as<ir::Mean>()->axes != std::vector{1, 2}) return std::nullopt;
-  return kernels::Window{{image[1], 1, image[1]}, {image[2], 1, image[2]}};
+  const std::vector<int32_t>& axes = node.as<ir::Mean>()->axes;
+  if (image.size() != 4 || axes.empty() || axes.front() < 1 || axes.back() > 2) return std::nullopt;
+  const auto along = [&](int32_t axis) {
+    const int32_t taps = std::ranges::count(axes, axis) != 0 ? image[axis] : 1;
+    return kernels::WindowAxis{image[axis], image[axis] / taps, taps};
+  };
+  return kernels::Window{along(1), along(2)};
 }
 
 bool is_global(const kernels::Window& window) {

@@ -6,8 +6,8 @@
 
 namespace npuforge::rockchip::compile {
 
-/// Of an AveragePool2d, an average Pool2d, or a Mean over the pixels of [batch, rows, columns,
-/// channels]. Nothing for another Mean.
+/// Of an AveragePool2d, an average Pool2d, or a Mean over the rows or columns of [batch, rows,
+/// columns, channels]. Nothing for another Mean.
 std::optional<kernels::Window> averaged_window(const ir::Node& node);
 
 /// Whether its one position covers the image and no more.

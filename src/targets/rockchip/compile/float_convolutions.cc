@@ -196,7 +196,9 @@ bool takes_padding(const ir::Node& node) {
   const int32_t inputs = node.input().shape.back();
   const bool depthwise =
       convolution->form == Form::kDepthwise && inputs == node.output().shape.back();
-  return !is_pointwise(window) && channels_per_sum(window, inputs, depthwise) == inputs;
+  const Cube input = cube_of(node.input());
+  if (is_pointwise(window) && in_handy_rows(input).width != input.width) return false;
+  return channels_per_sum(window, inputs, depthwise) == inputs;
 }
 
 void lower_constant_product(const ir::Node& node, Lowering& lowering) {

@@ -5,6 +5,7 @@
 
 #include "targets/rockchip/compile/float_chain.h"
 #include "targets/rockchip/compile/float_operands.h"
+#include "targets/rockchip/compile/movement.h"
 
 namespace npuforge::rockchip::compile {
 namespace {
@@ -61,13 +62,14 @@ void apply_binary(Chain& chain, Op op, const ir::Node& node, size_t main, Loweri
     op = Op::kAdd;
   }
   const ir::Tensor& other = node.input(1 - main);
-  const bool is_whole = spread_of(other, node.output()) == Spread::kEveryElement;
-  if (other.is_constant() && (!is_whole || chain.form().pixels() == 1))
-    return apply_constants(chain, op, floats_in(other));
   const Cube& form = chain.form();
-  chain.combine(op,
-                lowering.features(node.op().inputs[1 - main],
-                                  is_whole ? form : Cube::dense(form.type, 1, 1, form.channels)));
+  const Spread spread = spread_of(other);
+  if (other.is_constant() && spread != Spread::kOther)
+    return apply_constants(chain, op, floats_in(other));
+  if (spread != Spread::kEveryChannel)
+    return chain.combine(op, operand_of(node, 1 - main, form, lowering));
+  chain.combine(op, lowering.features(node.op().inputs[1 - main],
+                                      Cube::dense(form.type, 1, 1, form.channels)));
 }
 
 void apply(Chain& chain, const ir::Node& node, size_t main, Lowering& lowering) {

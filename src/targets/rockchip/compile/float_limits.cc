@@ -180,12 +180,17 @@ Violation broadcast(const Node& node) {
   if (!main) return fmt::format("no computed operand of {}", ir::to_string(node.output().shape));
   if (operand_count(node) == 1) return std::nullopt;
   const Tensor& other = node.input(1 - *main);
-  const Spread spread = spread_of(other, node.output());
-  // A computed row that is added may be a mask, which float16 cannot hold.
-  const bool may_repeat = other.is_constant() ||
-                          (applies(node, Function::kMultiply) && spread == Spread::kEveryChannel);
-  return unless(spread == Spread::kEveryElement || (spread != Spread::kOther && may_repeat),
-                "{} over {}", ir::to_string(other.shape), ir::to_string(node.output().shape));
+  const ir::Shape& shape = node.output().shape;
+  if (other.elements() == node.output().elements()) return std::nullopt;
+  // A computed addend may be a mask, which float16 cannot hold.
+  const bool may_repeat = other.is_constant() || applies(node, Function::kMultiply);
+  const Spread spread = spread_of(other);
+  const bool is_expanded =
+      spread == Spread::kOther || (spread == Spread::kOneValue && !other.is_constant());
+  const bool is_image = shape.size() <= 4 && shape[0] <= kMostMatrices &&
+                        cube_of(node.output()).width <= kMostRowPixels;
+  return unless(may_repeat && (!is_expanded || is_image), "{} over {}", ir::to_string(other.shape),
+                ir::to_string(shape));
 }
 
 Violation parameters(const Node& node) {
@@ -194,8 +199,7 @@ Violation parameters(const Node& node) {
     return std::nullopt;
   if (!ir::has_constant_parameters(node)) return "computed at run time";
   const Tensor& first = node.input(1);
-  if (first.elements() > 1 && first.elements() != first.shape.back())
-    return ir::to_string(first.shape);
+  if (spread_of(first) == Spread::kOther) return ir::to_string(first.shape);
   const float slope = std::ranges::max(floats_in(first));
   return unless(!leaks || slope <= 1, "a slope of {}", slope);
 }
@@ -226,7 +230,8 @@ constexpr Limit kList[] = {
      "the largest weight must lie in FP16's normal range, from 6.1e-5 to 65504",
      "Scale the layer's weights and its neighbour's against each other"},
     {kAll, has_constants_in_range, kConstantsInRange},
-    {kAverage, average, "an average must be over an image's pixels, with some in every window"},
+    {kAverage, average,
+     "an average must be over an image's rows or columns, with pixels in every window"},
     {kConvolution | kAverage, window, kSmallWindow,
      "Global averages, and patches that lie side by side, may have any size"},
     {kConvolution, multiplier, "a depthwise multiplier needs an input of at most 64 channels"},
@@ -235,7 +240,8 @@ constexpr Limit kList[] = {
     {kProduct | kAttention, arranged_operands,
      "a product of two activations may sum 16,384 terms, and have 2^28 elements in a tensor"},
     {kElementwise, broadcast,
-     "only a constant, or a factor for each channel, may be broadcast, and only over all pixels"},
+     "only a constant or a factor may be broadcast, over up to four dimensions; a computed addend "
+     "could be a mask that FP16 cannot hold"},
     {kElementwise, parameters,
      "bounds, divisors and slopes must be constants for all pixels, and slopes at most 1"},
     {kElementwise | kAttention, factor_range, "the largest factor must lie in FP16's normal range"},

@@ -43,12 +43,10 @@ std::vector<uint16_t> halves_of(std::span<const float> values) {
   return narrow(base::bytes_of(values).data(), values.size());
 }
 
-Spread spread_of(const ir::Tensor& operand, const ir::Tensor& output) {
+Spread spread_of(const ir::Tensor& operand) {
   const int64_t count = operand.elements();
-  if (count == output.elements()) return Spread::kEveryElement;
-  if (count == output.shape.back() && (count == 1 || count == operand.shape.back()))
-    return Spread::kEveryChannel;
-  return count == 1 ? Spread::kOneValue : Spread::kOther;
+  if (count == 1) return Spread::kOneValue;
+  return count == operand.shape.back() ? Spread::kEveryChannel : Spread::kOther;
 }
 
 size_t operand_count(const ir::Node& node) {

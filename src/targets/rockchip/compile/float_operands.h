@@ -20,9 +20,9 @@ std::vector<float> floats_in(const ir::Tensor& constant);
 std::vector<uint16_t> halves_in(const ir::Tensor& constant);
 std::vector<uint16_t> halves_of(std::span<const float> values);
 
-/// How an operand of an element-wise operator covers its output.
-enum class Spread : uint8_t { kEveryElement, kEveryChannel, kOneValue, kOther };
-Spread spread_of(const ir::Tensor& operand, const ir::Tensor& output);
+/// How an operand of an element-wise operator varies over its output.
+enum class Spread : uint8_t { kOneValue, kEveryChannel, kOther };
+Spread spread_of(const ir::Tensor& operand);
 
 /// An Add's or an Elementwise's operands that are no parameters.
 size_t operand_count(const ir::Node& node);

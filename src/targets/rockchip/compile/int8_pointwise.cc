@@ -6,6 +6,7 @@
 #include <set>
 
 #include "targets/rockchip/compile/copies.h"
+#include "targets/rockchip/compile/movement.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
@@ -103,23 +104,6 @@ Cube apply(const Cube& input, const Chain& chain, Schedule& schedule) {
   chain.add_stages(0, stages);
   if (chain.scaling) std::swap(stages.bs, stages.bn);
   return apply(input, stages, schedule);
-}
-
-/// With as many elements as the output, in `form`.
-Cube operand_of(const ir::Node& node, size_t index, const Cube& form, Lowering& lowering) {
-  const ir::TensorId id = node.op().inputs[index];
-  if (node.input(index).elements() == node.output().elements()) return lowering.features(id, form);
-  const auto as_images = [](ir::Shape shape) {
-    shape.insert(shape.begin(), 4 - shape.size(), 1);
-    return shape;
-  };
-  const ir::Shape from = as_images(node.input(index).shape);
-  const ir::Shape to = as_images(node.output().shape);
-  const Cube input =
-      lowering.features(id, Cube::dense(form.type, from[0] * from[1], from[2], from[3]));
-  const Cube output = lowering.schedule().allocate(form);
-  broadcast(input, from[0], output.with_width(to[2]), to[0], lowering.schedule());
-  return output;
 }
 
 Cube lower_binary(const ir::Node& node, const Binary& binary, Lowering& lowering) {

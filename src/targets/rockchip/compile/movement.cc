@@ -161,6 +161,22 @@ Cube result_of(const ir::Node& node, Lowering& lowering) {
 
 }  // namespace
 
+Cube operand_of(const ir::Node& node, size_t index, const Cube& form, Lowering& lowering) {
+  const ir::TensorId id = node.op().inputs[index];
+  if (node.input(index).elements() == node.output().elements()) return lowering.features(id, form);
+  const auto as_images = [](ir::Shape shape) {
+    shape.insert(shape.begin(), 4 - shape.size(), 1);
+    return shape;
+  };
+  const ir::Shape from = as_images(node.input(index).shape);
+  const ir::Shape to = as_images(node.output().shape);
+  const Cube input =
+      lowering.features(id, Cube::dense(form.type, from[0] * from[1], from[2], from[3]));
+  const Cube output = lowering.schedule().allocate(form);
+  broadcast(input, from[0], output.with_width(to[2]), to[0], lowering.schedule());
+  return output;
+}
+
 void lower_movement(const ir::Node& node, Lowering& lowering) {
   if (node.as<ir::Pad>() && folds_into_its_reader(node, lowering)) return;
   lowering.define(node.op().outputs[0], result_of(node, lowering));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "targets/rockchip/compile/limits.h"
+#include "targets/rockchip/compile/work.h"
 
 namespace npuforge::rockchip::compile {
 
@@ -12,6 +13,10 @@ const Limits& movement_limits();
 
 /// Whether the operator is one of those. An average is not.
 bool is_movement(const ir::Operation& operation);
+
+/// An element-wise operator's operand in `form`, repeated to as many elements as the output has.
+/// That takes an output of up to four dimensions.
+Cube operand_of(const ir::Node& node, size_t index, const Cube& form, Lowering& lowering);
 
 /// For an operator that keeps to the limits.
 void lower_movement(const ir::Node& node, Lowering& lowering);

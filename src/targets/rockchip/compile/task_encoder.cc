@@ -94,7 +94,7 @@ void encode_features(const Cube& input, int32_t stored_channels, Registers& task
   task.set(cna::fetch_width, input.width);
   set_all(task, {cna::input_height, cna::fetch_height}, input.height);
   set_all(task, {cna::channels, cna::fetch_channels}, stored_channels);
-  task.set(cna::real_channels, (input.channels - 1) % group_channels(input.type, true) + 1);
+  task.set(cna::real_channels, (input.channels - 1) % kRealChannelSpan + 1);
   task.set(cna::entries_per_row, cbuf_entries(input));
   task.set(cna::bursts, kLongestBurst << 16 | kLongestBurst);
 

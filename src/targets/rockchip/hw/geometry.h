@@ -11,6 +11,8 @@
 namespace npuforge::rockchip {
 
 constexpr size_t kAtomBytes = 16;
+/// `cna::real_channels` counts inside the last this many channels, of any type.
+constexpr int32_t kRealChannelSpan = 64;
 
 /// Of any type but int4.
 constexpr size_t bytes_of(Precision type) {

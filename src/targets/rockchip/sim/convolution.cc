@@ -9,8 +9,6 @@ constexpr int64_t kDirectMode = 0;
 constexpr int64_t kDepthwiseMode = 3;
 /// The code of `packed_channels` for one channel.
 constexpr int64_t kOnePackedChannel = 8;
-/// `real_channels` counts inside the last this many bytes of a pixel.
-constexpr size_t kRealChannelSpan = 64;
 
 // Limits of the simulator, far beyond any real task, that bound its time and its scratch memory.
 constexpr int64_t kMostTrailingPadding = 64;
@@ -69,7 +67,7 @@ kernels::TiledFilter decode_filter(const Snapshot& registers, Precision type) {
     filter.input_channels = filter.tile_channels = packed;
   } else {
     registers.expect(cna::packed_channels, !registers.is_set(cna::packed_channels));
-    const size_t span = kRealChannelSpan / bytes_of(type);
+    const size_t span = kRealChannelSpan;
     filter.input_channels = std::min<size_t>(
         channels, (channels - 1) / span * span + (registers[cna::real_channels] - 1) % span + 1);
   }
