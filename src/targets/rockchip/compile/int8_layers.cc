@@ -17,7 +17,7 @@ enum Kinds : uint8_t {
   kBinary = 4,
   kScaling = 8,
   kFunction = 16,
-  kUnfused = 32,  ///< TOSA's bare convolution
+  kUnfused = 32,  ///< a convolution whose sums are its output
   kAll = kWeighted | kAverage | kBinary | kScaling | kFunction,
 };
 
@@ -40,6 +40,11 @@ uint32_t kind_of(const ir::Operation& operation) {
 
 Violation describe_types(const ir::Node& node) {
   return fmt::format("{} to {}", name_of(node.input().type), name_of(node.output().type));
+}
+
+Violation is_not_transposed(const ir::Node& node) {
+  return unless(node.as<ir::Convolution>()->form != ir::Convolution::Form::kTransposed,
+                "weights of {}", ir::to_string(node.input(1).shape));
 }
 
 Violation has_8_bits(const ir::Node& node) {
@@ -120,9 +125,10 @@ Violation broadcasts_images(const ir::Node& node) {
 }
 
 constexpr auto kLimits = std::to_array<Limit>({
+    {kUnfused, is_not_transposed, "no mode of the NPU is known to transpose a convolution"},
     {kUnfused, describe_types,
-     "a TOSA convolution must be an int8 CONV2D or DEPTHWISE_CONV2D with constant parameters, read "
-     "only by a RESCALE to int8, and unable to overflow"},
+     "an integer convolution must have 8 bits, two axes and constant parameters; in TOSA it must "
+     "also be read only by a RESCALE to int8, and be unable to overflow"},
     {kAll, has_8_bits, "integers must have 8 bits on both sides of a layer",
      "Quantise to uint8 or int8"},
     {kAll, has_small_tensors, kSmallTensors},
