@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.litert import reference_output
 from tests.program import DIGITS, SEVEN, assert_identical
+from tests.random_graphs import SEEDS
+from tests.random_layers import KINDS, Layer
 
 TARGET = ("--target", "rk3588")
 V2 = "mobilenet_v2_1.0_224_quant"
@@ -13,6 +16,7 @@ SSD = "ssd_mobileNetv2_224_0_5_int8"
 YOLO = "yolo-fastest-1.1-int8"
 MOVENET = "movenet_single_pose_lightning_ptq"
 DEEPLAB = "deeplabv3_mnv2_dm05_pascal_quant"
+LAYERS = ("convolution", "depthwise_convolution", "fully_connected", "add", "average_pool", "mean")
 CASES = {
     V2: "cat",
     PER_CHANNEL_V2: "cat",
@@ -129,3 +133,15 @@ def test_a_tosa_file_reaches_the_npu(npuforge, models):
     assert npuforge.json("compile", "model.tosa", *TARGET)["npu_mac_share"] >= 0.99
     ours = npuforge.output("model.tosa", sample, *TARGET).view(np.uint8)
     assert ours.argmax() == np.load(f"{stem}.out0.npy").argmax()
+
+
+@pytest.mark.parametrize(("make", "dtype"), [kind for kind in KINDS if kind[0].__name__ in LAYERS])
+def test_random_layers_are_within_a_step_of_litert(npuforge, make, dtype):
+    for seed in range(SEEDS // 8):
+        layer = make(Layer(seed, dtype))
+        arrays = list(layer.inputs.values())
+        model = npuforge.write("layer.tflite", layer.model)
+        inputs = [npuforge.write(f"in{i}.npy", array) for i, array in enumerate(arrays)]
+        ours = npuforge.output(model, *inputs, *TARGET, "--cores", 1 + seed % 3)
+        expected = reference_output(layer.model, *arrays)
+        np.testing.assert_allclose(ours.astype(int), expected, atol=1, err_msg=f"seed {seed}")

@@ -150,7 +150,7 @@ TEST(Layers, Means) {
     ir::Shape shape = any_image(random);
     ir::Mean mean{random.one_of<std::vector<int32_t>>({{1}, {2}, {1, 2}}), random.chance(0.5)};
     if (random.chance(0.4)) {
-      shape = {shape[0], random.between(20, 250), random.between(20, 70), random.between(1, 20)};
+      shape = {shape[0], random.between(20, 105), random.between(20, 130), random.between(1, 40)};
       mean.axes = {1, 2};
     }
     const ir::TensorId image = network.input(shape);
@@ -158,6 +158,20 @@ TEST(Layers, Means) {
     output.quantization.scales[0] *= static_cast<float>(random.magnitude(0.2, 2));
     network.check({network.append(mean, {image}, output)});
   });
+}
+
+/// The mean of every cell rounds to zero.
+TEST(Layers, AFineMeanOfALargeImageLosesNothingInItsCells) {
+  Random random(1);
+  Network network(random, ElementType::kUint8);
+  const ir::TensorId image = network.input({1, 112, 112, 40});
+  network[image].quantization = {{1}, {0}};
+  const ir::Graph graph = network.finish({network.append(
+      ir::Mean{{1, 2}}, {image}, {.type = ElementType::kUint8, .quantization = {{0.001F}, {0}}})});
+  std::vector<uint8_t> sparse(graph.tensors[image].bytes());
+  for (uint8_t& value : sparse) value = random.chance(0.1) ? 1 : 0;
+  ASSERT_TRUE(compile_for_the_npu(graph).operators[0].on_npu);
+  expect_within_one_step(graph, {sparse});
 }
 
 TEST(Layers, Concatenation) {

@@ -45,6 +45,16 @@ TEST_F(Limits, OfAnAverage) {
   EXPECT_THAT(reason_for({1, 4, 4, 8}, ir::Mean{{3}}), HasSubstr("axes [3] of [1,4,4,8]"));
   EXPECT_THAT(reason_for({1, 9, 9, 8}, ir::AveragePool2d{{9, 9}, {.pad_before = {4, 4}}}),
               HasSubstr("3 pixels of padding"));
+  EXPECT_EQ(reason_for({1, 217, 217, 1}, ir::Mean{{1, 2}}), "");
+  EXPECT_THAT(reason_for({1, 218, 9, 1}, ir::Mean{{1, 2}}), HasSubstr("(here: 218x9)"));
+}
+
+TEST_F(Limits, ABatchThatWouldNeedMillionsOfTasksIsRefused) {
+  EXPECT_THAT(
+      [&] {
+        reason_for({4'000'000, 2, 1, 1}, ir::Pool2d{false, {2, 1}});
+      },
+      test::rejects("more than 262144 tasks"));
 }
 
 TEST_F(Limits, OfMovement) {

@@ -69,22 +69,106 @@ Cube allocate_output(const Average& average, const Cube& input, Schedule& schedu
                                        average.window.columns.output, input.channels));
 }
 
-/// An image that no kernel covers shrinks first, to as many means as one does. Each is rounded,
-/// but over so many the errors cancel.
+/// Cuts an axis into at most `most` cells, if a stride can.
+kernels::WindowAxis cells_along(int32_t size, int32_t most) {
+  const int32_t taps = std::min(base::ceil_div(size, most), kMostStride);
+  return {size, base::ceil_div(size, taps), taps, taps};
+}
+
+/// Cells over an image's pixels, in rows of any length, of which one kernel covers twice as many.
+std::optional<kernels::Window> cells_over(const kernels::Window& image) {
+  const auto pixels = static_cast<int32_t>(image.input_pixels());
+  for (int32_t width = kMostTaps * kMostStride; width > 0; --width) {
+    const kernels::Window cells{cells_along(base::ceil_div(pixels, width), kMostTaps / 2),
+                                cells_along(width, kMostTaps)};
+    if (pixels % width == 0 && cells.rows.output <= kMostTaps / 2) return cells;
+  }
+  return std::nullopt;
+}
+
+/// What rounding has added to each cell's sum: its mean times its size, less the sum. Only a direct
+/// convolution is known to take an operand, so this is one whose kernels each see one channel.
+void find_excess(const Average& cells, const Cube& input, const Cube& means, const Cube& excess,
+                 Schedule& schedule) {
+  constexpr int32_t kGroup = group_channels(Precision::kInt8, false);
+  const auto taps = static_cast<int32_t>(cells.window.taps());
+  Convolution convolution{
+      .window = cells.window, .pad_value = cells.input_zero, .weight_offset = 0};
+  convolution.stages.bs.per_channel =
+      schedule.add_operands({base::bytes_of(std::vector(kGroup, taps * cells.input_zero))});
+  for (int32_t first = 0; first < input.channels; first += kGroup) {
+    const Span group{first, std::min(kGroup, input.channels - first)};
+    convolution.input = input.slice(group);
+    convolution.output = excess.slice(group);
+    convolution.stages.ew = {
+        .operand = means.slice(group), .offset = -cells.input_zero, .scale = taps};
+    if (first == 0 || group.count < kGroup) {
+      const size_t count = group.count;
+      std::vector<uint8_t> weights(count * taps * count);
+      for (size_t row = 0; row < count * taps; ++row)
+        weights[row * count + row / taps] = static_cast<uint8_t>(-1);
+      convolution.weights = schedule.add_constant(pack_weights(Filter::of(convolution), weights));
+    }
+    add_convolutions(convolution, 1, schedule);
+  }
+}
+
+/// Of one image. The rounded means of its cells and their excess together still hold its sum.
+void average_exactly(const Average& average, const Cube& image, const Cube& output,
+                     Schedule& schedule) {
+  const kernels::Window window = *cells_over(average.window);
+  const auto taps = static_cast<int32_t>(window.taps());
+  const Average cells{1, window, average.input_zero, average.input_zero, 1.0 / taps};
+  const Cube input = image.with_width(window.columns.input);
+  const Cube both = schedule.allocate(
+      Cube::dense(input.type, 2 * window.rows.output, window.columns.output, input.channels));
+  const Cube means = image_of(both, 2, 0);
+  add_convolutions(sum_windows(cells, input, means, schedule), 1, schedule);
+  find_excess(cells, input, means, image_of(both, 2, 1), schedule);
+
+  Convolution total{both, output, {whole(both.height), whole(both.width)}, true};
+  const auto channels = static_cast<size_t>(input.channels);
+  const auto count = static_cast<int32_t>(means.pixels());
+  std::vector<uint8_t> weights(count * channels, taps);
+  weights.resize(2 * weights.size(), static_cast<uint8_t>(-1));
+  set_arithmetic({Filter::of(total), std::move(weights),
+                  std::vector(channels, -average.input_zero * taps * count),
+                  std::vector(channels, average.factor / static_cast<double>(image.pixels())), 0, 0,
+                  average.output_zero, average.clamp},
+                 false, total, schedule);
+  schedule.add(total);
+}
+
+bool is_beyond_a_kernel(const kernels::Window& window) {
+  return std::max(window.rows.taps, window.columns.taps) > kMostTaps;
+}
+
+/// Whether half a step of the input, which rounded means of cells may lose, would be more than half
+/// a step of the output.
+bool needs_exact_cells(const Average& average) {
+  return is_beyond_a_kernel(average.window) && average.factor > 1 + 1e-6;
+}
+
+/// An image that no kernel covers shrinks first, to the means of as many cells as one does.
 Cube average_all(Average average, Cube input, Schedule& schedule) {
-  kernels::Window& window = average.window;
-  average.factor /= static_cast<double>(window.taps());
+  if (needs_exact_cells(average)) {
+    const Cube output = allocate_output(average, input, schedule);
+    for (int32_t image = 0; image < average.images; ++image) {
+      average_exactly(average, image_of(input, average.images, image),
+                      image_of(output, average.images, image), schedule);
+    }
+    return output;
+  }
   const auto apply = [&](const Average& step) {
     const Cube output = allocate_output(step, input, schedule);
     add_convolutions(sum_windows(step, input, output, schedule), step.images, schedule);
     input = output;
   };
-  const auto shrink = [](const kernels::WindowAxis& axis) {
-    const int32_t taps = std::min(base::ceil_div(axis.input, kMostTaps), kMostStride);
-    return kernels::WindowAxis{axis.input, base::ceil_div(axis.input, taps), taps, taps};
-  };
-  while (std::max(window.rows.taps, window.columns.taps) > kMostTaps) {
-    const kernels::Window cells{shrink(window.rows), shrink(window.columns)};
+  kernels::Window& window = average.window;
+  average.factor /= static_cast<double>(window.taps());
+  if (is_beyond_a_kernel(window)) {
+    const kernels::Window cells{cells_along(window.rows.input, kMostTaps),
+                                cells_along(window.columns.input, kMostTaps)};
     const auto taps = static_cast<double>(cells.taps());
     apply({average.images, cells, average.input_zero, average.input_zero, 1 / taps});
     average.factor *= taps;
@@ -148,6 +232,11 @@ bool Average::is_global() const {
     return axis.output == 1 && axis.taps == axis.input && axis.pad_before == 0;
   };
   return covers(window.rows) && covers(window.columns);
+}
+
+bool Average::has_cells() const {
+  if (needs_exact_cells(*this)) return cells_over(window).has_value();
+  return std::max(window.rows.input, window.columns.input) <= kMostTaps * kMostStride;
 }
 
 void lower_average(const ir::Node& node, Lowering& lowering) {

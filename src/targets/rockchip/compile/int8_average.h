@@ -24,6 +24,8 @@ struct Average {
 
   /// Whether its one window is the whole image.
   bool is_global() const;
+  /// Whether a global one is small enough to be taken in at most two stages.
+  bool has_cells() const;
 };
 
 void lower_average(const ir::Node& node, Lowering& lowering);

@@ -103,6 +103,12 @@ Violation has_little_padding(const ir::Node& node) {
                 columns.pad_before, rows.taps, columns.taps);
 }
 
+Violation averages_in_two_stages(const ir::Node& node) {
+  const Average average = *Average::of(node);
+  return unless(!average.is_global() || average.has_cells(), "{}x{}", average.window.rows.input,
+                average.window.columns.input);
+}
+
 Violation adds_or_multiplies(const ir::Node& node) {
   if (binary_of(node)) return std::nullopt;
   const ir::Combine::Rule rule = node.as<ir::Combine>()->rule;
@@ -140,7 +146,10 @@ constexpr auto kLimits = std::to_array<Limit>({
      "a mean must be over one dimension or two adjacent ones, and not over the last"},
     {kAverage, has_little_padding,
      "an average may have 3 pixels of padding, and fewer than its window has"},
-    {kWeighted | kAverage, has_a_small_kernel, kSmallWindow, "A global average may have any size"},
+    {kWeighted | kAverage, has_a_small_kernel, kSmallWindow},
+    {kAverage, averages_in_two_stages,
+     "a global average may cover 217x217 pixels; if its output is finer than its input, only those "
+     "that form a rectangle of up to 105x217"},
     {kWeighted, fits_the_buffer, kRoomInTheCbuf},
     {kWeighted, has_few_enough_weights,
      "weights may take 256 MiB, once a depth multiplier is expanded to a full convolution"},

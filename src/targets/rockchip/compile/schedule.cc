@@ -97,6 +97,7 @@ Location Schedule::locate(Address address) const {
 }
 
 void Schedule::add_task(size_t list, Registers registers) {
+  expect_few_tasks(++tasks_);
   Round& round = rounds_.back();
   for (const auto& [offset, address] : registers.references)
     blocks_[address.block].lifetime.use_at(round.last_moment);

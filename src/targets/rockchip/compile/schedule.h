@@ -101,6 +101,7 @@ class Schedule {
   runtime::Program& program_;
   TilingOptions options_;
   std::optional<uint32_t> source_;
+  int64_t tasks_ = 0;
   std::vector<Block> blocks_;
   std::vector<std::pair<ir::TensorId, Address>> tensors_;
   std::vector<Round> rounds_ = std::vector<Round>(1);

@@ -96,6 +96,9 @@ CbufPlan plan_tiles(const Work& work, const TilingOptions& options) {
 std::vector<Tile> tile_for_one_core(const Work& work, const TilingOptions& options) {
   const Cube& output = output_of(work);
   const CbufPlan plan = plan_tiles(work, options);
+  const auto along = [](int32_t size, int32_t most) { return base::ceil_div<int64_t>(size, most); };
+  expect_few_tasks(along(output.channels, plan.tile.channels) *
+                   along(output.height, plan.tile.rows) * along(output.width, plan.tile.columns));
   std::vector<Tile> tiles;
   for (const Span channels : cut(output.channels, plan.tile.channels, channel_step(work))) {
     const size_t first = tiles.size();
@@ -117,6 +120,14 @@ std::vector<std::vector<Tile>> tile(const Work& work, const TilingOptions& optio
   for (const Work& share : share_out(work, options))
     lists.push_back(tile_for_one_core(share, options));
   return lists;
+}
+
+void expect_few_tasks(int64_t count) {
+  constexpr int64_t kMostTasks = 1 << 18;
+  if (count > kMostTasks) {
+    base::reject("the NPU would need more than {} tasks; use a smaller batch or smaller tensors",
+                 kMostTasks);
+  }
 }
 
 bool fits_the_cbuf(const Convolution& convolution) {

@@ -27,6 +27,9 @@ struct Tile {
 /// A list for each core that gets any. An Error if not even one window fits the CBUF.
 std::vector<std::vector<Tile>> tile(const Work& work, const TilingOptions& options = {});
 
+/// An Error if there are so many that their commands alone would take hundreds of megabytes.
+void expect_few_tasks(int64_t count);
+
 /// Whether `tile` takes it.
 bool fits_the_cbuf(const Convolution& convolution);
 
