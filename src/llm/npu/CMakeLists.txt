@@ -1,4 +1,4 @@
 npuforge_library(llm_npu
-  SOURCES rockchip_engine.cc
+  SOURCES narrowing.cc rockchip_engine.cc
   DEPENDS npuforge::llm_model npuforge::runtime
   USES npuforge::rockchip_matmul)

@@ -1,13 +1,12 @@
 #include "llm/npu/rockchip_engine.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "llm/model/weights.h"
-#include "npuforge/short_floats.h"
+#include "llm/npu/narrowing.h"
 #include "targets/rockchip/matmul/matrix_product.h"
 
 namespace npuforge::llm {
@@ -26,22 +25,6 @@ rockchip::ProductShape shape_of(std::span<const Matrix> parts) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };
   return {.depth = side(parts.front().columns), .columns = side(outputs)};
-}
-
-/// Writes `row` in FP16, divided by the power of two that it returns. That puts the largest value
-/// between 512 and 1024: nothing overflows, and all down to 2^-23 of it keep their 11 bits. An
-/// infinity or a NaN stays one.
-float narrow(std::span<const float> row, Float16* halves) {
-  constexpr int kTopExponent = 9;
-  constexpr int kBias = 127;
-  constexpr int kFractionBits = 23;
-  uint32_t largest = 0;
-  for (const float value : row) largest = std::max(largest, std::bit_cast<uint32_t>(value) << 1);
-  const int exponent = static_cast<int>(largest >> (kFractionBits + 1)) - kBias;
-  const int shift = std::max(exponent - kTopExponent, 1 - kBias);
-  const float factor = std::ldexp(1.F, -shift);
-  for (size_t i = 0; i < row.size(); ++i) halves[i] = row[i] * factor;
-  return std::ldexp(1.F, shift);
 }
 
 class RockchipEngine final : public MatrixEngine {
@@ -80,7 +63,7 @@ class RockchipProduct final : public MatrixProduct {
     if (halves.size() < tokens * depth) halves.resize(tokens * depth);
     scales.resize(tokens);
     for (size_t token = 0; token < tokens; ++token)
-      scales[token] = narrow({input + token * depth, depth}, &halves[token * depth]);
+      scales[token] = narrow_row({input + token * depth, depth}, &halves[token * depth]);
     product_.multiply(
         rockchip::MatrixSource::dense(base::bytes_of(halves).data(), depth * sizeof(Float16)),
         tokens,
@@ -105,7 +88,7 @@ class RockchipProduct final : public MatrixProduct {
       decode_rows(part, static_cast<int64_t>(first), {&floats[own], rows * depth});
       for (size_t row = 0; row < rows; ++row) {
         const size_t at = own + row * depth;
-        scales[first_column + first + row] = narrow({&floats[at], depth}, &halves[at]);
+        scales[first_column + first + row] = narrow_row({&floats[at], depth}, &halves[at]);
       }
       const WeightLayout layout{ElementType::kFloat16, shape_.depth, static_cast<int32_t>(rows),
                                 WeightLayout::Order::kColumns};
