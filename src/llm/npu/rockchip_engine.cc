@@ -5,7 +5,6 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "llm/model/weights.h"
 #include "llm/npu/narrowing.h"
 #include "targets/rockchip/matmul/matrix_product.h"
 
@@ -107,22 +106,19 @@ std::unique_ptr<MatrixProduct> RockchipEngine::prepare(std::span<const Matrix> p
   return std::make_unique<RockchipProduct>(*this, parts);
 }
 
-class ByteCounter final : public MatrixEngine {
- public:
-  std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts, size_t) override {
-    bytes += shape_of(parts).weights().bytes();
-    return nullptr;
-  }
-
-  uint64_t bytes = 0;
-};
+/// From the geometry, since asking a Pack for a matrix reads it.
+double count_weights(const Geometry& geometry) {
+  const double heads = 2.0 * (geometry.heads + geometry.kv_heads) * geometry.head_size;
+  double rows = geometry.vocabulary;
+  for (const LayerPlan& plan : geometry.layer_plans)
+    rows += (plan.is_convolution ? 4.0 * geometry.hidden : heads) + 3.0 * geometry.intermediate;
+  return rows * geometry.hidden;
+}
 
 }  // namespace
 
 void expect_room_on_rockchip(const Pack& pack) {
-  ByteCounter counter;
-  const Weights unloaded(pack, counter);
-  const double gibibytes = std::ldexp(static_cast<double>(counter.bytes), -30);
+  const double gibibytes = std::ldexp(count_weights(pack.geometry()) * sizeof(Float16), -30);
   if (gibibytes <= kMostWeightGibibytes) return;
   base::reject(
       "{}: its matrices take {:.2f} GiB in FP16, and the NPU's 4 GiB of addresses have room for "

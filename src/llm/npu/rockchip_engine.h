@@ -7,7 +7,7 @@
 
 namespace npuforge::llm {
 
-/// An Error if the matrices of `pack` do not fit the NPU's addresses. It decodes none of them.
+/// An Error if the matrices of `pack` do not fit the NPU's addresses. It reads none of them.
 void expect_room_on_rockchip(const Pack& pack);
 
 /// `device` and `pool` outlive the engine. It works on all the NPU's cores.
