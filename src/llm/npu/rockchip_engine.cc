@@ -1,13 +1,11 @@
 #include "llm/npu/rockchip_engine.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "llm/model/weights.h"
-#include "npuforge/short_floats.h"
+#include "llm/npu/narrowing.h"
 #include "targets/rockchip/matmul/matrix_product.h"
 
 namespace npuforge::llm {
@@ -26,22 +24,6 @@ rockchip::ProductShape shape_of(std::span<const Matrix> parts) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };
   return {.depth = side(parts.front().columns), .columns = side(outputs)};
-}
-
-/// Writes `row` in FP16, divided by the power of two that it returns. That puts the largest value
-/// between 512 and 1024: nothing overflows, and all down to 2^-23 of it keep their 11 bits. An
-/// infinity or a NaN stays one.
-float narrow(std::span<const float> row, Float16* halves) {
-  constexpr int kTopExponent = 9;
-  constexpr int kBias = 127;
-  constexpr int kFractionBits = 23;
-  uint32_t largest = 0;
-  for (const float value : row) largest = std::max(largest, std::bit_cast<uint32_t>(value) << 1);
-  const int exponent = static_cast<int>(largest >> (kFractionBits + 1)) - kBias;
-  const int shift = std::max(exponent - kTopExponent, 1 - kBias);
-  const float factor = std::ldexp(1.F, -shift);
-  for (size_t i = 0; i < row.size(); ++i) halves[i] = row[i] * factor;
-  return std::ldexp(1.F, shift);
 }
 
 class RockchipEngine final : public MatrixEngine {
@@ -80,7 +62,7 @@ class RockchipProduct final : public MatrixProduct {
     if (halves.size() < tokens * depth) halves.resize(tokens * depth);
     scales.resize(tokens);
     for (size_t token = 0; token < tokens; ++token)
-      scales[token] = narrow({input + token * depth, depth}, &halves[token * depth]);
+      scales[token] = narrow_row({input + token * depth, depth}, &halves[token * depth]);
     product_.multiply(
         rockchip::MatrixSource::dense(base::bytes_of(halves).data(), depth * sizeof(Float16)),
         tokens,
@@ -105,7 +87,7 @@ class RockchipProduct final : public MatrixProduct {
       decode_rows(part, static_cast<int64_t>(first), {&floats[own], rows * depth});
       for (size_t row = 0; row < rows; ++row) {
         const size_t at = own + row * depth;
-        scales[first_column + first + row] = narrow({&floats[at], depth}, &halves[at]);
+        scales[first_column + first + row] = narrow_row({&floats[at], depth}, &halves[at]);
       }
       const WeightLayout layout{ElementType::kFloat16, shape_.depth, static_cast<int32_t>(rows),
                                 WeightLayout::Order::kColumns};
@@ -124,22 +106,19 @@ std::unique_ptr<MatrixProduct> RockchipEngine::prepare(std::span<const Matrix> p
   return std::make_unique<RockchipProduct>(*this, parts);
 }
 
-class ByteCounter final : public MatrixEngine {
- public:
-  std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts, size_t) override {
-    bytes += shape_of(parts).weights().bytes();
-    return nullptr;
-  }
-
-  uint64_t bytes = 0;
-};
+/// From the geometry, since asking a Pack for a matrix reads it.
+double count_weights(const Geometry& geometry) {
+  const double heads = 2.0 * (geometry.heads + geometry.kv_heads) * geometry.head_size;
+  double rows = geometry.vocabulary;
+  for (const LayerPlan& plan : geometry.layer_plans)
+    rows += (plan.is_convolution ? 4.0 * geometry.hidden : heads) + 3.0 * geometry.intermediate;
+  return rows * geometry.hidden;
+}
 
 }  // namespace
 
 void expect_room_on_rockchip(const Pack& pack) {
-  ByteCounter counter;
-  const Weights unloaded(pack, counter);
-  const double gibibytes = std::ldexp(static_cast<double>(counter.bytes), -30);
+  const double gibibytes = std::ldexp(count_weights(pack.geometry()) * sizeof(Float16), -30);
   if (gibibytes <= kMostWeightGibibytes) return;
   base::reject(
       "{}: its matrices take {:.2f} GiB in FP16, and the NPU's 4 GiB of addresses have room for "
