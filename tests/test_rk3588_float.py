@@ -1,10 +1,10 @@
 """Float models on the simulated RK3588, in FP16, against ONNX Runtime and LiteRT."""
 
 import numpy as np
-import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper
 
+from tests.onnx_files.graphs import make_model, peer_outputs
 from tools.onnx_models import input_paths, model_path
 
 TARGET = ("--target", "rk3588")
@@ -15,25 +15,9 @@ def cosine(first, second):
     return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
 
 
-def peer_outputs(model, inputs):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options)
-    names = [port.name for port in session.get_inputs()]
-    return session.run(None, dict(zip(names, map(np.load, inputs), strict=True)))
-
-
 def write_model(npuforge, nodes, inputs, constants):
-    """`inputs` and `constants` are arrays by name. The output is "y"."""
-    graph = helper.make_graph(
-        nodes,
-        "model",
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, x.shape) for n, x in inputs.items()],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(value, name) for name, value in constants.items()],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    path = npuforge.write("model.onnx", model.SerializeToString())
+    """Returns the paths of the model and of its inputs, which are arrays by name."""
+    path = npuforge.write("model.onnx", make_model(nodes, inputs, constants).SerializeToString())
     return path, [npuforge.write(f"{name}.npy", value) for name, value in inputs.items()]
 
 
@@ -78,7 +62,7 @@ def test_an_attention_block_of_1024_tokens_comes_in_row_order(npuforge):
     assert npuforge.json("compile", model, *TARGET, "-o", "m.npuf")["npu_mac_share"] == 1
     assert npuforge.text("disasm", "m.npuf").count(", on the NPU") == 3
     output = npuforge.output("m.npuf", *inputs)
-    (expected,) = peer_outputs(model, inputs)
+    (expected,) = peer_outputs(model, map(np.load, inputs))
     assert output.shape == (1, 1024, 768)
     assert min(map(cosine, output[0], expected[0])) > 0.9999
 
@@ -96,7 +80,7 @@ def test_exported_models_agree_with_onnx_runtime(npuforge, name):
     assert report["npu_mac_share"] == 1
     assert all(op["reason"] for op in report["operators"] if op["placement"] != "npu")
     outputs = npuforge.outputs("m.npuf", *inputs)
-    for output, expected in zip(outputs, peer_outputs(model, inputs), strict=True):
+    for output, expected in zip(outputs, peer_outputs(model, map(np.load, inputs)), strict=True):
         assert cosine(output, expected) > 0.9999
         if name == "yolov8":  # its boxes would drown its scores
             assert cosine(output[:, 4:], expected[:, 4:]) > 0.9999

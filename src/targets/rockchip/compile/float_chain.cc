@@ -22,8 +22,8 @@ Cube in_handy_rows(const Cube& cube) {
   return is_handy ? cube : cube.with_width(static_cast<int32_t>(cube.pixels()));
 }
 
-Chain::Chain(Schedule& schedule, const Cube& form, Source source)
-    : schedule_(schedule), form_(form), source_(std::move(source)) {}
+Chain::Chain(Schedule& schedule, const Cube& form, Source source, bool takes_a_cube)
+    : schedule_(schedule), form_(form), source_(std::move(source)), takes_a_cube_(takes_a_cube) {}
 
 Chain::Chain(Schedule& schedule, const Cube& values)
     : schedule_(schedule),
@@ -105,8 +105,11 @@ void Chain::clamp(float min, float max) {
 }
 
 void Chain::combine(Elementwise::Op op, const Cube& operand) {
+  const bool per_channel = operand.pixels() != form_.pixels();
+  // Only passes are known to take an operand for each channel.
+  if (!stored_ && (per_channel || !takes_a_cube_)) store();
   take({Slot::kEw});
-  stages_.ew = {op, operand, operand.pixels() != form_.pixels()};
+  stages_.ew = {op, operand, per_channel};
 }
 
 void Chain::combine(Elementwise::Op op, std::span<const float> constants) {
@@ -115,8 +118,7 @@ void Chain::combine(Elementwise::Op op, std::span<const float> constants) {
   Cube operand = Cube::dense(form_.type, 1, 1, form_.channels);
   const std::vector<uint16_t> halves = halves_of(channels);
   operand.address = schedule_.add_constant(base::values_of<uint8_t>(base::bytes_of(halves)));
-  take({Slot::kEw});
-  stages_.ew = {op, operand, true};
+  combine(op, operand);
 }
 
 /// This is how the vendor computes a sigmoid. No entry is zero, which a board reads as garbage.

@@ -14,8 +14,8 @@ class Chain {
   /// Adds the works that make the values, with these stages behind them.
   using Source = std::function<void(const Stages& stages, const Cube& output)>;
 
-  /// `form` has the values' sizes.
-  Chain(Schedule& schedule, const Cube& form, Source source);
+  /// `form` has the values' sizes. `takes_a_cube` tells that the source may have an EW operand.
+  Chain(Schedule& schedule, const Cube& form, Source source, bool takes_a_cube);
   Chain(Schedule& schedule, const Cube& values);
 
   const Cube& form() const { return form_; }
@@ -59,6 +59,7 @@ class Chain {
   Schedule& schedule_;
   Cube form_;
   Source source_;
+  bool takes_a_cube_ = true;
   std::optional<Cube> stored_;  ///< where the values are before `stages_`, if they are in memory
   Stages stages_;
   Slot last_ = Slot::kNone;

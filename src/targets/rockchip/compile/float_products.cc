@@ -1,5 +1,7 @@
 #include "targets/rockchip/compile/float_products.h"
 
+#include <fmt/core.h>
+
 #include "ir/shape_inference.h"
 #include "targets/rockchip/compile/float_sums.h"
 

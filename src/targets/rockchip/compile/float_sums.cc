@@ -72,10 +72,11 @@ Chain start_chain(const FloatLayer& layer, std::span<const float> biases, Loweri
   std::optional<Cube> sums;
   for (int32_t first = 0;; first += most) {
     const Span channels{first, std::min(most, all - first)};
-    Chain chain(lowering.schedule(), layer.form(),
-                [&, channels](const Stages& stages, const Cube& output) {
-                  add_works(layer, channels, stages, output, lowering);
-                });
+    const auto source = [&, channels](const Stages& stages, const Cube& output) {
+      add_works(layer, channels, stages, output, lowering);
+    };
+    // No FP16 program shows a depthwise convolution with an operand.
+    Chain chain(lowering.schedule(), layer.form(), source, !layer.depthwise);
     if (sums) {
       chain.combine(Elementwise::Op::kAdd, *sums);
     } else {
