@@ -1,4 +1,4 @@
-// A dense float32 layer with constant weights is one PanelProduct for each block of pixels.
+// A dense float32 layer with constant weights is one IndexedProduct for each block of pixels.
 #include <cstring>
 
 #include "kernels/drivers/float_panels.h"

@@ -32,7 +32,7 @@ class UnpackedProduct {
         steps_(even_offsets(slices_.part_size(), kFloat)),
         packed_(scheduler_.reserve<float>(slices_.part_size() * width())) {}
 
-  /// `biases` and `addend` are as in a PanelProduct.
+  /// `biases` and `addend` are as in a IndexedProduct.
   void run(const uint8_t* left, const uint8_t* right, const uint8_t* biases, const uint8_t* addend,
            uint8_t* output) const {
     scheduler_.run(batches_ * blocks_.parts() * panels_, [&](size_t index, uint8_t* scratch) {
@@ -41,12 +41,12 @@ class UnpackedProduct {
       const size_t batch = index / panels_ / blocks_.parts();
       const size_t row = batch * extent_.rows + rows.begin;
       const size_t offset = (row * extent_.columns + column) * kFloat;
-      PanelProduct product{.extent = {rows.size(), std::min(width(), extent_.columns - column)},
-                           .row_offsets = rows_.data(),
-                           .step_offsets = steps_.data(),
-                           .biases = biases ? biases + column * kFloat : nullptr,
-                           .output = output + offset,
-                           .output_stride = extent_.columns * kFloat};
+      IndexedProduct product{.extent = {rows.size(), std::min(width(), extent_.columns - column)},
+                             .row_offsets = rows_.data(),
+                             .step_offsets = steps_.data(),
+                             .biases = biases ? biases + column * kFloat : nullptr,
+                             .output = output + offset,
+                             .output_stride = extent_.columns * kFloat};
       for (size_t slice = 0; slice < slices_.parts(); ++slice) {
         const Range steps = slices_[slice];
         product.left = left + (row * depth_ + steps.begin) * kFloat;
@@ -65,7 +65,7 @@ class UnpackedProduct {
  private:
   size_t width() const { return loops_.products.panel_columns; }
 
-  void pack(const uint8_t* matrix, Range steps, size_t column, PanelProduct& product,
+  void pack(const uint8_t* matrix, Range steps, size_t column, IndexedProduct& product,
             uint8_t* scratch) const {
     auto* const packed = reinterpret_cast<uint8_t*>(packed_.in(scratch));
     const FloatPanels slice(steps.size(), product.extent.columns, loops_);

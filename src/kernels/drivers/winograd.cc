@@ -124,14 +124,14 @@ class Winograd final : public BinaryKernel {
 
   void multiply(size_t patches, size_t first, uint8_t* scratch) const {
     const size_t width = padded(width_from(first));
-    PanelProduct product{.extent = {patches, width},
-                         .steps = inputs_,
-                         .left = values_.in(scratch),
-                         .row_offsets = rows_.data(),
-                         .step_offsets = steps_.data(),
-                         .right = weights_.data() + kPoints * point_bytes(first),
-                         .output = sums_.in(scratch),
-                         .output_stride = width * kFloat};
+    IndexedProduct product{.extent = {patches, width},
+                           .steps = inputs_,
+                           .left = values_.in(scratch),
+                           .row_offsets = rows_.data(),
+                           .step_offsets = steps_.data(),
+                           .right = weights_.data() + kPoints * point_bytes(first),
+                           .output = sums_.in(scratch),
+                           .output_stride = width * kFloat};
     const size_t weight_stride = point_bytes(width);
     for (size_t point = 0; point < kPoints; ++point) {
       loops_.multiply(product);

@@ -8,7 +8,7 @@ namespace npuforge::kernels {
 
 /// output = clamp(biases + left * right + addend), summed in that order and step by step, however
 /// the loops cut the work. The left value of a row and a step lies at the sum of their offsets.
-struct PanelProduct {
+struct IndexedProduct {
   Extent extent;
   size_t steps;
   const uint8_t* left;
@@ -65,7 +65,7 @@ using DepthwiseLoop = void (*)(const DepthwiseRow& row);
 struct ProductKernels {
   size_t lanes;  ///< of a vector
   size_t panel_columns;
-  void (*multiply)(const PanelProduct& product);
+  void (*multiply)(const IndexedProduct& product);
   /// From 9 arrays of `bytes` each, a whole number of vectors, to 36.
   void (*transform_filters)(const uint8_t* taps, size_t bytes, uint8_t* points);
   /// From 36 pixels, row by row, to as many points, which are written in whole vectors.

@@ -22,7 +22,7 @@ class ProductLoopsOf {
   static constexpr size_t kSliceBytes = 128 << 10;
 
   /// A product that is at most a panel wide, over some of its steps.
-  struct Slice : PanelProduct {
+  struct Slice : IndexedProduct {
     bool ends;
     size_t fetch_step;
   };
@@ -116,7 +116,7 @@ class ProductLoopsOf {
   }
 
   template <size_t kVectors>
-  static void run_panel(const PanelProduct& panel) {
+  static void run_panel(const IndexedProduct& panel) {
     if constexpr (kVectors > 1) {
       if (panel.extent.columns <= (kVectors - 1) * V::kVectorLanes)
         return run_panel<kVectors - 1>(panel);
@@ -149,9 +149,9 @@ class ProductLoopsOf {
     }
   }
 
-  static void multiply(const PanelProduct& product) {
+  static void multiply(const IndexedProduct& product) {
     constexpr size_t kPanelBytes = kPanelColumns * kLaneBytes;
-    PanelProduct panel = product;
+    IndexedProduct panel = product;
     for (size_t left = product.extent.columns;; left -= kPanelColumns) {
       panel.extent.columns = left < kPanelColumns ? left : kPanelColumns;
       run_panel<Isa::kPanelVectors>(panel);
