@@ -38,6 +38,11 @@ struct SampleFiles {
 /// hidden files are passed over.
 std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
                                       std::span<const TensorInfo> inputs);
+/// The same, but files in folders that are not named as an array, a raw file or an image are no
+/// samples, and are appended to `strays`.
+std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
+                                      std::span<const TensorInfo> inputs,
+                                      std::vector<std::string>& strays);
 
 /// What the files of the first sample among `paths` say of the inputs' shapes, for `LoadOptions`:
 /// an array has its own, and an image is a batch of one. A file that cannot be read says nothing.

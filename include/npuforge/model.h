@@ -65,6 +65,7 @@ class Model {
   /// For npuforge's own libraries. `graph` is verified; `path` names the model in messages.
   Model(std::string path, std::shared_ptr<const ir::Graph> graph, std::string format = "tflite")
       : path_(std::move(path)), graph_(std::move(graph)), format_(std::move(format)) {}
+  const std::string& path() const { return path_; }
   const ir::Graph& graph() const { return *graph_; }
 
  private:

@@ -5,6 +5,7 @@
 """
 
 from npuforge import _native
+from npuforge._calibrate import Calibration, calibrate
 from npuforge._compare import compare
 from npuforge._errors import Error, InputError
 from npuforge._programs import Model, OperatorInfo, Program, compile, load, read_labels, targets
@@ -14,6 +15,7 @@ from npuforge._tensors import TensorInfo
 __version__: str = _native.version
 
 __all__ = [
+    "Calibration",
     "Error",
     "InputError",
     "Model",
@@ -21,6 +23,7 @@ __all__ = [
     "Program",
     "Session",
     "TensorInfo",
+    "calibrate",
     "compare",
     "compile",
     "load",

@@ -166,13 +166,20 @@ def compile(
     *,
     strict: bool = False,
     cores: int = 1,
+    calibrate: FilePath | None = None,
 ) -> Program:
     """The Program for `target`, by default "cpu". One that is compiled already stays as it is.
 
     What the NPU cannot run goes to the CPU, and `Program.operators` says why. With `strict` that
-    is an Error. `cores` is how many of the RK3588's three share each layer.
+    is an Error. `cores` is how many of the RK3588's three share each layer. With `calibrate`, a
+    folder of sample inputs, a float model becomes int8 first; the function of that name has more
+    options, and reports the cost.
     """
     _expect_cores(cores)
+    if calibrate is not None:
+        from npuforge import _calibrate  # which imports this module
+
+        source = _calibrate.calibrate(source, calibrate).model
     if isinstance(source, Program) and cores > 1:
         raise InputError("this program has its cores; compile its model again")
     if isinstance(source, (Model, Program)):

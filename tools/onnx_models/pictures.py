@@ -31,12 +31,23 @@ def held_out() -> Image.Image:
 
 
 def crops(count: int) -> Iterator[Image.Image]:
-    """Seeded parts of five other photographs, half of them mirrored."""
+    """Seeded parts of five other photographs, to calibrate with."""
     sources = [Image.fromarray(pixels) for pixels in load_sample_images().images]
     sources += [
         Image.open(SHARED / f"{name}.bmp")
         for name in ("grace_hopper", "bird_segmentation", "squat")
     ]
+    return _parts_of(sources, count)
+
+
+def unseen_crops(count: int) -> Iterator[Image.Image]:
+    """Seeded parts of three photographs that are not among those."""
+    others = ("rockchip/mobilenet_v2/bell.jpg", "xdna/hardware/input.jpg")
+    return _parts_of([held_out(), *(Image.open(SHARED.parents[1] / one) for one in others)], count)
+
+
+def _parts_of(sources: list[Image.Image], count: int) -> Iterator[Image.Image]:
+    """Half of them are mirrored."""
     random = np.random.default_rng(0)
     for index in range(count):
         source = sources[index % len(sources)]

@@ -1,5 +1,9 @@
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <functional>
 #include <map>
 
 #include "base/error.h"
@@ -19,8 +23,15 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, unreadable);
 }
 
-/// Sorted. Links to folders are not followed, so there is no cycle.
-std::vector<fs::path> files_under(const std::string& folder) {
+bool is_named_as_sample(const fs::path& file) {
+  constexpr std::array kExtensions{".npy", ".bin", ".png", ".jpg", ".jpeg", ".bmp"};
+  return std::ranges::any_of(kExtensions, [&](const char* extension) {
+    return strcasecmp(file.extension().c_str(), extension) == 0;
+  });
+}
+
+/// Sorted. Links to folders are not followed, so there is no cycle. Without `strays`, none is one.
+std::vector<fs::path> files_under(const std::string& folder, std::vector<std::string>* strays) {
   std::vector<fs::path> files;
   try {
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
@@ -35,13 +46,19 @@ std::vector<fs::path> files_under(const std::string& folder) {
   }
   if (files.empty()) base::reject("{}: this folder holds no files", folder);
   std::ranges::sort(files);
+  if (!strays) return files;
+  std::ranges::remove_copy_if(files, std::back_inserter(*strays), is_named_as_sample);
+  std::erase_if(files, std::not_fn(is_named_as_sample));
+  if (files.empty())
+    base::reject("{}: this folder holds no .npy, .bin, PNG, JPEG or BMP file", folder);
   return files;
 }
 
-std::vector<SampleFiles> pair_by_name(std::span<const std::string> folders) {
+std::vector<SampleFiles> pair_by_name(std::span<const std::string> folders,
+                                      std::vector<std::string>* strays) {
   std::map<fs::path, SampleFiles> by_name;
   for (size_t input = 0; input < folders.size(); ++input) {
-    for (const fs::path& file : files_under(folders[input])) {
+    for (const fs::path& file : files_under(folders[input], strays)) {
       std::vector<std::string>& paths =
           by_name[file.lexically_relative(folders[input]).replace_extension()].paths;
       paths.resize(folders.size());
@@ -64,7 +81,8 @@ std::vector<SampleFiles> pair_by_name(std::span<const std::string> folders) {
 /// Of a file, or of the first array or image in a folder.
 std::vector<int32_t> sample_shape(const std::string& path) {
   try {
-    for (const fs::path& name : is_folder(path) ? files_under(path) : std::vector<fs::path>{path}) {
+    for (const fs::path& name :
+         is_folder(path) ? files_under(path, nullptr) : std::vector<fs::path>{path}) {
       // Opening a pipe would end its writer's wait.
       if (std::error_code unreadable; !fs::is_regular_file(name, unreadable)) continue;
       const base::SharedBytes file = base::map_file(name);
@@ -77,23 +95,14 @@ std::vector<int32_t> sample_shape(const std::string& path) {
   return {};
 }
 
-}  // namespace
-
-std::vector<std::vector<int32_t>> sample_shapes(std::span<const std::string> paths) {
-  constexpr size_t kMostInputs = 256;  // more paths are many samples of one input
-  std::vector<std::vector<int32_t>> shapes;
-  for (const std::string& path : paths.first(paths.size() > kMostInputs ? 1 : paths.size()))
-    shapes.push_back(sample_shape(path));
-  return shapes;
-}
-
-std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
-                                      std::span<const TensorInfo> inputs) {
+std::vector<SampleFiles> samples_in(std::span<const std::string> paths,
+                                    std::span<const TensorInfo> inputs,
+                                    std::vector<std::string>* strays) {
   if (inputs.size() == 1 && !paths.empty()) {
     std::vector<SampleFiles> samples;
     for (const std::string& path : paths) {
       if (is_folder(path)) {
-        for (const fs::path& file : files_under(path)) samples.push_back({{file}, true});
+        for (const fs::path& file : files_under(path, strays)) samples.push_back({{file}, true});
       } else {
         samples.push_back({{path}});
       }
@@ -108,8 +117,29 @@ std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
     base::reject("give one file, or else one folder, for each input:{} you gave {}", wanted,
                  paths.size() == inputs.size() ? "both kinds" : std::to_string(paths.size()));
   }
-  if (folders != 0) return pair_by_name(paths);
+  if (folders != 0) return pair_by_name(paths, strays);
   return {{{paths.begin(), paths.end()}}};
+}
+
+}  // namespace
+
+std::vector<std::vector<int32_t>> sample_shapes(std::span<const std::string> paths) {
+  constexpr size_t kMostInputs = 256;  // more paths are many samples of one input
+  std::vector<std::vector<int32_t>> shapes;
+  for (const std::string& path : paths.first(paths.size() > kMostInputs ? 1 : paths.size()))
+    shapes.push_back(sample_shape(path));
+  return shapes;
+}
+
+std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
+                                      std::span<const TensorInfo> inputs) {
+  return samples_in(paths, inputs, nullptr);
+}
+
+std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
+                                      std::span<const TensorInfo> inputs,
+                                      std::vector<std::string>& strays) {
+  return samples_in(paths, inputs, &strays);
 }
 
 }  // namespace npuforge

@@ -3,13 +3,13 @@ find_package(CLI11 REQUIRED)
 npuforge_library(cli
   SOURCES
     app_files.cc app_run.cc app_values.cc
-    bench.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc drawing.cc generate.cc
+    bench.cc calibration.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc drawing.cc generate.cc
     inspect.cc language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc
     run.cc serve.cc
     xdna_files.cc
   DEPENDS npuforge::server_settings
   USES
-    npuforge::base npuforge::compare npuforge::convert npuforge::pack fmt::fmt
+    npuforge::base npuforge::calibrate npuforge::compare npuforge::convert npuforge::pack fmt::fmt
     nlohmann_json::nlohmann_json
     npuforge::app_builder npuforge::dataflow npuforge::image npuforge::npy)
 target_compile_definitions(npuforge_cli PUBLIC NPUFORGE_VERSION="${PROJECT_VERSION}")

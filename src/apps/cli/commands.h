@@ -63,6 +63,8 @@ struct Arguments {
   std::string output;
   std::string dump_folder;
   bool strict = false;
+  std::optional<std::string> calibration_folder;
+  std::optional<double> min_cosine;
 
   std::string other_model;  ///< to compare with
 

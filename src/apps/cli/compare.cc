@@ -16,12 +16,6 @@ namespace {
 /// Of the samples whose classes differ. The JSON and the page have all.
 constexpr size_t kShownSamples = 10;
 
-/// TFLite's converter joins the names of all that it fused into a layer.
-std::string first_name(const std::string& name) {
-  const size_t end = name.find(';');
-  return end == std::string::npos ? name : name.substr(0, end) + ";...";
-}
-
 void print_layers(const Comparison& comparison) {
   constexpr std::string_view kRow = "{:>4}  {:<17}  {:<5}  {:>9}  {:>11}  {:>8}  {}\n";
   fmt::print(kRow, "#", "operator", "where", "own error", "accumulated", "cosine", "name");

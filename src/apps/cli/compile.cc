@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/cli/calibration.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
@@ -25,12 +26,27 @@ std::vector<OperatorInfo> fallbacks(const Program& program) {
                           first.type, first.name, first.reason));
 }
 
-void print(const Program& program, const Arguments& arguments) {
+void print(const Program& program, const std::optional<Calibration>& calibration,
+           const Arguments& arguments) {
   if (arguments.json) {
-    print_json(to_json(program));
+    Json json = to_json(program);
+    if (calibration) json["calibration"] = Json::parse(npuforge::to_json(*calibration));
+    print_json(json);
   } else {
     print_program(program);
+    if (calibration) print_calibration(*calibration);
   }
+}
+
+Program make_program(const Arguments& arguments, std::optional<Calibration>& calibration) {
+  if (!arguments.calibration_folder)
+    return RknnFile::is_rknn(arguments.model) ? load_program(arguments) : compile_model(arguments);
+  const Model model = load_model(arguments);
+  const CompileOptions options = compile_options(arguments);
+  // A mistyped target gets its error now, and not after the calibration.
+  if (std::ranges::count(targets(), options.target) == 0) return model.compile(options);
+  calibration = calibrate_model(model, arguments);
+  return calibration->model.compile(options);
 }
 
 }  // namespace
@@ -41,12 +57,12 @@ void compile(const Arguments& arguments) {
         Error::Kind::kBadInput,
         fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));
   }
-  const Program program =
-      RknnFile::is_rknn(arguments.model) ? load_program(arguments) : compile_model(arguments);
+  std::optional<Calibration> calibration;
+  const Program program = make_program(arguments, calibration);
   const bool refused = arguments.strict && !fallbacks(program).empty();
   if (!refused && !arguments.dump_folder.empty()) program.dump(arguments.dump_folder);
   if (!refused && !arguments.output.empty()) program.save(arguments.output);
-  print(program, arguments);
+  print(program, calibration, arguments);
   if (refused) refuse(arguments, fallbacks(program));
 }
 

@@ -38,6 +38,8 @@ std::vector<int32_t> parse_sizes(std::string_view text) {
 
 LoadOptions load_options(const Arguments& arguments) {
   LoadOptions options{.sample_shapes = sample_shapes(arguments.inputs)};
+  if (arguments.calibration_folder)
+    options.sample_shapes = sample_shapes({&*arguments.calibration_folder, 1});
   for (const std::string& text : arguments.input_shapes) {
     // Names may hold colons, as TensorFlow's do, so only the last one can be a separator.
     const size_t separator = text.find_last_of("=:");
@@ -58,7 +60,7 @@ Model load_model(const Arguments& arguments) {
   return Model::load(arguments.model, load_options(arguments));
 }
 
-Program compile_model(const Arguments& arguments) {
+CompileOptions compile_options(const Arguments& arguments) {
   CompileOptions options;
   if (!arguments.target.empty()) options.target = arguments.target;
   if (arguments.max_loop_iterations != 0)
@@ -66,7 +68,11 @@ Program compile_model(const Arguments& arguments) {
   options.cores = arguments.cores;
   options.image_mean = arguments.mean;
   options.image_deviation = arguments.deviation;
-  return load_model(arguments).compile(options);
+  return options;
+}
+
+Program compile_model(const Arguments& arguments) {
+  return load_model(arguments).compile(compile_options(arguments));
 }
 
 Program load_program(const Arguments& arguments) {

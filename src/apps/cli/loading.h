@@ -11,6 +11,7 @@ namespace npuforge::cli {
 LoadOptions load_options(const Arguments& arguments);
 Model load_model(const Arguments& arguments);
 
+CompileOptions compile_options(const Arguments& arguments);
 Program compile_model(const Arguments& arguments);
 
 /// Loads a compiled file, or compiles a model.

@@ -94,9 +94,18 @@ class CommandLine {
     parser.add_flag("--strict", arguments_.strict, "Fail if any operator falls back to the CPU");
     parser.add_option("--dump", arguments_.dump_folder,
                       "Write every device buffer into this folder");
+    CLI::Option* calibrate =
+        parser.add_option("--calibrate", arguments_.calibration_folder,
+                          "Quantise a float model to int8, from the sample inputs in this folder");
+    parser
+        .add_option("--min-cosine", arguments_.min_cosine,
+                    "Sensitive tensors stay float until this is reached (default: 0.99; 0: none)")
+        ->needs(calibrate);
     add_image_options(parser);
-    parser.footer(examples({"compile model.tflite --target a311d -o model.npuf",
-                            "compile model.tflite --target a311d --json"}));
+    parser.footer(
+        examples({"compile model.tflite --target a311d -o model.npuf",
+                  "compile model.tflite --target a311d --json",
+                  "compile model.onnx --target rk3588 --calibrate pictures -o model.npuf"}));
   }
 
   void add_compare() {

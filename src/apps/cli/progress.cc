@@ -12,7 +12,10 @@ constexpr std::string_view kEraseLine = "\r\x1B[K";
 
 }  // namespace
 
-Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string prefix, std::string unit)
+    : prefix_(std::move(prefix)),
+      unit_(std::move(unit)),
+      on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (on_terminal_ && has_shown_) std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
@@ -23,7 +26,7 @@ void Progress::show(size_t done, size_t total) {
   if (done == 1) first_done_ = Clock::now();
   const bool ends_a_tenth = 10 * done / total != 10 * (done - 1) / total;
   if (total == 1 || !(on_terminal_ || ends_a_tenth)) return;
-  std::string line = fmt::format("{}/{} inputs", done, total);
+  std::string line = fmt::format("{}{}/{} {}", prefix_, done, total, unit_);
   const auto left = std::chrono::round<std::chrono::seconds>(
       (Clock::now() - first_done_) / std::max<size_t>(done - 1, 1) * (total - done));
   if (done > 1 && left.count() > 0)

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 
 namespace npuforge::cli {
 
@@ -9,7 +10,8 @@ namespace npuforge::cli {
 /// rewritten and at last erased, and a log gets a line for each tenth.
 class Progress {
  public:
-  Progress();
+  /// A line is "`prefix`3/10 `unit`".
+  explicit Progress(std::string prefix = "", std::string unit = "inputs");
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -19,6 +21,8 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::string prefix_;
+  std::string unit_;
   bool on_terminal_;
   bool has_shown_ = false;
   Clock::time_point first_done_;

@@ -25,6 +25,11 @@ std::string npu_share(double share) {
 
 const char* placement(const OperatorInfo& op) { return op.on_npu ? "npu" : "cpu"; }
 
+std::string first_name(const std::string& name) {
+  const size_t end = name.find(';');
+  return end == std::string::npos ? name : name.substr(0, end) + ";...";
+}
+
 void print_json(const Json& json) {
   // Names in a model need not be valid UTF-8.
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));

@@ -26,6 +26,8 @@ std::string describe(std::string_view role, size_t index, const TensorInfo& tens
 /// "a311d on the simulator, 100% of the multiply-adds on the NPU"
 std::string describe(const Session& session);
 std::string describe_run(std::string_view target, std::string_view device, double npu_mac_share);
+/// TFLite's converter joins the names of all that it fused into a layer.
+std::string first_name(const std::string& name);
 /// "npu" or "cpu"
 const char* placement(const OperatorInfo& op);
 

@@ -9,7 +9,7 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(npuforge_python NB_SUPPRESS_WARNINGS PROTECT_STACK
-  compare.cc dataflow.cc module.cc programs.cc rknn.cc support.cc tosa.cc)
+  calibrate.cc compare.cc dataflow.cc module.cc programs.cc rknn.cc support.cc tosa.cc)
 # nanobind's own sources are not ours to lint, or to hold to our warnings.
 get_property(targets DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM targets npuforge_python)
@@ -18,8 +18,8 @@ target_compile_options(${targets} PRIVATE -w)
 
 npuforge_expose_folder(npuforge_python python)
 target_link_libraries(npuforge_python PRIVATE
-  npuforge::app_builder npuforge::base npuforge::compare npuforge::dataflow npuforge::image
-  npuforge::rknnrt_core npuforge::tosa_model)
+  npuforge::app_builder npuforge::base npuforge::calibrate npuforge::compare
+  npuforge::dataflow npuforge::image npuforge::rknnrt_core npuforge::tosa_model)
 set_source_files_properties(module.cc PROPERTIES
   COMPILE_DEFINITIONS "NPUFORGE_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -28,13 +28,7 @@ CompareOptions read_options(const nb::dict& options) {
 }
 
 Comparison of_arrays(const Model& model, const nb::list& samples, const nb::dict& options) {
-  std::vector<Sample> copies;
-  for (const nb::handle arrays : samples) {
-    Sample sample{.name = "sample " + std::to_string(copies.size())};
-    for (const Buffer& buffer : buffers_of(nb::cast<nb::list>(arrays), Buffer::kRead))
-      sample.inputs.emplace_back(buffer.bytes().begin(), buffer.bytes().end());
-    copies.push_back(std::move(sample));
-  }
+  const std::vector<Sample> copies = copy_samples(samples);
   const CompareOptions read = read_options(options);
   return without_gil([&] { return compare(model, copies, read); });
 }
@@ -46,6 +40,17 @@ Comparison of_files(const Model& model, const std::vector<Path>& paths, const nb
 }
 
 }  // namespace
+
+std::vector<Sample> copy_samples(const nb::list& samples) {
+  std::vector<Sample> copies;
+  for (const nb::handle arrays : samples) {
+    Sample sample{.name = "sample " + std::to_string(copies.size())};
+    for (const Buffer& buffer : buffers_of(nb::cast<nb::list>(arrays), Buffer::kRead))
+      sample.inputs.emplace_back(buffer.bytes().begin(), buffer.bytes().end());
+    copies.push_back(std::move(sample));
+  }
+  return copies;
+}
 
 void bind_compare(nb::module_& module) {
   nb::class_<Comparison>(module, "Comparison")

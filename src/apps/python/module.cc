@@ -24,6 +24,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = NPUFORGE_VERSION;
   bind_programs(module);
+  bind_calibrate(module);
   bind_compare(module);
   bind_dataflow(module);
   bind_rknn(module);

@@ -1,0 +1,14 @@
+// What --calibrate adds to a command.
+#pragma once
+
+#include "apps/cli/commands.h"
+#include "npuforge/calibrate.h"
+
+namespace npuforge::cli {
+
+/// Progress and warnings go to stderr.
+Calibration calibrate_model(const Model& model, const Arguments& arguments);
+
+void print_calibration(const Calibration& calibration);
+
+}  // namespace npuforge::cli
