@@ -29,7 +29,7 @@ class Network:
         return name
 
     def convolve(self, image, inputs, outputs, taps=3, *, group=1, gains=1, undo=1, **attributes):
-        """Its output channels are multiplied by `gains`, and its input channels divided by `undo`."""
+        """Output channels are multiplied by `gains`, and input channels divided by `undo`."""
         weights = self.random.normal(size=(outputs, inputs // group, taps, taps))
         weights /= np.sqrt(weights[0].size)
         weights *= np.reshape(gains, (-1, 1, 1, 1)) / np.reshape(undo, (1, -1, 1, 1))
