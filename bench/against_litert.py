@@ -32,10 +32,12 @@ from bench.measuring import (
 
 DIGITS = ROOT / "examples/digits"
 V2 = "mobilenet_v2_1.0_224_quant"
+PER_CHANNEL_V2 = "tf2_mobilenet_v2_1.0_224_ptq"
 MODELS = [
     "mobilenet_v1_0.25_128_quant",
     "mobilenet_v1_1.0_224_quant_embedding_extractor",
     V2,
+    PER_CHANNEL_V2,
     "ad01_int8",
 ]
 ROUND_MS = 100
@@ -101,6 +103,12 @@ def check_goals(times: Medians, rounds: int) -> None:
     )
 
 
+def check_per_channel_goal(times: Medians) -> None:
+    worst = max(map(times.ratio, CHIPS))
+    goal = "each chip's simulator takes at most 5 times as long"
+    print_goals("on per-channel MobileNet V2", [(goal, f"at most {worst:.2f} times", worst <= 5)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7, help="turns that each side takes")
@@ -116,6 +124,7 @@ def main() -> None:
         return
     results = print_times([DATA / f"{name}.tflite" for name in MODELS], rounds)
     check_goals(results[V2], rounds)
+    check_per_channel_goal(results[PER_CHANNEL_V2])
     rk3588.check_goals(rounds)
 
 

@@ -30,7 +30,7 @@ class Chain:
         self.inputs.append(self.tensor(name, scale))
         return self.inputs[-1]
 
-    def convolution(self, name, source, scale=0.1, weights=None, weight_scale=0.003):
+    def convolution(self, name, source, scale=0.1, weights=None, weight_scale=0.003, **options):
         if weights is None:
             weights = self.random.integers(-127, 128, (CHANNELS, 1, 1, CHANNELS))
         bias_scale = np.float32(weight_scale) * np.float32(self.scales[source])
@@ -40,7 +40,9 @@ class Chain:
             self.builder.constant("bias", np.zeros(CHANNELS, np.int32), scale=bias_scale),
         ]
         output = self.tensor(name, scale)
-        self.builder.operator("CONV_2D", operands, [output], "Conv2DOptions", strideW=1, strideH=1)
+        self.builder.operator(
+            "CONV_2D", operands, [output], "Conv2DOptions", strideW=1, strideH=1, **options
+        )
         return output
 
     def overflowing(self, name, source):
@@ -75,6 +77,6 @@ def deep(names):
             tensors.append(chain.add(name, tensors[-1], tensors[-3], 0.1))
             continue
         gain = 0.005 if index % 4 == 0 else 0.01
-        scales = np.linspace(gain, gain * 1.01, CHANNELS) if index % 50 == 2 else gain
-        tensors.append(chain.convolution(name, tensors[-1], 0.1, mixing, scales))
+        options = {"fusedActivationFunction": "RELU6" if index % 50 == 2 else "NONE"}
+        tensors.append(chain.convolution(name, tensors[-1], 0.1, mixing, gain, **options))
     return chain.finish(tensors[-1])

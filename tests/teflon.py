@@ -71,7 +71,7 @@ class Chain(ModelBuilder):
         self.operator(operator, operands, [result], *options, **fields)
         return result
 
-    def convolution(self, name, source, stride=1):
+    def convolution(self, name, source, stride=1, **fields):
         weights = noise(CHANNELS, 3, 3, CHANNELS, seed=source)
         operands = [
             source,
@@ -80,7 +80,7 @@ class Chain(ModelBuilder):
         ]
         self.side //= stride
         sliding = {"padding": "SAME", "strideH": stride, "strideW": stride}
-        return self.layer(name, "CONV_2D", operands, "Conv2DOptions", **sliding)
+        return self.layer(name, "CONV_2D", operands, "Conv2DOptions", **sliding, **fields)
 
     def flip(self, name, source):
         """An operator that the delegate leaves to TFLite."""

@@ -119,7 +119,7 @@ def test_strict_fails_on_a_wrong_layer_but_still_reports(npuforge, flawed):
 
 def test_the_verdict_says_if_the_npu_did_nothing(npuforge):
     chain = chains.Chain()
-    layer = chain.convolution("layer", chain.input(), weight_scale=np.linspace(0.002, 0.003, 16))
+    layer = chain.convolution("layer", chain.input(), fusedActivationFunction="RELU6")
     model = npuforge.write("model.tflite", chain.finish(layer))
     report = npuforge.json("compare", model, npuforge.write("noise.npy", chains.noise()), *NPU)
     assert "none ran on the NPU" in report["verdict"]

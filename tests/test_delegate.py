@@ -11,6 +11,7 @@ import pytest
 from ai_edge_litert.interpreter import OpResolverType, load_delegate
 
 from tests import random_graphs
+from tests.best_boxes import assert_same_ssd_box
 from tests.program import DIGITS, ROOT, assert_identical, assert_matches
 from tests.random_layers import KINDS, Layer
 from tests.teflon import (
@@ -93,11 +94,11 @@ def assert_as_litert(interpreter, model, *inputs):
     assert_all_identical(infer(interpreter, *inputs), infer(open_model(model), *inputs))
 
 
-def assert_within_a_step(interpreter, model, *inputs, context=""):
+def assert_within_a_step(interpreter, model, *inputs, context="", steps=1):
     """An NPU rounds once where the reference kernels round twice."""
     (actual,), (expected,) = infer(interpreter, *inputs), infer(open_model(model), *inputs)
     assert actual.shape == expected.shape, context
-    assert np.abs(actual.astype(int) - expected).max() <= 1, context
+    assert np.abs(actual.astype(int) - expected).max() <= steps, context
 
 
 def logged(capfd):
@@ -134,7 +135,7 @@ def test_cpu_takes_the_whole_model_and_is_exact(run_case, cpu, case):
 
 def test_the_npu_finds_the_cat(run_case, a311d, capfd):
     (scores,), (golden,), left = run_case(CLASSIFIER, a311d)
-    assert left == ["AVERAGE_POOL_2D", "SOFTMAX"]
+    assert left == ["SOFTMAX"]
     assert scores.argmax() == golden.argmax()
     assert scores.max() / 256 > 0.7  # what the model's publisher asks of it
     assert logged(capfd) == []
@@ -157,20 +158,29 @@ def test_the_npu_finds_the_bird(run_case, a311d):
     )
 
 
-def test_the_npu_leaves_a_per_channel_detector_to_tflite_and_says_so(run_case, a311d, capfd):
+def test_the_npu_takes_a_per_channel_detector(run_case, a311d, capfd):
     outputs, goldens, left = run_case(SSD, a311d)
-    assert_all_identical(outputs, goldens)
-    assert len(left) == 159
+    assert not WEIGHTED.intersection(left)
+    assert_same_ssd_box(outputs, goldens)
+    assert logged(capfd) == []
+
+
+def test_the_npu_leaves_a_float_model_to_tflite_and_says_so(run_case, a311d, capfd):
+    *_, left = run_case("pretrainedResnet.cat", a311d)
+    assert len(left) == 16
     assert logged(capfd) == [
-        "a311d (simulator) takes 0 of 159 operators; TEFLON_DEBUG=verbose tells why"
+        "a311d (simulator) takes 0 of 16 operators; TEFLON_DEBUG=verbose tells why"
     ]
 
 
-def test_it_warns_when_the_npu_takes_only_some_layers(run_case, a311d, capfd):
-    *_, left = run_case("kws_ref_model.random", a311d)
-    assert "CONV_2D" in left and "FULLY_CONNECTED" not in left
+def test_it_warns_when_the_npu_takes_only_some_layers(a311d, capfd):
+    chain = Chain()
+    taken = chain.convolution("taken", chain.source)
+    clamped = chain.convolution("clamped", taken, fusedActivationFunction="RELU_N1_TO_1")
+    interpreter = open_model(chain.finish([chain.source], [clamped]), a311d)
+    assert left_to_tflite(interpreter) == ["CONV_2D"]
     (line,) = logged(capfd)
-    assert line.endswith("of 13 operators; TEFLON_DEBUG=verbose tells why")
+    assert line.endswith("1 of 2 operators; TEFLON_DEBUG=verbose tells why")
 
 
 @pytest.mark.parametrize(
@@ -227,7 +237,9 @@ def test_the_npu_takes_what_the_compiler_places_on_it(npuforge, a311d):
             interpreter = open_model(layer.model, a311d)
             placements.append("cpu" if left_to_tflite(interpreter) else "npu")
             assert placements[-1] == operator["placement"], context
-            assert_within_a_step(interpreter, layer.model, *layer.inputs.values(), context=context)
+            steps = 2 if dtype == "int8" and operator["multiply_adds"] else 1  # per-channel weights
+            inputs = layer.inputs.values()
+            assert_within_a_step(interpreter, layer.model, *inputs, context=context, steps=steps)
     assert min(placements.count("npu"), placements.count("cpu")) >= 10
 
 
@@ -491,7 +503,7 @@ def test_the_log_gives_each_operator_its_reason(library, capfd):
     open_model(model, load_delegate(library, {"device": "sim", "verbose": 1}), num_threads=2)
     stem, pool, flip, total, compiled = logged(capfd)
     assert stem == "operator 0 (CONV_2D 'stem'): taken"
-    assert pool.startswith("operator 1 (AVERAGE_POOL_2D 'pool'): left to TFLite: only convolutions")
+    assert pool.startswith("operator 1 (AVERAGE_POOL_2D 'pool'): left to TFLite: an average's")
     assert flip == (
         r"operator 2 (REVERSE_V2 '%n\x0a'): left to TFLite: this operator is not supported"
     )

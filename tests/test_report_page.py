@@ -60,6 +60,7 @@ class Browser:
                 "--disable-gpu",
                 "--enable-logging=stderr",
                 "--window-size=1400,2400",
+                "--hide-scrollbars",  # one that comes or goes would move the plot under the pointer
                 f"--user-data-dir={self.folder / 'profile'}",
                 *options,
                 (self.folder / name).as_uri() + anchor,

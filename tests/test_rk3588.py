@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.best_boxes import assert_same_ssd_box, best_yolo_boxes
 from tests.litert import reference_output
 from tests.program import DIGITS, SEVEN, assert_identical
 from tests.random_graphs import SEEDS
@@ -66,26 +67,13 @@ def test_mobilenet_keeps_its_top_class(run, model, case):
 
 
 def test_the_ssd_keeps_its_best_box(run):
-    (scores, boxes, _, classes), (golden_scores, golden_boxes, _, golden_classes) = run(SSD)
-    assert classes[0, 0] == golden_classes[0, 0]
-    np.testing.assert_allclose(boxes[0, 0], golden_boxes[0, 0], atol=0.03)
-    np.testing.assert_allclose(scores[0, 0], golden_scores[0, 0], atol=0.05)
+    assert_same_ssd_box(*run(SSD))
 
 
 def test_yolo_keeps_its_best_box(run, npuforge, models):
     ports = npuforge.json("inspect", models / f"{YOLO}.tflite")["outputs"]
-
-    def best(heads):
-        found = []
-        for number, (head, port) in enumerate(zip(heads, ports, strict=True)):
-            logits = (head[0].astype(float) - port["zero_point"]) * port["scale"]
-            chances = 1 / (1 + np.exp(-logits.reshape(*head.shape[1:3], 3, 85)))
-            scores = chances[..., 4:5] * chances[..., 5:]
-            found.append((scores.max(), number, *np.unravel_index(scores.argmax(), scores.shape)))
-        return max(found)[1:]
-
     ours, golden = run(YOLO)
-    assert best(ours) == best(golden)
+    assert best_yolo_boxes(ours, ports) == best_yolo_boxes(golden, ports)
 
 
 def test_movenet_finds_upstreams_keypoints(run, models):

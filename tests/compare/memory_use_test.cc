@@ -7,7 +7,8 @@
 namespace npuforge::api {
 namespace {
 
-/// Strides, padding and skipped layers give every kind of job, and a pooling splits the NPU's work.
+/// Strides, padding and skipped layers give every kind of job, and a reversal splits the NPU's
+/// work.
 ir::Graph random_network(test::Random& random) {
   test::GraphBuilder builder(random, random.one_of({ElementType::kUint8, ElementType::kInt8}));
   ir::TensorId image = builder.input({1, random.between(8, 24), random.between(8, 24), 4});
@@ -16,7 +17,10 @@ ir::Graph random_network(test::Random& random) {
     image = builder.convolution(image, {.kernel = {3, 3}, .stride = {stride, stride}});
     image = builder.add(image, builder.convolution(image, {}));
     if (random.chance(0.5)) image = builder.apply(ir::Pad{{0, 1, 2, 0}, {0, 1, 0, 2}}, image);
-    if (random.chance(0.3)) image = builder.apply(ir::AveragePool2d{}, image);
+    if (random.chance(0.3)) image = builder.apply(ir::Reverse{1}, image);
+    if (random.chance(0.3))
+      image = builder.apply(ir::Pool2d{false, {3, 3}, {.pad_before = {1, 1}, .pad_after = {1, 1}}},
+                            image);
   }
   return builder.finish({image});
 }

@@ -62,14 +62,14 @@ def test_the_extractor_keeps_its_features_on_the_npu(run_converted):
 
 
 @pytest.mark.parametrize("version", ["0.80", "0.100-draft", "1.0-rc0", "1.0", "1.1-draft"])
-def test_a_layer_with_a_scale_per_channel_stays_on_the_cpu(npuforge, samples, version):
+def test_a_layer_with_a_scale_per_channel_is_within_two_steps(npuforge, samples, version):
     (case,) = (samples / version).glob("*_qi8_*")
     (graph,) = case.glob("*/*.tosa")
     (layer,) = npuforge.json("compile", graph, "--target", "a311d")["operators"]
     assert layer["type"] == "CONV_2D"
-    assert "quantised per tensor" in layer["reason"]
+    assert layer["placement"] == "npu"
     actual = npuforge.output(graph, case / "placeholder_0.npy", "--target", "a311d")
-    assert_identical(actual, np.load(case / "tflite_result.npy"))
+    assert np.abs(actual.astype(int) - np.load(case / "tflite_result.npy")).max() <= 2
 
 
 def test_a_float_convolution_says_why_it_stays_on_the_cpu(npuforge, samples):

@@ -1,4 +1,5 @@
 // Compiled layers, simulated, against the reference.
+#include "networks.h"
 #include "rig.h"
 #include "targets/vivante/hw/nn_descriptor.h"
 
@@ -8,48 +9,6 @@ namespace {
 using test::GraphBuilder;
 using test::LayerSpec;
 using test::Random;
-
-ElementType random_type(Random& random) {
-  return random.one_of({ElementType::kUint8, ElementType::kInt8});
-}
-
-/// A layer within the chip's limits that fits `image`.
-LayerSpec random_layer(Random& random, const ir::Shape& image) {
-  LayerSpec spec{.same = random.chance(0.7),
-                 .depthwise = random.chance(0.4),
-                 .sparsity = random.one_of({0.0, 0.0, 0.5, 0.9, 1.0}),
-                 .activation = random.chance(0.3) ? test::kRelu : tflite::RealRange{}};
-  spec.outputs =
-      spec.depthwise ? random.one_of({1, 1, 2, 3}) : random.between(1, random.one_of({9, 40, 200}));
-  for (size_t axis = 0; axis < 2; ++axis) {
-    const bool like_rows = axis == 1 && random.chance(0.7);
-    spec.kernel[axis] =
-        like_rows ? spec.kernel[0] : random.one_of({1, 1, 2, 3, 3, 3, 4, 5, 6, 7, 8, 9});
-    spec.stride[axis] = like_rows ? spec.stride[0] : random.one_of({1, 1, 1, 2, 2, 2, 3, 4});
-    if (spec.kernel[axis] <= 3 && random.chance(0.15)) spec.dilation[axis] = random.between(2, 4);
-    spec.same |= (spec.kernel[axis] - 1) * spec.dilation[axis] >= image[axis + 1];
-  }
-  return spec;
-}
-
-ir::Shape random_image(Random& random) {
-  const auto side = [&] { return random.between(1, random.one_of({4, 9, 20, 20, 70})); };
-  return {1, side(), side(), random.between(1, random.one_of({1, 4, 20}))};
-}
-
-/// Kernel sizes and offsets that Mesa's recorded jobs or the vendor's have.
-void expect_proven_jobs(const runtime::Program& program, const Chip& chip) {
-  for (const runtime::Buffer& buffer : program.buffers) {
-    if (!buffer.name.ends_with("_nn")) continue;
-    const auto job = unpack<NnDescriptor>(buffer.contents.view());
-    EXPECT_EQ(job.kernel_rows, job.kernel_columns);
-    EXPECT_THAT(job.kernel_rows, testing::AnyOfArray({1, 2, 3, 5, 9}));
-    EXPECT_THAT((std::array{job.row_offset, job.column_offset}),
-                testing::Each(testing::AnyOfArray({0, -1, -2, -4})));
-    EXPECT_GT(job.kernel_rows * job.kernel_depth, 1);
-    EXPECT_TRUE(job.depthwise == 0 || job.kernel_depth == 1 || job.kernel_depth >= chip.nn_cores);
-  }
-}
 
 TEST(Compiler, RandomLayersAreWithinOneStep) {
   test::for_all_seeds(900, [](Random& random) {
@@ -119,7 +78,7 @@ TEST(Compiler, RandomNetworksAreWithinOneStepLayerByLayer) {
     }
     const ir::Graph graph = builder.finish(outputs);
     const Chip& chip = random_chip(random);
-    expect_within_one_step(graph, test::random_inputs(graph, random), chip);
+    expect_within_bounds(graph, test::random_inputs(graph, random), chip);
   });
 }
 

@@ -50,7 +50,7 @@ TEST_F(Limits, ALoneReshapeStaysOnTheCpu) {
 }
 
 TEST_F(Limits, AnAdditionAmongCpuLayersStaysWithThem) {
-  const ir::TensorId image = convolve({}, {{0.01F, 0.02F}, {128, 128}}, 0.1F);
+  const ir::TensorId image = convolve({1, 12, 12, 1}, {.kernel = {11, 11}});
   expect_fallback(builder_.add(image, image), "no layer next to it is on the NPU");
 }
 
@@ -61,9 +61,38 @@ TEST_F(Limits, ReadsActivations) {
   expect_fallback(builder_.add(input, builder_.tensor(constant)), "may be constants");
 }
 
-TEST_F(Limits, HasOneWeightScale) {
-  expect_fallback(convolve({}, {{0.01F, 0.02F}, {128, 128}}, 0.1F),
-                  "per-channel scales from 0.01 to 0.02");
+TEST_F(Limits, AveragesPixels) {
+  expect_fallback(builder_.apply(ir::Mean{{1}}, builder_.input({1, 4, 4, 3})),
+                  "all the pixels of one image (here: axes [1] of [1,4,4,3])");
+}
+
+TEST_F(Limits, AveragesInsideTheImage) {
+  expect_fallback(builder_.apply(ir::AveragePool2d{{3, 3}, {.pad_before = {1, 1}}},
+                                 builder_.input({1, 4, 4, 3})),
+                  "must lie inside the image");
+}
+
+TEST_F(Limits, AnAverageHasTheLimitsOfItsConvolution) {
+  expect_fallback(builder_.apply(ir::AveragePool2d{{11, 11}}, builder_.input({1, 12, 12, 3})),
+                  "at most 9 pixels");
+}
+
+TEST_F(Limits, HasASquareWindow) {
+  expect_fallback(builder_.apply(ir::Pool2d{false, {2, 3}}, builder_.input({1, 4, 4, 3})),
+                  "2x3 with a stride of 1x1");
+}
+
+TEST_F(Limits, IsSmooth) {
+  const ir::TensorId input = builder_.input({1, 300});
+  const ir::TensorId noise =
+      builder_.tensor({"", ElementType::kUint8, {256}, {}, base::SharedBytes(random_.bytes(256))});
+  expect_fallback(builder_.append(ir::Map{}, {input, noise}, builder_[input]), "straight lines");
+}
+
+TEST_F(Limits, IsMadeOfRanges) {
+  expect_fallback(
+      builder_.apply(ir::Slice{{0, 0, 1, 0}, {1, 4, 2, 3}}, builder_.input({1, 4, 4, 3})),
+      "along the channels or the outermost axis");
 }
 
 TEST_F(Limits, EqualChannelScalesAreOneScale) {

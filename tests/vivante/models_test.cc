@@ -12,7 +12,7 @@ namespace {
 
 class Models : public test::SharedDataTest, public testing::WithParamInterface<const char*> {};
 
-TEST_P(Models, EveryLayerIsWithinOneStepOfTheReference) {
+TEST_P(Models, EveryLayerIsWithinItsBound) {
   const std::string name = GetParam();
   const std::string model = name.substr(0, name.rfind('.'));
   const ir::Graph graph =
@@ -20,7 +20,7 @@ TEST_P(Models, EveryLayerIsWithinOneStepOfTheReference) {
   const ir::Tensor input =
       npy::read(base::map_file(test::shared_path("models/cases/" + name + ".in0.npy")));
   for (const Chip& chip : chips())
-    expect_within_one_step(graph, {base::values_of<uint8_t>(input.constant.view())}, chip);
+    expect_within_bounds(graph, {base::values_of<uint8_t>(input.constant.view())}, chip);
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "networks.h"
 #include "rig.h"
 #include "targets/vivante/sim/simulator.h"
 
@@ -31,10 +32,13 @@ double (*function_of(const Json& json))(double) {
 }
 
 ir::Graph graph_of(const Json& json, const std::string& folder) {
-  if (function_of(json)) {
-    return {.tensors = {tensor_of(json["inputs"][0]), tensor_of(json["output"])},
-            .inputs = {0},
-            .outputs = {1}};
+  if (const auto function = function_of(json)) {
+    const ir::Tensor input = tensor_of(json["inputs"][0]);
+    const ir::Tensor output = tensor_of(json["output"]);
+    return {{input, table_of(function, input, output), output},
+            {{"", ir::Map{}, {0, 1}, {2}}},
+            {0},
+            {2}};
   }
   test::Random unused(0);
   test::GraphBuilder builder(unused);
@@ -76,7 +80,6 @@ RecordedCase load(const std::filesystem::path& folder) {
   RecordedCase recorded{.name = folder.filename(),
                         .chip = find_chip(json["chip"].get<std::string>()),
                         .graph = graph_of(json, folder),
-                        .function = function_of(json),
                         .commands = read(folder / "cmd.bin"),
                         .output_address = json["output"]["address"]};
   for (const Json& input : json["inputs"]) recorded.input_addresses.push_back(input["address"]);
@@ -140,16 +143,6 @@ std::vector<uint8_t> RecordedCase::simulate(const test::Tensors& inputs) const {
 }
 
 std::vector<uint8_t> RecordedCase::compute_exactly(const test::Tensors& inputs) const {
-  if (function) {
-    const ir::Tensor& from = graph.tensors[0];
-    const ir::Tensor& to = graph.tensors[1];
-    std::vector<uint8_t> bytes = inputs[0];
-    for (uint8_t& byte : bytes) {
-      const double steps = function(double{from.scale()} * (byte - from.zero_point())) / to.scale();
-      byte = static_cast<uint8_t>(std::clamp(std::round(steps) + to.zero_point(), 0.0, 255.0));
-    }
-    return bytes;
-  }
   // The reference's sums are exact, so only its rounding needs replacing.
   ir::Graph exact = graph;
   const ir::Node node(graph.tensors, graph.operators[0]);

@@ -28,8 +28,7 @@ struct RecordedCase {
 
   std::string name;
   const Chip* chip = nullptr;
-  ir::Graph graph;                       ///< of one operator; of none where `function` is set
-  double (*function)(double) = nullptr;  ///< what a table job stands for
+  ir::Graph graph;  ///< of one operator
   std::vector<uint8_t> commands;
   std::map<std::string, Buffer> job_buffers;  ///< such as "job1_coef"
   std::vector<Buffer> tensor_buffers;

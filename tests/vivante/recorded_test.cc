@@ -71,7 +71,7 @@ std::vector<uint32_t> command_words(base::ByteView stream,
 void expect_same_buffer(const std::string& name, base::ByteView ours,
                         const std::vector<uint8_t>& theirs) {
   SCOPED_TRACE(name);
-  if (name.ends_with("_coef")) {
+  if (name.ends_with("_coef") || name.ends_with("_lut")) {
     // Mesa allocates for the worst case and leaves the rest zero.
     std::vector<uint8_t> extended(ours.begin(), ours.end());
     extended.resize(std::max(ours.size(), theirs.size()));
@@ -105,7 +105,6 @@ void expect_same_bytes(const RecordedCase& recorded) {
 
 TEST_F(Recorded, OurCompilerEmitsMesasBytesApartFromAddresses) {
   for (const RecordedCase& recorded : correct_cases()) {
-    if (recorded.function) continue;
     const Chip& chip = *recorded.chip;
     SCOPED_TRACE(std::string(chip.target) + ' ' + recorded.name);
     expect_same_bytes(recorded);

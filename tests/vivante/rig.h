@@ -24,12 +24,16 @@ struct Simulator {
   std::unique_ptr<runtime::Device> device;
 };
 
-/// Checks that each layer is within one step of the reference given the same input, and that the
-/// whole program gives the same bytes as those layers run one after another.
-void expect_within_one_step(const ir::Graph& graph, const test::Tensors& inputs,
-                            const Chip& chip = a311d());
+/// Checks that each layer is within one step of the reference given the same input, or two if it
+/// has a scale for each channel, and that the whole program gives the same bytes as those layers
+/// run one after another.
+void expect_within_bounds(const ir::Graph& graph, const test::Tensors& inputs,
+                          const Chip& chip = a311d());
 
-/// The same on random inputs, and that nothing falls back to the CPU.
+/// Kernel sizes and offsets that Mesa's recorded jobs or the vendor's have.
+void expect_proven_jobs(const runtime::Program& program, const Chip& chip);
+
+/// `expect_within_bounds` on random inputs, and that nothing falls back to the CPU.
 void expect_runs_on_npu(const ir::Graph& graph, test::Random& random, const Chip& chip = a311d());
 
 }  // namespace npuforge::vivante

@@ -8,6 +8,7 @@
 #include "api/run/targets.h"
 #include "base/error.h"
 #include "ir/weighted_layer.h"
+#include "targets/vivante/compile/channel_groups.h"
 
 namespace npuforge::api {
 namespace {
@@ -17,6 +18,14 @@ ir::Graph as_compiled(ir::Graph graph, const runtime::Program& reference) {
   for (const runtime::Step& step : reference.steps)
     graph.operators.push_back(std::get<ir::Operator>(step.work));
   return graph;
+}
+
+/// The default makes room for what a Vivante chip's single multiplier costs.
+double tolerance_for(const ir::Node& node, bool on_npu, const CompareOptions& options) {
+  const bool is_grouped = on_npu && vivante::find_chip(options.target) &&
+                          ir::WeightedLayer::of(node) && vivante::has_channel_scales(node);
+  const bool is_default = options.tolerance == CompareOptions().tolerance;
+  return is_grouped && is_default ? vivante::kMaxGroupedError : options.tolerance;
 }
 
 /// And before it is read.
@@ -115,8 +124,12 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
               .npu_mac_share = programs_.whole.npu_mac_share(),
               .tolerance = options.tolerance,
               .layers = describe_layers(graph_, programs_.whole)} {
-  for (const ir::Operator& op : graph_.operators)
-    layers_.push_back({Hazards(ir::Node(graph_.tensors, op))});
+  for (const ir::Operator& op : graph_.operators) {
+    const ir::Node node(graph_.tensors, op);
+    const double tolerance = tolerance_for(node, result_.layers[layers_.size()].op.on_npu, options);
+    layers_.push_back({Hazards(node), tolerance});
+    result_.tolerance = std::max(result_.tolerance, tolerance);
+  }
   for (size_t step = 0; step < programs_.layered.steps.size(); ++step) {
     for (const uint32_t source : programs_.layered.steps[step].sources)
       layers_[source].steps.push_back(step);
@@ -207,7 +220,7 @@ void Comparer::compare_layers(runtime::Session& reference) {
       const Values expected = values(reference, id);
       const Values actual = values(layered_, id);
       const Difference local = was_misled ? Difference(expected, actual) : accumulated[id];
-      if (local.max_error() > std::max(result_.tolerance, layer.local.max_error())) {
+      if (local.max_error() > std::max(layer.tolerance, layer.local.max_error())) {
         result_.layers[index].cause =
             diagnose(graph_.tensors[id], expected, actual, layer.hazards.warnings());
       }

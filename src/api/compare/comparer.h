@@ -24,6 +24,7 @@ class Comparer {
  private:
   struct Layer {
     Hazards hazards;
+    double tolerance = 0;
     std::vector<size_t> steps;  ///< of the layered program
     Difference local;
     Difference accumulated;

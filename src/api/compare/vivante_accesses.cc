@@ -29,8 +29,7 @@ Moment moment_of(const NnDescriptor& job, std::span<const Relocation> relocation
 void add_part(const TpDescriptor& part, std::span<const Relocation> relocations, Moment& moment) {
   const int64_t read =
       (part.planes - 1) * part.plane_bytes + (part.rows - 1) * part.row_bytes + part.columns;
-  const int64_t written = (part.border_planes_before + part.planes + part.border_planes_after) *
-                          part.window_rows() * part.window_columns();
+  const int64_t written = part.output_planes() * part.output_rows() * part.output_columns();
   moment.reads.push_back(range_at<TpDescriptor>(relocations, "input_address", read));
   if (moment.writes.empty())
     moment.writes.push_back(range_at<TpDescriptor>(relocations, "output_address", 0));

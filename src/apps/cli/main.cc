@@ -119,7 +119,8 @@ class CommandLine {
     parser.add_option("--html", arguments_.html, "Also write the report as one page");
     add_labels(parser);
     parser.add_option("--tolerance", arguments_.tolerance,
-                      "A layer is wrong if its own error is above so many steps (default: 1)");
+                      "A layer is wrong if its own error is above so many steps (default: 1, "
+                      "which allows 2 for per-channel weights on a Vivante NPU)");
     parser
         .add_option("--reference", arguments_.reference,
                     "cpu gives the reference's bytes far sooner, for large folders")

@@ -22,7 +22,8 @@ constexpr std::string_view kPage = R"(# Operators by target
 
 What an NPU cannot run goes to the CPU, and `npuforge compile` prints the reason and the offending value.
 Layers without multiply-adds also stay there if no neighbour is on the NPU, since moving them would cost
-more than it saves. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has
+more than it saves. But for ADD, SUB and PAD, they also stay if their inputs are there. ONNX and TOSA operators go
+where their counterparts do. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has
 [a table of its own](#layers-on-rk3588).
 
 ## Limits of {chips}
@@ -39,15 +40,31 @@ std::vector<ir::Operation> every_operation(std::index_sequence<Index...> /*kinds
   return {ir::Operation(std::in_place_index<Index>)...};
 }
 
-/// A row for each operator that has a TFLite reader or an NPU job.
+/// What the 8-bit forms of operators are read as, where that has another name.
+std::vector<std::pair<std::string, ir::Operation>> renamed_operators() {
+  return {{"ABS EXP GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+           "RSQRT SQRT TANH",
+           ir::Map{}},
+          {"EXPAND_DIMS SQUEEZE", ir::Reshape{}},
+          {"MAX_POOL_2D", ir::Pool2d{}},
+          {"PACK", ir::Concatenate{}},
+          {"SPLIT SPLIT_V STRIDED_SLICE UNPACK", ir::Slice{}},
+          {"SUB", ir::Add{}}};
+}
+
+/// A row for each operator that has a TFLite reader.
 Support find_support() {
   Support support;
   std::istringstream names(tflite::supported_operators());
   for (std::string name; std::getline(names >> std::ws, name, ',');) support[name] = std::nullopt;
   for (const ir::Operation& operation :
        every_operation(std::make_index_sequence<std::variant_size_v<ir::Operation>>())) {
-    if (auto limits = vivante::limits_of(operation))
-      support[std::string(ir::name_of(operation))] = std::move(limits);
+    const auto row = support.find(std::string(ir::name_of(operation)));
+    if (row != support.end()) row->second = vivante::limits_of(operation);
+  }
+  for (const auto& [list, operation] : renamed_operators()) {
+    std::istringstream words(list);
+    for (std::string name; words >> name;) support.at(name) = vivante::limits_of(operation);
   }
   return support;
 }

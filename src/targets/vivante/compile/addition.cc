@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "targets/vivante/compile/padding.h"
+
 namespace npuforge::vivante {
 namespace {
 
@@ -38,10 +40,7 @@ NnJob job_on_planes(const ir::Tensor& tensor) {
 /// grow with the square of the lines, so they serve only where those are few.
 std::optional<NnJob> job_on_lines(const ir::Tensor& tensor) {
   constexpr int64_t kMostLines = 256;
-  const size_t rank = tensor.shape.size();
-  const int64_t channels = rank >= 1 ? tensor.shape[rank - 1] : 1;
-  const int64_t columns = rank >= 2 ? tensor.shape[rank - 2] : 1;
-  const int64_t rows = tensor.elements() / columns / channels;
+  const auto [rows, columns, channels] = image_size(tensor);
   const auto in_bands = [&](int64_t lines, int band) -> std::optional<NnJob> {
     const int64_t length = tensor.elements() / lines;
     if (2 * lines % band != 0 || lines > kMostLines || length > kMaxImageSide) return {};
@@ -56,8 +55,8 @@ std::optional<NnJob> job_on_lines(const ir::Tensor& tensor) {
 }
 
 struct Weighting {
-  uint8_t first = 0;
-  uint8_t second = 0;
+  int first = 0;
+  int second = 0;  ///< negative in a difference
   int32_t bias = 0;
   float scale = 0;
   double worst_error = 0;
@@ -67,18 +66,22 @@ struct Weighting {
 /// operand's zero point from both, and the bias makes that right for the second.
 Weighting weigh(const ir::Node& node, int heavier, const Chip& chip) {
   const float first_scale = node.input(0).scale();
-  const float second_scale = node.input(1).scale();
+  const auto* combine = node.as<ir::Combine>();
+  const bool subtracts = combine && combine->rule == ir::Combine::Rule::kDifference;
+  const float second_scale = subtracts ? -node.input(1).scale() : node.input(1).scale();
   const int first_zero = unsigned_zero_point(node.input(0));
   const int second_zero = unsigned_zero_point(node.input(1));
   const float ratio = second_scale / first_scale;
   if (!std::isnormal(ratio)) return {.worst_error = INFINITY};
-  const float step = std::max(ratio, 1.0F) / static_cast<float>(heavier);
+  const float step = std::max(std::abs(ratio), 1.0F) / static_cast<float>(heavier);
 
-  Weighting weighting{.first = static_cast<uint8_t>(std::lround(1.0 / step)),
-                      .second = static_cast<uint8_t>(std::lround(double{ratio} / step)),
+  Weighting weighting{.first = static_cast<int>(std::lround(1.0 / step)),
+                      .second = static_cast<int>(std::lround(double{ratio} / step)),
                       .bias = static_cast<int32_t>(
                           std::lround((first_zero - second_zero) * (double{ratio} / step))),
                       .scale = first_scale * step / node.output().scale()};
+  // Both weights must fit one byte, around one zero point.
+  if (weighting.first - weighting.second > 255) return {.worst_error = INFINITY};
   if (chip.is_v8()) weighting.bias = (first_zero - second_zero) * weighting.second;
   // The error is linear in both inputs, so it peaks at a corner.
   for (const int a : {0, 255}) {
@@ -117,12 +120,14 @@ AdditionPlan plan_addition(const ir::Node& node, const Chip& chip) {
   // In every form, the first half of a kernel reads the first operand.
   const int64_t kernels = plan.job.output.channels;
   const int64_t half = plan.job.input.channels * plan.job.kernel_rows * plan.job.kernel_columns / 2;
+  const int zero = std::max(-weighting.second, 0);
+  plan.job.weight_zero_point = zero;
   plan.bank = {.kernels = std::vector(kernels, KernelBank::Kernel{weighting.bias}),
                .planes_per_kernel = plan.job.input.channels,
-               .weights = std::vector<uint8_t>(kernels * 2 * half)};
+               .weights = std::vector<uint8_t>(kernels * 2 * half, zero)};
   for (int64_t kernel = 0; kernel < kernels; ++kernel) {
-    plan.bank.weights[kernel * 2 * half + kernel] = weighting.first;
-    plan.bank.weights[kernel * 2 * half + half + kernel] = weighting.second;
+    plan.bank.weights[kernel * 2 * half + kernel] = zero + weighting.first;
+    plan.bank.weights[kernel * 2 * half + half + kernel] = zero + weighting.second;
   }
   plan.job.input_zero_point = unsigned_zero_point(node.input(0));
   plan.job.scale = weighting.scale;

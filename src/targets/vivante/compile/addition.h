@@ -1,6 +1,6 @@
-// ADD as a convolution. The two operands lie one after the other and are read as two planes, or on
-// version 8 as many lines each; a kernel weighs one of each by the operands' scales. Any layout
-// serves, as long as both have the same.
+// ADD and SUB as a convolution. The two operands lie one after the other and are read as two
+// planes, or on version 8 as many lines each; a kernel weighs one of each by the operands' scales.
+// Any layout serves, as long as both have the same.
 #pragma once
 
 #include "targets/vivante/compile/nn_job.h"

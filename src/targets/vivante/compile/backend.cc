@@ -1,6 +1,7 @@
 #include "targets/vivante/compile/backend.h"
 
 #include "targets/vivante/compile/emitter.h"
+#include "targets/vivante/compile/kinds.h"
 #include "targets/vivante/compile/limits.h"
 #include "targets/vivante/compile/lowering.h"
 
@@ -13,6 +14,11 @@ class Backend final : public compiler::Backend {
 
   std::optional<std::string> refusal(const ir::Node& node) const override {
     return find_broken_limit(node, chip_);
+  }
+
+  std::optional<std::string> refusal_to_start_a_run(const ir::Node& node) const override {
+    if ((kind_of(node.op().operation) & (kWeighted | kAdd | kPad)) != 0) return std::nullopt;
+    return "its inputs are on the CPU, and it gains nothing by moving";
   }
 
   void lower(const ir::Graph& graph, const compiler::Partition& partition,

@@ -49,14 +49,6 @@ bool strides_by_pooling(const ir::WeightedLayer& layer, const Chip& chip) {
                             TapPlacement(columns, false).extent(columns)) <= kMaxKernelSize;
 }
 
-/// Nobody has shown which core takes which channel of a depthwise job that leaves some cores idle,
-/// unless there is only one channel.
-bool has_depthwise_job(const ir::WeightedLayer& layer, const Chip& chip) {
-  const int64_t channels = layer.input_channels;
-  return chip.is_v8() && layer.depthwise && layer.output_channels == channels &&
-         (channels == 1 || channels >= chip.nn_cores);
-}
-
 /// The form in which fully connected layers have run on version 8: the input is an image that the
 /// kernel just covers.
 void fold_into_image(NnJob& job) {
@@ -72,6 +64,22 @@ void fold_into_image(NnJob& job) {
 }
 
 }  // namespace
+
+bool has_depthwise_job(int64_t channels, const Chip& chip) {
+  return chip.is_v8() && (channels == 1 || channels >= chip.nn_cores);
+}
+
+NnJob plan_rearrangement(ImageSize size, bool keeps_order, const Chip& chip) {
+  NnJob job{.input = size,
+            .output = size,
+            .depthwise = keeps_order && has_depthwise_job(size.channels, chip)};
+  // Nearly all weights are zero, and the plain format has run lengths only for larger kernels.
+  constexpr int64_t kMostUncodedChannels = 64;
+  const bool wants_runs =
+      chip.coefficient_format == CoefficientFormat::kPlain && size.channels > kMostUncodedChannels;
+  job.kernel_rows = job.kernel_columns = proven_kernel_size(wants_runs ? 2 : 1, job);
+  return job;
+}
 
 ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& layer,
                                  const Chip& chip) {
@@ -98,7 +106,8 @@ ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& 
     job.rows_before = proven_offset(rows.pad_before);
     job.columns_before = proven_offset(columns.pad_before);
   }
-  job.depthwise = !reshuffled && has_depthwise_job(layer, chip);
+  job.depthwise = !reshuffled && layer.depthwise && layer.output_channels == layer.input_channels &&
+                  has_depthwise_job(layer.input_channels, chip);
   job.kernel_rows = job.kernel_columns =
       proven_kernel_size(std::max(kernel_rows, kernel_columns), job);
 

@@ -25,6 +25,13 @@ struct ConvolutionPlan {
   bool folded = false;  ///< the job reads the channels of one pixel as an image
 };
 
+/// Nobody has shown which core takes which channel of a depthwise job that leaves some cores idle,
+/// unless there is only one channel.
+bool has_depthwise_job(int64_t channels, const Chip& chip);
+
+/// The sizes of a job that makes each plane from one plane of its input, with the first tap.
+NnJob plan_rearrangement(ImageSize size, bool keeps_order, const Chip& chip);
+
 /// Chooses the jobs from sizes alone, so it is cheap. They may be past the chip's limits.
 ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& layer,
                                  const Chip& chip);

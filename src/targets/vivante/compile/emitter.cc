@@ -41,9 +41,13 @@ class Emitter::Stream {
       return;
     }
     const auto& moves = std::get<TpJob>(job.work);
+    source.weight_bytes += moves.table.size();
+    std::optional<BufferId> table;
+    if (!moves.table.empty()) table = add_readable(name + "_lut", moves.table);
     for (size_t part = 0; part < moves.parts.size(); ++part) {
       const BufferId buffer =
           add_descriptor(fmt::format("{}_tp{}", name, part), moves.parts[part], input, output);
+      if (table) relocate(buffer, field_named(TpDescriptor::format(), "table_address"), {*table});
       starts_.emplace_back(commands_.start_tp(part + 1 == moves.parts.size(), moves.pads), buffer);
     }
   }
@@ -98,7 +102,13 @@ class Emitter::Stream {
 std::vector<Location> Emitter::place_values(const JobList& list, Program& program) {
   std::vector<compiler::Lifetime> lifetimes;
   for (const Value& value : list.values) lifetimes.push_back({static_cast<uint64_t>(value.bytes)});
-  const auto owner = [&](ValueId id) { return list.values[id].whole.value_or(id); };
+  std::vector<std::pair<ValueId, int64_t>> places;  // the outermost whole, and the offset in it
+  for (ValueId id = 0; id < list.values.size(); ++id) {
+    auto& [whole, offset] = places.emplace_back(id, 0);
+    for (; list.values[whole].whole; whole = *list.values[whole].whole)
+      offset += list.values[whole].offset_in_whole;
+  }
+  const auto owner = [&](ValueId id) { return places[id].first; };
   for (const Transfer& upload : list.uploads) lifetimes[owner(upload.value)].use_at(0);
   for (size_t moment = 0; moment < list.jobs.size(); ++moment) {
     lifetimes[owner(list.jobs[moment].input)].use_at(moment);
@@ -112,9 +122,8 @@ std::vector<Location> Emitter::place_values(const JobList& list, Program& progra
   uint64_t& size = program.buffers[*arena_].size;
   size = std::max(size, plan.size);
   std::vector<Location> locations;
-  for (ValueId id = 0; id < list.values.size(); ++id) {
-    locations.push_back({*arena_, plan.offsets[owner(id)] + list.values[id].offset_in_whole});
-  }
+  for (const auto& [whole, offset] : places)
+    locations.push_back({*arena_, plan.offsets[whole] + offset});
   return locations;
 }
 

@@ -16,7 +16,7 @@ using ValueId = size_t;
 /// Unsigned bytes in device memory.
 struct Value {
   int64_t bytes = 0;
-  /// An operand of an ADD is a half of the value that the job reads.
+  /// The value that this is a part of, as an operand of an ADD is. That may be a part in turn.
   std::optional<ValueId> whole;
   int64_t offset_in_whole = 0;
 };

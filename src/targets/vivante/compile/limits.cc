@@ -5,33 +5,17 @@
 
 #include "base/error.h"
 #include "targets/vivante/compile/addition.h"
+#include "targets/vivante/compile/averages.h"
+#include "targets/vivante/compile/channel_groups.h"
 #include "targets/vivante/compile/convolution.h"
+#include "targets/vivante/compile/kinds.h"
 #include "targets/vivante/compile/padding.h"
+#include "targets/vivante/compile/ranges.h"
+#include "targets/vivante/compile/table.h"
 #include "targets/vivante/hw/coefficient_format.h"
 
 namespace npuforge::vivante {
 namespace {
-
-/// The operations that have jobs, as bits, so that a limit can name those that it is about.
-enum Kinds : uint8_t {
-  kNone = 0,
-  kWeighted = 1,
-  kAdd = 2,
-  kPad = 4,
-  kReshape = 8,
-  kAll = kWeighted | kAdd | kPad | kReshape,
-};
-
-Kinds kind_of(const ir::Operation& operation) {
-  if (std::holds_alternative<ir::Conv2d>(operation) ||
-      std::holds_alternative<ir::DepthwiseConv2d>(operation) ||
-      std::holds_alternative<ir::FullyConnected>(operation)) {
-    return kWeighted;
-  }
-  if (std::holds_alternative<ir::Add>(operation)) return kAdd;
-  if (std::holds_alternative<ir::Pad>(operation)) return kPad;
-  return std::holds_alternative<ir::Reshape>(operation) ? kReshape : kNone;
-}
 
 /// The offending value, or nothing if the limit holds.
 using Violation = std::optional<std::string>;
@@ -46,18 +30,27 @@ Violation unless(bool holds, fmt::format_string<const Args&...> format, const Ar
 struct Subject {
   const ir::Node& node;
   const Chip& chip;
+  Kinds kind = kind_of(node.op().operation);
   std::optional<ir::WeightedLayer> layer = ir::WeightedLayer::of(node);
 
+  /// The first inputs; the others are parameters.
+  size_t operands() const { return (kind & (kAdd | kRanges)) != 0 ? node.op().inputs.size() : 1; }
+  kernels::Window pooling_window() const {
+    const ir::Pool2d& pool = *node.as<ir::Pool2d>();
+    return ir::window_over(node.input().shape, pool.size, pool.sliding);
+  }
   ConvolutionPlan convolution() const { return plan_convolution(node, *layer, chip); }
   std::optional<NnJob> nn_job() const {
     if (layer) return convolution().job;
-    if (node.as<ir::Add>()) return plan_addition(node, chip).job;
+    if (kind == kAdd) return plan_addition(node, chip).job;
     return std::nullopt;
   }
 };
 
 Violation is_quantized(const Subject& subject) {
-  for (const ir::Tensor* tensor : {&subject.node.input(), &subject.node.output()}) {
+  for (size_t i = 0; i <= subject.operands(); ++i) {
+    const ir::Tensor* tensor =
+        i < subject.operands() ? &subject.node.input(i) : &subject.node.output();
     if (!numeric::is_8_bit(tensor->type)) return std::string(name_of(tensor->type));
     if (!tensor->quantization.per_tensor()) return "no single scale";
   }
@@ -65,16 +58,18 @@ Violation is_quantized(const Subject& subject) {
 }
 
 Violation reads_activations(const Subject& subject) {
-  const size_t operands = subject.node.as<ir::Add>() ? 2 : 1;
-  for (size_t i = 0; i < operands; ++i) {
+  for (size_t i = 0; i < subject.operands(); ++i) {
     if (subject.node.input(i).is_constant()) return fmt::format("'{}'", subject.node.input(i).name);
   }
   return std::nullopt;
 }
 
-Violation has_one_weight_scale(const Subject& subject) {
-  const auto [least, most] = std::ranges::minmax(subject.node.input(1).quantization.scales);
-  return unless(least == most, "per-channel scales from {:.3g} to {:.3g}", least, most);
+Violation has_constant_parameters(const Subject& subject) {
+  for (size_t i = subject.operands(); i < subject.node.op().inputs.size(); ++i) {
+    if (!subject.node.input(i).is_constant())
+      return fmt::format("'{}'", subject.node.input(i).name);
+  }
+  return std::nullopt;
 }
 
 Violation is_one_image(const Subject& subject) {
@@ -118,8 +113,13 @@ Violation starts_near_the_image(const Subject& subject) {
 
 Violation has_few_enough_weights(const Subject& subject) {
   const NnJob job = subject.convolution().job;
-  const double weights = 1.0 * job.output.channels * (job.depthwise ? 1 : job.input.channels) *
-                         job.kernel_rows * job.kernel_columns;
+  const auto weights_of = [](const NnJob& one) {
+    return 1.0 * one.output.channels * (one.depthwise ? 1 : one.input.channels) * one.kernel_rows *
+           one.kernel_columns;
+  };
+  double weights = weights_of(job);
+  if (has_channel_scales(subject.node))
+    weights = std::max(weights, weights_of(plan_rearrangement(job.output, false, subject.chip)));
   return unless(weights <= kMaxJobWeights, "{:.0f}", weights);
 }
 
@@ -129,7 +129,10 @@ Violation adds_accurately(const Subject& subject) {
 }
 
 Violation has_a_usual_scale(const Subject& subject) {
-  const float scale = subject.nn_job().value().scale;
+  float scale = subject.nn_job().value().scale;
+  // A channel with a smaller factor than the range allows is a constant.
+  if (subject.layer && has_channel_scales(subject.node))
+    scale = static_cast<float>(std::max(std::ranges::max(channel_factors(subject.node)), 1.0));
   return unless(numeric::Rescale{0, scale_shift(scale)}.is_valid(), "{:.3g}", scale);
 }
 
@@ -145,6 +148,48 @@ Violation pads_one_outer_axis(const Subject& subject) {
                 ir::to_string(pad->before), ir::to_string(pad->after));
 }
 
+Violation has_one_factor(const Subject& subject) {
+  const ir::Epilogue* epilogue = ir::epilogue_of(subject.node.op().operation);
+  const size_t count = epilogue ? epilogue->rescales.size() : 1;
+  return unless(count == 1, "{}", count);
+}
+
+Violation is_smooth(const Subject& subject) {
+  const int error = plan_table(subject.node).worst_error;
+  return unless(error <= 1, "{} steps", error);
+}
+
+Violation averages_pixels(const Subject& subject) {
+  const auto* mean = subject.node.as<ir::Mean>();
+  if (!mean || Average::of(subject.node)) return std::nullopt;
+  return fmt::format("axes {} of {}", ir::to_string(mean->axes),
+                     ir::to_string(subject.node.input().shape));
+}
+
+Violation averages_inside_the_image(const Subject& subject) {
+  return unless(!Average::of(subject.node)->is_padded(), "{} to {}",
+                ir::to_string(subject.node.input().shape),
+                ir::to_string(subject.node.output().shape));
+}
+
+Violation has_a_square_window(const Subject& subject) {
+  constexpr int kLargest = 13;
+  const auto [rows, columns] = subject.pooling_window();
+  const auto holds = [&, first = rows](const kernels::WindowAxis& axis) {
+    return axis.taps == first.taps && axis.stride == first.stride && axis.dilation == 1 &&
+           axis.taps >= 2 && axis.taps <= kLargest && axis.stride <= 2 &&
+           axis.pad_before < axis.taps && axis.position(axis.output - 1, 0) < axis.input;
+  };
+  return unless(holds(rows) && holds(columns), "{}x{} with a stride of {}x{}", rows.taps,
+                columns.taps, rows.stride, columns.stride);
+}
+
+Violation is_made_of_ranges(const Subject& subject) {
+  const auto [interleaved, planar] = range_layouts(subject.node);
+  return unless(interleaved || planar, "{} to {}", ir::to_string(subject.node.input().shape),
+                ir::to_string(subject.node.output().shape));
+}
+
 /// Every TP job that the operator may come to need, whatever layout its neighbours have.
 std::vector<std::optional<TpJob>> tp_jobs(const Subject& subject) {
   std::vector<std::optional<TpJob>> jobs;
@@ -157,6 +202,19 @@ std::vector<std::optional<TpJob>> tp_jobs(const Subject& subject) {
     const PaddingPlan plan = plan_padding(subject.node, subject.chip);
     jobs = {plan.interleaved, plan.planar};
     images = {image_size(subject.node.input()), image_size(subject.node.output())};
+  } else if (subject.kind == kMaximum) {
+    images = {image_size(subject.node.input()), image_size(subject.node.output())};
+    for (TpJob& job : max_pool(subject.pooling_window(), images[0].channels))
+      jobs.emplace_back(std::move(job));
+  } else if (subject.kind == kTable) {
+    jobs = {look_up(as_interleaved(image_size(subject.node.input())), {}, subject.chip)};
+  } else if (subject.kind == kAverage) {
+    images = {image_size(subject.node.input())};
+  } else if (subject.kind == kRanges) {
+    for (size_t i = 0; i < subject.operands(); ++i)
+      jobs.emplace_back(copy(images.emplace_back(image_size(subject.node.input(i))), subject.chip));
+    images.push_back(image_size(subject.node.output()));
+    if (range_layouts(subject.node).interleaved) images.clear();
   }
   for (const ImageSize& image : images) {
     if (image.pixels() > 1) jobs.insert(jobs.end(), {transpose(image, 0), detranspose(image, 0)});
@@ -183,7 +241,8 @@ struct Check {
 };
 
 constexpr std::string_view kWithoutJobs =
-    "only convolutions, fully connected layers, ADD, PAD and RESHAPE have NPU jobs";
+    "only weighted layers, sums, differences, pooling, functions of one value, PAD, RESHAPE, "
+    "concatenations and slices have NPU jobs";
 constexpr std::string_view kNotALayer =
     "a TOSA convolution must be an int8 CONV2D or DEPTHWISE_CONV2D with constant parameters, read "
     "only by a RESCALE to int8, and unable to overflow";
@@ -195,15 +254,18 @@ constexpr auto kChecks = std::to_array<Check>({
     {kAll,
      reads_activations,
      {"only weights and biases may be constants", "Fold the constant into a bias"}},
-    {kWeighted,
-     has_one_weight_scale,
-     {"a job has one multiplier, so the weights must be quantised per tensor",
-      "Quantise per tensor"}},
-    {kWeighted | kPad,
+    {kTable | kAverage,
+     has_constant_parameters,
+     {"tables, bounds and zero points must be constants"}},
+    {kAverage, averages_pixels, {"a mean must be over all the pixels of one image"}},
+    {kAverage,
+     averages_inside_the_image,
+     {"an average's windows must lie inside the image", "Use VALID padding"}},
+    {kWeighted | kPad | kMaximum,
      is_one_image,
      {"a job works on one image, so the batch must be 1",
       "Export with a batch of 1. A fully connected layer may have any"}},
-    {kAdd, does_not_broadcast, {"ADD cannot broadcast"}},
+    {kAdd, does_not_broadcast, {"ADD and SUB cannot broadcast"}},
     {kWeighted | kAdd,
      clamps_like_relu,
      {"the only activation is RELU; RELU6 works if the output's range ends at 6",
@@ -218,7 +280,7 @@ constexpr auto kChecks = std::to_array<Check>({
      {"a layer may have at most 2^28 weights once it is expanded to a full convolution"}},
     {kAdd,
      adds_accurately,
-     {"8-bit weights must match ADD's input scales to within one step of the output",
+     {"8-bit weights must match a sum's input scales to within one step of the output",
       "Only an output far finer than its inputs fails this"}},
     {kWeighted | kAdd,
      has_a_usual_scale,
@@ -228,7 +290,19 @@ constexpr auto kChecks = std::to_array<Check>({
      pads_one_outer_axis,
      {"PAD may add more than 3 to the rows or to the channels, but not to both",
       "Pad in two steps"}},
-    {kWeighted | kAdd | kPad,
+    {kTable, has_one_factor, {"a requantisation by itself must have one factor for all channels"}},
+    {kTable,
+     is_smooth,
+     {"a function must be within one step of straight lines between the entries of the chip's "
+      "table"}},
+    {kMaximum,
+     has_a_square_window,
+     {"max pooling needs a square window of 2 to 13 pixels, and a stride of 1 or 2"}},
+    {kRanges,
+     is_made_of_ranges,
+     {"a concatenation or a slice must be along the channels or the outermost axis alone, with no "
+      "steps"}},
+    {kAll & ~kReshape,
      fits_the_descriptors,
      {"every size must fit its field in the job's descriptor",
       "Stay within 8,191 rows and columns, and 16,383 output channels"}},
@@ -251,7 +325,8 @@ std::optional<std::string> find_broken_limit(const ir::Node& node, const Chip& c
     if ((kinds & kind) == 0) continue;
     if (const Violation value = violation(subject)) return reason(limit.sentence, *value);
   }
-  return std::nullopt;
+  if (kind != kAverage) return std::nullopt;
+  return find_broken_limit(Average::of(node)->layer(), chip);
 }
 
 std::vector<Limit> limits() {
@@ -261,8 +336,9 @@ std::vector<Limit> limits() {
 }
 
 std::optional<std::vector<size_t>> limits_of(const ir::Operation& operation) {
-  const Kinds kind = kind_of(operation);
+  int kind = kind_of(operation);
   if (kind == kNone) return std::nullopt;
+  if (kind == kAverage) kind |= kWeighted;
   std::vector<size_t> indices;
   for (size_t index = 0; index < kChecks.size(); ++index) {
     if ((kChecks[index].kinds & kind) != 0) indices.push_back(index);

@@ -1,172 +1,201 @@
 #include "targets/vivante/compile/lowering.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <utility>
 
 #include "targets/vivante/compile/addition.h"
-#include "targets/vivante/compile/coefficient_encoder.h"
+#include "targets/vivante/compile/averages.h"
 #include "targets/vivante/compile/convolution.h"
+#include "targets/vivante/compile/kinds.h"
+#include "targets/vivante/compile/layer_jobs.h"
 #include "targets/vivante/compile/padding.h"
-#include "targets/vivante/compile/tiling.h"
+#include "targets/vivante/compile/ranges.h"
+#include "targets/vivante/compile/table.h"
 
 namespace npuforge::vivante {
 namespace {
 
+/// Whether an operator treats all planes alike, so that their order passes through it.
+bool keeps_order(const ir::Node& node) {
+  const int kinds = kTable | kMaximum | kAverage | kPad | kReshape;
+  return (kind_of(node.op().operation) & kinds) != 0 &&
+         image_size(node.input()).channels == image_size(node.output()).channels;
+}
+
 class Lowering {
  public:
-  Lowering(const ir::Graph& graph, const Chip& chip) : graph_(graph), chip_(chip) {}
+  Lowering(const ir::Graph& graph, const Chip& chip)
+      : graph_(graph), chip_(chip), builder_(graph, chip) {}
 
   JobList run(const compiler::Partition& partition) && {
+    for (const ir::TensorId id : partition.outputs) ask(id, in_order(id));
+    std::for_each(partition.operators.rbegin(), partition.operators.rend(), [&](uint32_t index) {
+      ask_for_inputs({graph_.tensors, graph_.operators[index]});
+    });
     for (const uint32_t index : partition.operators) {
-      source_ = index;
       const ir::Operator& op = graph_.operators[index];
-      for (const ir::TensorId id : op.inputs) upload_if_new(id);
+      builder_.begin(index);
       lower(ir::Node(graph_.tensors, op));
-      const ir::TensorId output = op.outputs[0];
-      if (std::ranges::count(partition.outputs, output) != 0) {
-        list_.downloads.push_back({output, interleaved(output), source_});
-      }
+      if (std::ranges::count(partition.outputs, op.outputs[0]) != 0)
+        builder_.download(op.outputs[0]);
     }
-    return std::move(list_);
+    return std::move(builder_).finish();
   }
 
  private:
-  /// The layouts in which a tensor exists so far; at least one.
-  struct Forms {
-    std::optional<ValueId> interleaved;
-    std::optional<ValueId> planar;
-    ImageSize planar_size;  ///< not the tensor's own shape after a reshape
-  };
-
-  ValueId new_value(int64_t bytes) {
-    list_.values.push_back({bytes});
-    return list_.values.size() - 1;
+  Ranks in_order(ir::TensorId id) const {
+    return natural_order(image_size(graph_.tensors[id]).channels);
   }
 
-  ValueId add_job(TpJob job, ValueId input) {
-    const ValueId output = new_value(job.output_bytes);
-    list_.jobs.push_back({std::move(job), input, output, source_});
-    return output;
+  /// Readers that disagree get the channels in their own order.
+  void ask(ir::TensorId id, const Ranks& ranks) {
+    Ranks& known = ranks_[id];
+    if (!ranks.empty() && known != ranks) known = known.empty() ? ranks : in_order(id);
   }
 
-  ValueId add_job(const NnJob& job, const KernelBank& bank, ValueId input) {
-    NnDescriptor descriptor = describe(job, chip_);
-    Coefficients coefficients = encode_coefficients(bank, descriptor, chip_);
-    choose_caching(chip_, coefficients.cached_bytes, descriptor);
-    const ValueId output = new_value(job.output.bytes());
-    list_.jobs.push_back(
-        {EncodedNnJob{descriptor, base::SharedBytes(std::move(coefficients.bytes))}, input, output,
-         source_});
-    return output;
-  }
-
-  void upload_if_new(ir::TensorId id) {
-    const ir::Tensor& tensor = graph_.tensors[id];
-    if (tensor.is_constant() || forms_.contains(id)) return;
-    const ValueId value = new_value(tensor.elements());
-    list_.uploads.push_back({id, value, source_});
-    forms_[id].interleaved = value;
-  }
-
-  ValueId interleaved(ir::TensorId id) {
-    Forms& forms = forms_.at(id);
-    if (!forms.interleaved) {
-      forms.interleaved = add_job(
-          detranspose(forms.planar_size, unsigned_zero_point(graph_.tensors[id])), *forms.planar);
+  void ask_for_inputs(const ir::Node& node) {
+    const ir::TensorId input = node.op().inputs[0];
+    const Ranks& of_output = ranks_[node.op().outputs[0]];
+    const auto layer = ir::WeightedLayer::of(node);
+    if (layer && layer->input_channels == image_size(node.input()).channels)
+      return ask(input, ranks_of_input(node, *layer, of_output, chip_));
+    if (keeps_order(node)) return ask(input, of_output);
+    for (const ir::TensorId id : node.op().inputs) {
+      if (!graph_.tensors[id].is_constant()) ask(id, in_order(id));
     }
-    return *forms.interleaved;
   }
 
-  /// One pixel is the same in both layouts, and is moved only if `even_one_pixel`.
-  ValueId planar(ir::TensorId id, ImageSize size, bool even_one_pixel = false) {
-    Forms& forms = forms_.at(id);
-    if (forms.planar && forms.planar_size.channels == size.channels) return *forms.planar;
-    const ValueId source = interleaved(id);
-    if (size.pixels() == 1 && !even_one_pixel) return source;
-    forms.planar = add_job(transpose(size, unsigned_zero_point(graph_.tensors[id])), source);
-    forms.planar_size = size;
-    return *forms.planar;
-  }
-
-  void define_planar(const ir::Node& node, ValueId value, ImageSize size) {
-    const bool both_layouts = size.pixels() == 1 || size.channels == 1;
-    forms_[node.op().outputs[0]] = {both_layouts ? std::optional(value) : std::nullopt, value,
-                                    size};
-  }
-
-  void define_interleaved(const ir::Node& node, ValueId value) {
-    forms_[node.op().outputs[0]] = {value};
-  }
-
-  /// A value that holds `first` and then `second`. Whatever makes them writes straight into it,
-  /// unless one is already half of another pair: that one is copied, as an image of `shape`.
-  ValueId pair(ValueId first, ValueId second, ImageSize shape) {
-    const ValueId whole = new_value(2 * shape.bytes());
-    int64_t offset = 0;
-    for (ValueId half : {first, second}) {
-      constexpr ImageSize kNothing{0, 0, 0};
-      if (list_.values[half].whole) half = add_job(pad(shape, kNothing, kNothing, 0, chip_), half);
-      list_.values[half].whole = whole;
-      list_.values[half].offset_in_whole = std::exchange(offset, shape.bytes());
-    }
-    return whole;
-  }
-
-  void lower_convolution(const ir::Node& node, const ir::WeightedLayer& layer) {
-    const ConvolutionPlan plan = plan_convolution(node, layer, chip_);
+  /// `as_layer` is the node, or what stands for it.
+  void lower_convolution(const ir::Node& node, const ir::Node& as_layer) {
+    const ir::WeightedLayer layer = *ir::WeightedLayer::of(as_layer);
+    const ConvolutionPlan plan = plan_convolution(as_layer, layer, chip_);
     // The folded jobs that have run on boards came after a transposition.
-    ValueId input = planar(node.op().inputs[0], plan.input, plan.folded);
-    if (plan.reshuffle) input = add_job(*plan.reshuffle, input);
-    define_planar(node, add_job(plan.job, lower_weights(node, layer, plan), input),
-                  plan.job.output);
+    Planes input = builder_.planes_in_any_order(node.op().inputs[0], plan.input, plan.folded);
+    const ir::TensorId output = node.op().outputs[0];
+    builder_.define(output,
+                    add_layer_jobs(as_layer, layer, std::move(input), ranks_[output], builder_));
+  }
+
+  void lower_average(const ir::Node& node) {
+    const Average average = *Average::of(node);
+    if (!average.is_global()) return lower_convolution(node, average.layer());
+    const ir::TensorId input = node.op().inputs[0];
+    Planes pixels{.size = image_size(node.input())};
+    if (builder_.only_planar(input)) {
+      pixels = builder_.planes_in_any_order(input, pixels.size);
+      pixels.value = builder_.add_job(detranspose(pixels.size, 0), pixels.value);
+    } else {
+      pixels = {builder_.interleaved(input), pixels.size, natural_order(pixels.size.channels)};
+    }
+    const ir::WeightedLayer layer = *ir::WeightedLayer::of(average.layer());
+    const ConvolutionPlan plan = plan_convolution(average.layer(), layer, chip_);
+    const ValueId means =
+        builder_.add_job(plan.job, lower_weights(average.layer(), layer, plan), pixels.value);
+    builder_.define(node.op().outputs[0],
+                    {means, {1, 1, pixels.size.channels}, std::move(pixels.order)});
+  }
+
+  void lower_maximum(const ir::Node& node) {
+    Planes planes = builder_.planes_in_any_order(node.op().inputs[0], image_size(node.input()));
+    const ir::Pool2d& pool = *node.as<ir::Pool2d>();
+    const kernels::Window window = ir::window_over(node.input().shape, pool.size, pool.sliding);
+    for (TpJob& job : max_pool(window, planes.size.channels))
+      planes.value = builder_.add_job(std::move(job), planes.value);
+    planes.size = image_size(node.output());
+    builder_.define(node.op().outputs[0], std::move(planes));
+  }
+
+  void lower_table(const ir::Node& node) {
+    const ir::TensorId input = node.op().inputs[0];
+    const TpTable table = plan_table(node).table;
+    if (const std::optional<ImageSize> size = builder_.only_planar(input)) {
+      Planes planes = builder_.planes_in_any_order(input, *size);
+      planes.value = builder_.add_job(look_up(*size, table, chip_), planes.value);
+      return builder_.define(node.op().outputs[0], std::move(planes));
+    }
+    const TpJob job = look_up(as_interleaved(image_size(node.input())), table, chip_);
+    builder_.define_interleaved(node.op().outputs[0],
+                                builder_.add_job(job, builder_.interleaved(input)));
   }
 
   void lower_addition(const ir::Node& node) {
     const AdditionPlan plan = plan_addition(node, chip_);
-    const ir::TensorId a = node.op().inputs[0];
-    const ir::TensorId b = node.op().inputs[1];
-    const bool in_planes = !forms_.at(a).interleaved || !forms_.at(b).interleaved;
-    const ImageSize size = forms_.at(forms_.at(a).interleaved ? b : a).planar_size;
-    const ValueId first = in_planes ? planar(a, size) : interleaved(a);
-    const ValueId second = in_planes ? planar(b, size) : interleaved(b);
-    const ValueId sum = add_job(plan.job, plan.bank, pair(first, second, plan.job.output));
-    if (in_planes) {
-      define_planar(node, sum, size);
-    } else {
-      define_interleaved(node, sum);
-    }
+    const std::vector<ir::TensorId>& inputs = node.op().inputs;
+    std::optional<ImageSize> size = builder_.only_planar(inputs[0]);
+    if (!size) size = builder_.only_planar(inputs[1]);
+    const auto operand = [&](size_t index) {
+      return size ? builder_.planar(inputs[index], *size) : builder_.interleaved(inputs[index]);
+    };
+    const ValueId both = builder_.join(std::array{operand(0), operand(1)},
+                                       std::array{plan.job.output, plan.job.output});
+    define(node, builder_.add_job(plan.job, plan.bank, both), size);
   }
 
   void lower_padding(const ir::Node& node) {
     const PaddingPlan plan = plan_padding(node, chip_);
     const ir::TensorId input = node.op().inputs[0];
-    if (plan.planar && (!plan.interleaved || !forms_.at(input).interleaved)) {
-      const ValueId padded = add_job(*plan.planar, planar(input, image_size(node.input())));
-      define_planar(node, padded, image_size(node.output()));
-    } else {
-      define_interleaved(node, add_job(*plan.interleaved, interleaved(input)));
+    if (!plan.planar || (plan.interleaved && !builder_.only_planar(input)))
+      return define(node, builder_.add_job(*plan.interleaved, builder_.interleaved(input)), {});
+    const ImageSize size = image_size(node.output());
+    if (!keeps_order(node)) {
+      const ValueId planes = builder_.planar(input, image_size(node.input()));
+      return define(node, builder_.add_job(*plan.planar, planes), size);
     }
+    Planes planes = builder_.planes_in_any_order(input, image_size(node.input()));
+    builder_.define(node.op().outputs[0],
+                    {builder_.add_job(*plan.planar, planes.value), size, std::move(planes.order)});
+  }
+
+  void lower_ranges(const ir::Node& node) {
+    const bool in_planes = !range_layouts(node).interleaved;
+    std::vector<ValueId> parts;
+    std::vector<ImageSize> sizes;
+    for (const ir::TensorId id : node.op().inputs) {
+      const ImageSize size = sizes.emplace_back(image_size(graph_.tensors[id]));
+      parts.push_back(in_planes ? builder_.planar(id, size) : builder_.interleaved(id));
+    }
+    const std::optional<ImageSize> size =
+        in_planes ? std::optional(image_size(node.output())) : std::nullopt;
+    const auto* slice = node.as<ir::Slice>();
+    if (!slice) return define(node, builder_.join(parts, sizes), size);
+    const size_t axis = *range_axis(node);
+    const int64_t bytes = node.output().elements();
+    define(node, builder_.part_of(parts[0], bytes / slice->size[axis] * slice->start[axis], bytes),
+           size);
+  }
+
+  /// As planes of `size` with their channels in order, or else as interleaved.
+  void define(const ir::Node& node, ValueId value, std::optional<ImageSize> size) {
+    if (size) return builder_.define_planar(node.op().outputs[0], value, *size);
+    builder_.define_interleaved(node.op().outputs[0], value);
   }
 
   void lower(const ir::Node& node) {
-    if (const auto layer = ir::WeightedLayer::of(node)) {
-      lower_convolution(node, *layer);
-    } else if (node.as<ir::Add>()) {
-      lower_addition(node);
-    } else if (node.as<ir::Pad>()) {
-      lower_padding(node);
-    } else {
-      // A reshape is another name for the same bytes.
-      forms_[node.op().outputs[0]] = forms_.at(node.op().inputs[0]);
+    switch (kind_of(node.op().operation)) {
+      case kWeighted:
+        return lower_convolution(node, node);
+      case kAdd:
+        return lower_addition(node);
+      case kPad:
+        return lower_padding(node);
+      case kTable:
+        return lower_table(node);
+      case kAverage:
+        return lower_average(node);
+      case kMaximum:
+        return lower_maximum(node);
+      case kRanges:
+        return lower_ranges(node);
+      default:
+        return builder_.define_alias(node.op().outputs[0], node.op().inputs[0]);
     }
   }
 
   const ir::Graph& graph_;
   const Chip& chip_;
-  JobList list_;
-  std::map<ir::TensorId, Forms> forms_;
-  uint32_t source_ = 0;
+  JobBuilder builder_;
+  std::map<ir::TensorId, Ranks> ranks_;
 };
 
 }  // namespace

@@ -5,7 +5,10 @@
 namespace npuforge::vivante {
 
 ImageSize image_size(const ir::Tensor& tensor) {
-  return {tensor.shape[1], tensor.shape[2], tensor.shape[3]};
+  const size_t rank = tensor.shape.size();
+  const int64_t channels = rank >= 1 ? tensor.shape[rank - 1] : 1;
+  const int64_t columns = rank >= 2 ? tensor.shape[rank - 2] : 1;
+  return {tensor.elements() / columns / channels, columns, channels};
 }
 
 PaddingPlan plan_padding(const ir::Node& node, const Chip& chip) {

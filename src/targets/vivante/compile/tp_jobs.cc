@@ -1,6 +1,7 @@
 #include "targets/vivante/compile/tp_jobs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/arithmetic.h"
 
@@ -89,7 +90,30 @@ bool stays_whole(const TpDescriptor& job) {
          (job.planes == 3 && (job.rows == 224 || job.rows == 320));
 }
 
+/// Reads in tiles, and writes a dense array. The window and the pooling must be set.
+void write_by_tiles(TpDescriptor& job, int64_t tile_rows, int64_t tile_columns) {
+  set_tile(job, tile_rows, tile_columns);
+  const int64_t rows = job.down().values(tile_rows);
+  const int64_t columns = job.across().values(tile_columns);
+  job.tile_row_step = rows * job.down().stride;
+  job.tile_column_step = columns * job.across().stride;
+  job.loop1_count = job.loop2_count = 0;
+  job.loop1_reset = job.loop2_reset = 1;
+  job.loop1_step = 1;
+  job.loop2_step = job.output_columns();
+  job.loop3_count = base::ceil_div(job.output_columns(), columns);
+  job.loop3_step = columns;
+  job.loop4_count = base::ceil_div(job.output_rows(), rows);
+  job.loop4_step = rows * job.output_columns();
+  job.loop6_step = job.output_rows() * job.output_columns();
+}
+
 }  // namespace
+
+double TpTable::factor() const {
+  const int shift = NnDescriptor::kMultiplierBits - std::ilogb(scale);
+  return std::ldexp(std::nearbyint(std::ldexp(scale, shift)), -shift);
+}
 
 TpJob transpose(ImageSize image, uint8_t zero_point) {
   TpDescriptor job = read_all(image.rows, image.columns, image.channels, zero_point);
@@ -136,6 +160,51 @@ TpJob pad(ImageSize image, ImageSize before, ImageSize after, uint8_t zero_point
   job.loop2_step = output.columns;
   job.loop6_step = output.pixels();
   return {split_planes(job, chip), output.bytes(), true};
+}
+
+TpJob copy(ImageSize image, const Chip& chip) {
+  constexpr ImageSize kNothing{0, 0, 0};
+  return pad(image, kNothing, kNothing, 0, chip);
+}
+
+TpJob look_up(ImageSize image, const TpTable& table, const Chip& chip) {
+  TpDescriptor job = read_all(image.channels, image.rows, image.columns, table.input_zero_point);
+  write_by_tiles(job, 16, 64);
+  job.output_zero_point = table.output_zero_point;
+  job.use_table = job.load_table = job.table_in_memory = job.signed_table = 1;
+  constexpr int kBits = NnDescriptor::kMultiplierBits;
+  const int exponent = std::ilogb(table.factor());
+  job.multiplier = std::lround(std::ldexp(table.factor(), kBits - exponent)) - (1 << kBits);
+  job.shift = shift_field(-exponent);
+  // Fewer planes have run on boards only in one piece.
+  constexpr int64_t kFewestSplitPlanes = 6;
+  return {job.planes < kFewestSplitPlanes ? std::vector{job} : split_planes(job, chip),
+          image.bytes(), table.starts_like_padding,
+          base::SharedBytes::copy_of(base::bytes_of(table.entries))};
+}
+
+std::vector<TpJob> max_pool(const kernels::Window& window, int64_t channels) {
+  const auto& [rows, columns] = window;
+  const auto reach = [](const kernels::WindowAxis& axis) {
+    return int64_t{axis.output - 1} * axis.stride + axis.taps;
+  };
+  // Repeating the nearest pixel changes no maximum, so the first job can do all the padding.
+  TpDescriptor job = read_all(channels, rows.input, columns.input, 0);
+  set_window(job, -rows.pad_before, -columns.pad_before, reach(rows), reach(columns));
+  std::vector<TpJob> jobs;
+  const auto add = [&](int64_t operation, int64_t tile_rows) {
+    job.horizontal_operation = job.vertical_operation = operation;
+    job.horizontal_count = job.vertical_count = 1;
+    job.border_mode = TpDescriptor::kNearestPixel;
+    job.table_in_memory = 1;  // as the vendor's jobs have it, though they use none
+    write_by_tiles(job, tile_rows, 64);
+    jobs.push_back({{job}, channels * job.loop6_step});
+    job = read_all(channels, job.output_rows(), job.output_columns(), 0);
+  };
+  // Vendor files show only windows of 2x2, with these tiles. Their maxima make up larger ones.
+  for (int32_t size = rows.stride; size < rows.taps; ++size) add(TpDescriptor::kSlidingMaximum, 17);
+  if (rows.stride == 2) add(TpDescriptor::kBlockMaximum, 32);
+  return jobs;
 }
 
 TpJob reshuffle(const kernels::Window& window, ImageSize output, uint8_t zero_point,
