@@ -111,6 +111,7 @@ EXACT = [
         beta=0.5,
     ),
     case(9, "MatMul", "x w", TOKENS, {"w": floats(8, 3)}),
+    case(9, "MatMul", "x w", floats(3, 37), {"w": floats(37, 21)}),
     case(9, "MatMul", "x w", TOKENS, {"w": floats(8)}),
     case(9, "MatMul", "x w", TOKENS, {"w": floats(3, 1, 8, 3)}),
     case(9, "MatMul", "w x", TOKENS, {"w": floats(3, 5)}),

@@ -24,6 +24,26 @@ constexpr size_t kMaxGrowth = 8;
 constexpr size_t kTableBytes = 16 << 20;
 constexpr uint64_t kMaxFoldedMultiplyAdds = 1 << 25;
 
+/// In strips of rows that stay in the cache. The evaluator's walk down whole columns would take
+/// most of the time that reading a transformer does.
+base::SharedBytes transpose_floats(const ir::Tensor& matrix) {
+  constexpr size_t kStrip = 16;
+  const size_t rows = matrix.shape[0];
+  const size_t columns = matrix.shape[1];
+  std::vector<uint8_t> result(matrix.bytes());
+  const uint8_t* const from = matrix.constant.data();
+  uint8_t* const to = result.data();
+  for (size_t first = 0; first < rows; first += kStrip) {
+    for (size_t column = 0; column < columns; ++column) {
+      for (size_t row = first; row < std::min(first + kStrip, rows); ++row) {
+        base::store(to + (column * rows + row) * sizeof(float),
+                    base::load<uint32_t>(from + (row * columns + column) * sizeof(float)));
+      }
+    }
+  }
+  return base::SharedBytes(std::move(result));
+}
+
 }  // namespace
 
 void Builder::enter(std::string name, std::string type) {
@@ -167,7 +187,10 @@ base::SharedBytes Builder::fold(const ir::Node& node) {
   if (node.output().bytes() > kMaxGrowth * operand_bytes + kTableBytes) return {};
   const bool reads_a_part = node.is_one_of<ir::Slice, ir::Gather>();
   charge(std::max(reads_a_part ? 0 : operand_bytes, node.output().bytes()) + multiply_adds);
-  base::SharedBytes result = evaluator_(node);
+  const auto* transpose = node.as<ir::Transpose>();
+  const bool turns_weights = transpose && transpose->permutation == Axes{1, 0} &&
+                             node.input().type == ElementType::kFloat32;
+  base::SharedBytes result = turns_weights ? transpose_floats(node.input()) : evaluator_(node);
   // Weights that were rearranged are seldom read from the file again.
   if (constexpr size_t kLarge = 1 << 16; !reads_a_part && node.input().bytes() > kLarge)
     base::release_pages(node.input().constant);
