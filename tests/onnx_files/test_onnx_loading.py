@@ -215,6 +215,15 @@ def test_a_refusal_names_its_cause(npuforge, layer, opset, words):
     assert words in npuforge.refusal("compile", save(npuforge, model))
 
 
+@pytest.mark.parametrize("count", [0, 3])
+def test_zero_points_that_do_not_match_the_scales(npuforge, count):
+    constants = {"s": np.float32(0.5), "z": np.zeros(count, np.uint8)}
+    model = make_model(
+        [node("DequantizeLinear", "x s z")], {"x": integers(np.uint8, 2, 3)}, constants
+    )
+    assert f"1 scales but {count} zero points" in npuforge.refusal("compile", save(npuforge, model))
+
+
 @pytest.mark.parametrize("index", [3, -4, 2**32])
 def test_an_index_outside_its_axis_stops_the_run(npuforge, index):
     indices = np.int64([[0], [index]])

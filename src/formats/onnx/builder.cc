@@ -200,9 +200,10 @@ base::SharedBytes Builder::fold(const ir::Node& node) {
 Value Builder::with_scale(const Value& value, const ir::Quantization& quantization) {
   const ir::TensorId id = place(value);
   ir::Quantization& present = graph_.tensors[id].quantization;
-  if (present.scales.empty() && std::ranges::count(graph_.inputs, id) != 0) present = quantization;
   Value result = value;
   result.quantization = quantization;
+  ir::verify(result);
+  if (present.scales.empty() && std::ranges::count(graph_.inputs, id) != 0) present = quantization;
   if (present.scales == quantization.scales && present.zero_points == quantization.zero_points)
     return result;
   return apply(ir::Reshape{value.shape}, {value}, result);

@@ -27,11 +27,12 @@ bool is_read(const StoredNode& node, const Names& read) {
 /// Adds the names that the outputs of `graph` depend on.
 void add_read_names(const StoredGraph& graph, Names& read) {
   for (const Port& output : graph.outputs) read.insert(output.name);
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (size_t index = graph.nodes.size(); index-- > 0;) {
+    const StoredNode& node = graph.nodes[index];
     read.erase("");
-    if (!is_read(*node, read)) continue;
-    read.insert(node->inputs.begin(), node->inputs.end());
-    for (const Attribute& attribute : node->attributes) {
+    if (!is_read(node, read)) continue;
+    read.insert(node.inputs.begin(), node.inputs.end());
+    for (const Attribute& attribute : node.attributes) {
       if (attribute.graph) add_read_names(*attribute.graph, read);
     }
   }

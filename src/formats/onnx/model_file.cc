@@ -15,9 +15,6 @@ using Wire = protozero::pbf_wire_type;
 /// Of names, attributes and their numbers. Two bytes of a file can ask for a hundred of memory.
 constexpr size_t kMaxEntries = 16'000'000;
 
-/// Of the inputs or the outputs of a graph, a function or a node.
-constexpr size_t kMaxPorts = 16'384;
-
 constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
 constexpr uint32_t word(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
 constexpr uint32_t long_word(uint32_t field) {

@@ -19,8 +19,7 @@ Axes sorted_axes(const Value& value, Axes axes) {
 }
 
 ir::Shape without(ir::Shape shape, const Axes& ascending) {
-  for (auto axis = ascending.rbegin(); axis != ascending.rend(); ++axis)
-    shape.erase(shape.begin() + *axis);
+  for (size_t i = ascending.size(); i-- > 0;) shape.erase(shape.begin() + ascending[i]);
   return shape;
 }
 
