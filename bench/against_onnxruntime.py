@@ -69,8 +69,11 @@ class Case:
         shapes = {name: array.shape for name, array in self.inputs.items()}
         model = npuforge.load(model_path(self.name), input_shapes=shapes)
         assert isinstance(model, npuforge.Model)
-        device = "auto" if target == "cpu" else "sim"
-        session = npuforge.Session(npuforge.compile(model, target), device=device, threads=threads)
+        session = npuforge.Session(
+            npuforge.compile(model, target),
+            device="auto" if target == "cpu" else "sim",
+            threads=threads,
+        )
         return partial(session.run, self.inputs)
 
 
