@@ -177,7 +177,8 @@ def test_dead_channels_and_bare_biases_are_kept(tmp_path):
 def test_what_overflows_stays_float(tmp_path):
     net = Network()
     first = net.convolve(net.input("image", 1, 3, 8, 8), 3, 8)
-    logs = net.apply("Log", net.apply("Relu", first))
+    # Without the pool, one table would hold all that lies between the layers.
+    logs = net.apply("MaxPool", net.apply("Log", net.apply("Relu", first)), kernel_shape=[2, 2])
     path = net.save(tmp_path / "m.onnx", net.convolve(net.apply("Sigmoid", logs), 8, 8))
     report, actual, expected = calibrate(net, path)
     (logs,) = (one for one in report["float_tensors"] if one["type"] == "Log")

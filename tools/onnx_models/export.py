@@ -21,7 +21,8 @@ def network(name: str) -> torch.nn.Module:
     if name == "vit":
         from transformers import ViTForImageClassification
 
-        return ViTForImageClassification.from_pretrained("google/vit-base-patch16-224").eval()
+        # It arrives ready for inference.
+        return ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     if name == "yolov8":
         from tools.onnx_models.detector import seeded_detector
 

@@ -12,6 +12,12 @@ namespace {
 /// A lone layer with a lesser share of the multiply-adds saves less than its conversions cost.
 constexpr double kLeastLoneShare = 0.001;
 
+constexpr const char* kLoneLayer = "it is a tiny layer between float operators";
+
+bool is_tiny(const ir::Node& layer, double all_multiply_adds) {
+  return static_cast<double>(ir::multiply_adds(layer)) < kLeastLoneShare * all_multiply_adds;
+}
+
 std::string describe_mixture(float small, float large) {
   return fmt::format(
       "it mixes ranges: one scale for values up to {:.3g} would leave {:.2g} steps to the part "
@@ -49,10 +55,11 @@ Bars find_bars(const FloatGraph& floats, std::span<const Extremes> extremes) {
 }
 
 Plan::Plan(const FloatGraph& floats, const Bars& bars) : floats_(&floats) {
+  for (size_t index = 0; index < floats.size(); ++index)
+    multiply_adds_ += static_cast<double>(ir::multiply_adds(floats.node(index)));
   // A move hands on the very values that must not be rounded.
   Bars all = bars;
   for (size_t index = 0; index < floats.size(); ++index) {
-    multiply_adds_ += static_cast<double>(ir::multiply_adds(floats.node(index)));
     reasons_.push_back(first_objection(index, all));
     if (floats.role(index) != Role::kMove || floats.node(index).as<ir::Slice>()) continue;
     for (const ir::TensorId id : floats.operands(index)) {
@@ -77,11 +84,13 @@ std::string Plan::first_objection(size_t index, const Bars& bars) const {
   for (const ir::TensorId id : operands) {
     if (bars.contains(id)) return "it reads a tensor that has to stay in float";
   }
-  if (floats_->role(index) != Role::kLayer &&
-      std::ranges::none_of(operands, [&](ir::TensorId id) { return is_made_in_int8(id); })) {
+  if (std::ranges::any_of(operands, [&](ir::TensorId id) { return is_made_in_int8(id); }))
+    return {};
+  if (floats_->role(index) != Role::kLayer)
     return "its inputs are float, so rounding them would gain nothing";
-  }
-  return {};
+  // Once the tail has begun, such a layer would only take the rest of it back to int8.
+  const bool is_in_tail = floats_->is_exposed(floats_->result(index));
+  return is_in_tail && is_tiny(node, multiply_adds_) ? kLoneLayer : "";
 }
 
 /// From those after it.
@@ -91,9 +100,7 @@ std::string Plan::later_objection(size_t index) const {
   const Role role = floats_->role(index);
   if (role == Role::kLayer) {
     const bool is_lone = !is_read_in_int8(result) && !is_made_in_int8(node.op().inputs[0]);
-    if (is_lone && static_cast<double>(ir::multiply_adds(node)) < kLeastLoneShare * multiply_adds_)
-      return "it is a tiny layer between float operators";
-    return {};
+    return is_lone && is_tiny(node, multiply_adds_) ? kLoneLayer : "";
   }
   if (std::ranges::any_of(floats_->readers(result), [&](size_t reader) {
         return floats_->node(reader).as<ir::LayerNormalize>() != nullptr;

@@ -13,7 +13,7 @@ constexpr double kEffort = 2e11;
 constexpr size_t kMostSamples = 4;
 
 constexpr double kLeastInt8Share = 0.25;
-/// What a float tensor's conversions cost, as a share of the multiply-adds.
+/// What a float tensor's conversions cost, in the unit of `savings`.
 constexpr double kConversionShare = 0.01;
 
 /// A move only hands on values that are rounded already.
@@ -50,6 +50,19 @@ void run_with_rounding(const FloatGraph& floats, const Plan& plan, ir::TensorId 
     probe.run_operator(index);
   }
   std::ranges::copy(plan.is_made_in_int8(id) ? rounded : exact, values.begin());
+}
+
+/// The share of the multiply-adds that is int8, plus that of the weights.
+double savings(const FloatGraph& floats, const Plan& plan) {
+  double all = 0;
+  double in_int8 = 0;
+  for (size_t index = 0; index < floats.size(); ++index) {
+    if (floats.role(index) != Role::kLayer) continue;
+    const auto weights = static_cast<double>(floats.node(index).input(1).elements());
+    all += weights;
+    if (plan.is_int8(index)) in_int8 += weights;
+  }
+  return plan.int8_share() + in_int8 / all;
 }
 
 double harm_left(const Plan& plan, const Harms& harms) {
@@ -93,7 +106,7 @@ bool bar_harmful(const FloatGraph& floats, const Harms& harms, double kept_share
   const double goal = kept_share * harm_left(plan, harms);
   while (harm_left(plan, harms) > goal) {
     const double left = harm_left(plan, harms);
-    const double share = plan.int8_share();
+    const double saved = savings(floats, plan);
     std::optional<ir::TensorId> best;
     double best_yield = 0;
     for (const auto& [id, harm] : harms) {
@@ -102,7 +115,7 @@ bool bar_harmful(const FloatGraph& floats, const Harms& harms, double kept_share
       const Plan trial(floats, bars);
       bars.erase(id);
       const double yield =
-          (left - harm_left(trial, harms)) / (share - trial.int8_share() + kConversionShare);
+          (left - harm_left(trial, harms)) / (saved - savings(floats, trial) + kConversionShare);
       if (yield <= best_yield || trial.int8_share() < kLeastInt8Share) continue;
       best = id;
       best_yield = yield;

@@ -14,7 +14,7 @@ using Harms = std::map<ir::TensorId, double>;
 Harms measure_harms(const FloatGraph& floats, const Plan& plan, const Grids& grids, Probe& probe,
                     const Samples& samples, const CalibrationOptions& options);
 
-/// Bars the tensors that do most harm for the multiply-adds that depend on them, until only
+/// Bars the tensors that do most harm for the work and the weights that depend on them, until only
 /// `kept_share` of the present harm is left, or until three quarters of the multiply-adds are
 /// float. False if it bars none.
 bool bar_harmful(const FloatGraph& floats, const Harms& harms, double kept_share, Bars& bars);
