@@ -46,6 +46,20 @@ TEST(RockchipFloatPlacement, MasksStayInFloat32) {
               HasSubstr("broadcast"));
 }
 
+TEST(RockchipFloatPlacement, EpsilonsStayInFloat32) {
+  const auto plus = [](float addend) {
+    return [=](FloatGraph& graph, TensorId image) {
+      return graph.apply(ir::Add{}, {image, graph.scalar(addend)});
+    };
+  };
+  EXPECT_THAT(reason_for(plus(1e-8)), HasSubstr("would be lost (here: 1e-08)"));
+  EXPECT_EQ(reason_for(plus(1e-3)), "");
+  EXPECT_THAT(reason_for([](FloatGraph& graph, TensorId image) {
+                return graph.apply(kClamp, {image, graph.scalar(1e-7), graph.scalar(1)});
+              }),
+              HasSubstr("would be lost"));
+}
+
 TEST(RockchipFloatPlacement, OperatorsWithoutAProvenModeSaySo) {
   EXPECT_THAT(reason_for([](FloatGraph& graph, TensorId image) {
                 return graph.apply(ir::Softmax{}, {image});

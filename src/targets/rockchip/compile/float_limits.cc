@@ -117,6 +117,19 @@ Violation factor_range(const Node& node) {
   return std::nullopt;
 }
 
+/// Such a constant keeps a divisor or a logarithm's argument from zero, and would itself become 0.
+Violation epsilon(const Node& node) {
+  const bool scales = applies(node, Function::kMultiply) || applies(node, Function::kDivide) ||
+                      applies(node, Function::kLeakyRelu);
+  for (size_t i = 0; i < node.op().inputs.size() && !scales; ++i) {
+    if (!node.input(i).is_constant()) continue;
+    if (const float largest = largest_magnitude(node.input(i));
+        largest > 0 && largest < kLeastNormalHalf)
+      return fmt::format("{}", largest);
+  }
+  return std::nullopt;
+}
+
 Violation window(const Node& node) {
   if (node.as<ir::Convolution>()) return has_a_small_window(float_window(node));
   const kernels::Window averaged = averaged_window(node).value_or(kernels::Window{});
@@ -245,6 +258,7 @@ constexpr Limit kList[] = {
     {kElementwise, parameters,
      "bounds, divisors and slopes must be constants for all pixels, and slopes at most 1"},
     {kElementwise | kAttention, factor_range, "the largest factor must lie in FP16's normal range"},
+    {kElementwise, epsilon, "an addend or a bound below 6.1e-5, such as an epsilon, would be lost"},
     {kElementwise, square, "squares stay in float32, since FP16 would overflow from 256 on"},
     {kConvolution | kAverage, row_length, "windows may slide over 4,096 images of 4,096 columns"},
 };
