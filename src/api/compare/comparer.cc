@@ -7,7 +7,6 @@
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
 #include "base/error.h"
-#include "ir/weighted_layer.h"
 #include "targets/vivante/compile/channel_groups.h"
 
 namespace npuforge::api {
@@ -45,7 +44,8 @@ bool writes_each_tensor_once(const ir::Graph& graph) {
 bool has_float_layers(const ir::Graph& graph) {
   return std::ranges::any_of(graph.operators, [&](const ir::Operator& op) {
     const ir::Node node(graph.tensors, op);
-    return ir::multiply_adds(node) > 0 && numeric::is_float(node.output().type);
+    return !op.inputs.empty() && !op.outputs.empty() && numeric::is_float(node.input().type) &&
+           numeric::is_float(node.output().type);
   });
 }
 

@@ -12,7 +12,7 @@ constexpr double kClippedShare = 0.05;
 /// Fewer values than these say nothing about a range.
 constexpr uint64_t kLeastValues = 16;
 constexpr double kLargestFloat16 = 65504;
-/// Masks use the lowest float32 for minus infinity, and lose nothing by becoming that.
+/// Masks use the lowest float32 for minus infinity, and are made on the CPU.
 constexpr double kMaskValue = -1e38;
 
 /// Other layers only move values, or have a fixed range, as a softmax does.
@@ -67,7 +67,7 @@ Hazards::Hazards(const ir::Node& node)
     : node_(node), channels_(chooses_its_scale(node) ? channels_of(node.output()) : 0) {}
 
 void Hazards::observe(const Values& output) {
-  look_for_overflow(node_.output(), output);
+  look_for_overflow(node_.output(), output, kMaskValue);
   if (channels_.empty()) return;
   const Rails rails = rails_of(node_.output());
   const double low = ends_an_activation(rails.low, node_.output()) ? -HUGE_VAL : rails.low;
@@ -85,14 +85,16 @@ void Hazards::observe(const Values& output) {
 }
 
 void Hazards::observe_input(size_t index, const Values& input) {
-  look_for_overflow(node_.input(index), input);
+  constexpr size_t kMask = 3;  // which never leaves the host
+  if (index != kMask || !node_.as<ir::Attention>())
+    look_for_overflow(node_.input(index), input, -HUGE_VAL);
 }
 
-void Hazards::look_for_overflow(const ir::Tensor& tensor, const Values& values) {
+void Hazards::look_for_overflow(const ir::Tensor& tensor, const Values& values, double above) {
   if (tensor.type != ElementType::kFloat32) return;
   for (size_t i = 0; i < values.size(); ++i) {
     const double value = base::load<float>(&values.bytes()[i * sizeof(float)]);
-    if (std::abs(value) > std::max(kLargestFloat16, std::abs(largest_)) && value > kMaskValue &&
+    if (std::abs(value) > std::max(kLargestFloat16, std::abs(largest_)) && value > above &&
         std::isfinite(value)) {
       overflowing_ = &tensor;
       largest_ = value;

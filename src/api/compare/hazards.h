@@ -24,7 +24,7 @@ class Hazards {
   std::vector<Cause> warnings() const;
 
  private:
-  void look_for_overflow(const ir::Tensor& tensor, const Values& values);
+  void look_for_overflow(const ir::Tensor& tensor, const Values& values, double above);
 
   std::optional<Cause> overflow() const;
   std::optional<Cause> saturation() const;
