@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from npuforge import _native
-from npuforge._errors import InputError
-from npuforge._programs import FilePath, Model, Program, load
+from npuforge._programs import FilePath, Model, Program, model_for
 from npuforge._programs import per_channel as channel_values
 from npuforge._tensors import Inputs, input_arrays
 
@@ -39,9 +38,11 @@ def calibrate(
     most sensitive tensors stay in float until the last layers reach `min_cosine`.
     `progress(stage, done, total)` may raise to stop.
     """
-    loaded = model if isinstance(model, (Model, Program)) else load(model)
-    if not isinstance(loaded, Model):
-        raise InputError(f"{model}: this is compiled already; give the model that it came from")
+    if isinstance(samples, (str, os.PathLike)):
+        loaded = model_for(model, samples)
+    else:
+        samples = list(samples)
+        loaded = model_for(model, samples[0] if samples else ())
     options = {
         "min_cosine": float(min_cosine),
         "per_channel": bool(per_channel),
@@ -55,4 +56,4 @@ def calibrate(
     else:
         arrays = [input_arrays(sample, loaded.inputs) for sample in samples]
         result = _native.Calibration.of_arrays(loaded._handle, arrays, options)
-    return Calibration(Model(result.model(), loaded.path), json.loads(result.json()))
+    return Calibration(Model(result.model(), loaded.path, mean, std), json.loads(result.json()))

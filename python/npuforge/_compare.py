@@ -9,7 +9,7 @@ from typing import Any
 
 from npuforge import _native
 from npuforge._errors import InputError
-from npuforge._programs import FilePath, Model, Program, load, per_channel, read_labels
+from npuforge._programs import FilePath, Model, model_for, per_channel, read_labels
 from npuforge._session import Device, device_named
 from npuforge._tensors import Inputs, input_arrays
 
@@ -43,9 +43,9 @@ def compare(
     """
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{html}: the page's name must end in .html")
-    loaded = model if isinstance(model, (Model, Program)) else load(model)
-    if not isinstance(loaded, Model):
-        raise InputError(f"{model}: this is compiled already; give the model that it came from")
+    samples = tuple(part for sample in samples for part in _spread(sample))
+    paths = [sample for sample in samples if isinstance(sample, _PATH)]
+    loaded = model_for(model, paths or (samples[0] if samples else ()))
     options = {
         "target": "cpu" if target is None else target,
         "reference": reference,
@@ -58,8 +58,6 @@ def compare(
         "deviation": per_channel(std),
         "progress": progress,
     }
-    samples = tuple(part for sample in samples for part in _spread(sample))
-    paths = [sample for sample in samples if isinstance(sample, _PATH)]
     if not paths:
         arrays = [input_arrays(sample, loaded.inputs) for sample in samples]
         comparison = _native.Comparison.of_arrays(loaded._handle, arrays, options)

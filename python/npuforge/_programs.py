@@ -54,8 +54,16 @@ class Model(_Network):
 
     _handle: _native.Model
 
-    def __init__(self, handle: _native.Model, path: FilePath) -> None:
+    def __init__(
+        self,
+        handle: _native.Model,
+        path: FilePath,
+        mean: float | Sequence[float] = (),
+        std: float | Sequence[float] = (),
+    ) -> None:
+        """`mean` and `std` are those of the pictures that it was calibrated on."""
         self._handle = handle
+        self._pictures = per_channel(mean), per_channel(std)
         self.path = os.fspath(path)
 
     def __repr__(self) -> str:
@@ -154,6 +162,8 @@ def load(
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"give the path of a file, not {type(path).__name__}")
     _expect_cores(cores)
+    if not isinstance(input_shapes or {}, Mapping):
+        raise InputError(f"input_shapes must map names to sizes, not {input_shapes!r}")
     shapes = {name: _sizes(name, shape) for name, shape in (input_shapes or {}).items()}
     if shapes and _native.Program.is_compiled(path):
         raise InputError(f"{path}: a compiled program has its shapes; compile its model again")
@@ -172,7 +182,21 @@ def load(
         return Program(_native.Program.load_nb(path, layers[0], layers[1]))
     if _native.Program.is_compiled(path):
         return Program(_native.Program.load(path))
-    return Model(_native.Model.load(path, shapes), path)
+    return Model(_native.Model.load(path, shapes, []), path)
+
+
+def model_for(source: Model | Program | FilePath, sample: object) -> Model:
+    """`sample`, a path or what `Session.run` takes, settles what a file leaves open."""
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, Program) or _native.Program.is_compiled(source):
+        raise InputError(f"{source}: this is compiled already; give the model that it came from")
+    shapes = [
+        _native.sample_shape(part) if isinstance(part, (str, os.PathLike)) else list(part.shape)
+        for part in (sample if isinstance(sample, (list, tuple)) else [sample])
+        if isinstance(part, (str, os.PathLike, np.ndarray))
+    ]
+    return Model(_native.Model.load(source, {}, shapes), source)
 
 
 def compile(
@@ -182,19 +206,27 @@ def compile(
     strict: bool = False,
     cores: int = 1,
     calibrate: FilePath | None = None,
+    input_shapes: Shapes | None = None,
+    mean: float | Sequence[float] = (),
+    std: float | Sequence[float] = (),
 ) -> Program:
     """The Program for `target`, by default "cpu". One that is compiled already stays as it is.
 
     What the NPU cannot run goes to the CPU, and `Program.operators` says why. With `strict` that
     is an Error. `cores` is how many of the RK3588's three share each layer. With `calibrate`, a
     folder of sample inputs, a float model becomes int8 first; the function of that name has more
-    options, and reports the cost.
+    options, and reports the cost. `input_shapes` is as in `load`. The Program keeps `mean` and
+    `std` for those who give it pictures; a calibrated Model brings its own.
     """
     _expect_cores(cores)
+    if input_shapes:
+        if isinstance(source, (Model, Program)):
+            raise InputError("this is loaded already; give input_shapes to load")
+        source = load(source, input_shapes=input_shapes)
     if calibrate is not None:
         from npuforge import _calibrate  # which imports this module
 
-        source = _calibrate.calibrate(source, calibrate).model
+        source = _calibrate.calibrate(source, calibrate, mean=mean, std=std).model
     if isinstance(source, Program) and cores > 1:
         raise InputError("this program has its cores; compile its model again")
     if isinstance(source, (Model, Program)):
@@ -204,7 +236,12 @@ def compile(
         if isinstance(loaded, Program) and cores > 1:
             loaded = load(source, cores=cores)
     if isinstance(loaded, Model):
-        loaded = Program(loaded._handle.compile("cpu" if target is None else target, cores))
+        pictures = per_channel(mean), per_channel(std)
+        chosen = "cpu" if target is None else target
+        handle = loaded._handle.compile(
+            chosen, cores, *(pictures if any(pictures) else loaded._pictures)
+        )
+        loaded = Program(handle)
     if target not in (None, loaded.target):
         raise InputError(
             f"this program is compiled for {loaded.target}, not {target}; "

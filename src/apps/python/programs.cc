@@ -41,8 +41,9 @@ nb::class_<Network> bind_network(nb::module_& module, const char* name) {
   return type;
 }
 
-Model load_model(const Path& path, const std::map<std::string, std::vector<int32_t>>& shapes) {
-  return Model::load(path, {.input_shapes = shapes, .copy_files = true});
+Model load_model(const Path& path, const std::map<std::string, std::vector<int32_t>>& shapes,
+                 const std::vector<std::vector<int32_t>>& samples) {
+  return Model::load(path, {.input_shapes = shapes, .sample_shapes = samples, .copy_files = true});
 }
 
 Program load_rknn(const Path& path, uint32_t core_mask) {
@@ -113,8 +114,12 @@ void bind_programs(nb::module_& module) {
       .def_static("load", load_model, Released())
       .def(
           "compile",
-          [](const Model& self, const std::string& target, int32_t cores) {
-            return self.compile({.target = target, .cores = cores});
+          [](const Model& self, const std::string& target, int32_t cores,
+             const std::vector<float>& mean, const std::vector<float>& deviation) {
+            return self.compile({.target = target,
+                                 .image_mean = mean,
+                                 .image_deviation = deviation,
+                                 .cores = cores});
           },
           Released());
 
@@ -129,6 +134,10 @@ void bind_programs(nb::module_& module) {
       .def("threads", &Session::threads)
       .def("run", run);
 
+  module.def("sample_shape", [](const Path& path) {
+    const std::string name = path;
+    return sample_shapes({&name, 1}).front();
+  });
   module.def("targets", targets);
   module.def("read_labels", [](const Path& path) { return list_of(read_labels(path), text); });
 }
