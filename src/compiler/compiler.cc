@@ -1,6 +1,7 @@
 #include "compiler/compiler.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "compiler/flatten.h"
@@ -34,6 +35,24 @@ void place_variables(const ir::Graph& graph, Program& program) {
   }
 }
 
+/// A layer of a channels-first model comes with transpositions. Those that are left are part of its
+/// transfers, and no fallback.
+void count_layouts_as_transfers(const ir::Graph& graph, Program& program) {
+  std::set<std::pair<std::string_view, std::string_view>> layers;
+  for (const runtime::SourceOperator& op : program.operators) {
+    if (op.on_npu) layers.emplace(op.type, op.name);
+  }
+  for (size_t index = 0; index < graph.operators.size(); ++index) {
+    runtime::SourceOperator& op = program.operators[index];
+    const ir::Operator& source = graph.operators[index];
+    if (!std::holds_alternative<ir::Transpose>(source.operation) || source.source_type.empty() ||
+        !layers.contains({op.type, op.name}))
+      continue;
+    op.on_npu = true;
+    op.reason.clear();
+  }
+}
+
 Program compile_flat(const ir::Graph& graph, std::string target, Backend* backend,
                      const Options& options) {
   Program program{.target = std::move(target),
@@ -50,6 +69,7 @@ Program compile_flat(const ir::Graph& graph, std::string target, Backend* backen
     nests = nest_tensors(program);
   }
   plan_host_memory(program, options.keep_tensors, nests);
+  count_layouts_as_transfers(graph, program);
   runtime::verify(program);
   return program;
 }
