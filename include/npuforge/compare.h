@@ -119,7 +119,7 @@ struct Comparison {
   /// The first that has a `cause`.
   std::optional<size_t> first_wrong_layer;
   /// The program, run in one piece, did not give the bytes that its layers gave one by one. With
-  /// float layers, which round less often when joined, one step is allowed.
+  /// float layers, which round less often when joined, roundings are allowed for.
   bool whole_run_differs = false;
 
   /// These come from the program in one piece, as a Session runs it.

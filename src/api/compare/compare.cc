@@ -116,6 +116,13 @@ std::string verdict(const Comparison& comparison) {
   const auto on_npu = [](const LayerComparison& layer) { return layer.op.on_npu; };
   if (comparison.device != "cpu" && std::ranges::none_of(comparison.layers, on_npu))
     return "No layer is wrong, but none ran on the NPU.";
+  const auto has_drifted = [](const OutputComparison& output) {
+    return output.tensor.type == ElementType::kFloat32 && output.max_error >= 255;
+  };
+  if (worst <= comparison.tolerance && std::ranges::any_of(comparison.outputs, has_drifted)) {
+    return "No layer is wrong by itself, but an output is off by its whole range or is no number: "
+           "look for the layer at which the accumulated error jumps.";
+  }
   if (worst == 0) return "No layer is wrong: each gives exactly the reference's values.";
   if (worst > comparison.tolerance) {
     return fmt::format(

@@ -7,6 +7,7 @@
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
 #include "base/error.h"
+#include "ir/weighted_layer.h"
 #include "targets/vivante/compile/channel_groups.h"
 
 namespace npuforge::api {
@@ -47,6 +48,14 @@ bool has_float_layers(const ir::Graph& graph) {
     return !op.inputs.empty() && !op.outputs.empty() && numeric::is_float(node.input().type) &&
            numeric::is_float(node.output().type);
   });
+}
+
+/// Roundings of floats grow alike in both runs, while a fault of layout moves most values far.
+bool differs(const ir::Graph& graph, const Values& whole, const Values& layered,
+             const Values& expected) {
+  if (!has_float_layers(graph)) return !std::ranges::equal(whole.bytes(), layered.bytes());
+  return Difference(layered, whole).mean_error() >
+         1 + 2 * Difference(expected, layered).mean_error();
 }
 
 void run(runtime::Session& session, const ir::Graph& graph, const Sample& sample) {
@@ -173,9 +182,7 @@ void Comparer::compare_outputs(const Sample& sample, runtime::Session& reference
     const ir::TensorId id = graph_.outputs[i];
     const Values expected = values(reference, id);
     const Values actual(graph_.tensors[id], whole_.output(i));
-    result_.whole_run_differs |= has_float_layers(graph_)
-                                     ? Difference(values(layered_, id), actual).max_error() > 1
-                                     : !std::ranges::equal(actual.bytes(), layered_.value(id));
+    result_.whole_run_differs |= differs(graph_, actual, values(layered_, id), expected);
 
     const Difference difference(expected, actual);
     outputs_[i] += difference;
@@ -190,7 +197,7 @@ void Comparer::compare_outputs(const Sample& sample, runtime::Session& reference
 
 void Comparer::compare_layers(runtime::Session& reference) {
   std::vector<Difference> accumulated(graph_.tensors.size());
-  std::vector<bool> differs(graph_.tensors.size());
+  std::vector<bool> is_off(graph_.tensors.size());
   for (size_t index = 0; index < layers_.size(); ++index) {
     const ir::Operator& op = graph_.operators[index];
     if (!op.outputs.empty()) layers_[index].hazards.observe(values(reference, op.outputs[0]));
@@ -200,7 +207,7 @@ void Comparer::compare_layers(runtime::Session& reference) {
     }
     for (const ir::TensorId id : op.outputs) {
       accumulated[id] = Difference(values(reference, id), values(layered_, id));
-      differs[id] = accumulated[id].max_error() > 0;
+      is_off[id] = accumulated[id].max_error() > 0;
       layers_[index].accumulated += accumulated[id];
     }
   }
@@ -210,7 +217,7 @@ void Comparer::compare_layers(runtime::Session& reference) {
     Layer& layer = layers_[index];
     // A layer whose inputs were right has shown its own error already.
     const bool was_misled =
-        std::ranges::any_of(op.inputs, [&](ir::TensorId id) { return differs[id]; });
+        std::ranges::any_of(op.inputs, [&](ir::TensorId id) { return is_off[id]; });
     if (was_misled && !can_repeat_layers_) {
       for (const ir::TensorId id : op.outputs) layer.local += accumulated[id];
       continue;

@@ -16,9 +16,10 @@ Difference::Difference(const Values& expected, const Values& actual) {
     const double error = error_between(x, y, step);
     max_error = std::max(max_error, error);
     error_sum += error;
-    if (!std::isfinite(x * y)) continue;
-    products += x * y;
+    if (!std::isfinite(x)) continue;
     expected_squares += x * x;
+    if (!std::isfinite(y)) continue;  // a number that is lost counts as 0
+    products += x * y;
     actual_squares += y * y;
   }
   count_ = expected.size();
