@@ -42,14 +42,15 @@ std::vector<ir::Operation> every_operation(std::index_sequence<Index...> /*kinds
 
 /// What the 8-bit forms of operators are read as, where that has another name.
 std::vector<std::pair<std::string, ir::Operation>> renamed_operators() {
-  return {{"ABS EXP GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
-           "RSQRT SQRT TANH",
-           ir::Map{}},
-          {"EXPAND_DIMS SQUEEZE", ir::Reshape{}},
-          {"MAX_POOL_2D", ir::Pool2d{}},
-          {"PACK", ir::Concatenate{}},
-          {"SPLIT SPLIT_V STRIDED_SLICE UNPACK", ir::Slice{}},
-          {"SUB", ir::Add{}}};
+  return {
+      {"ABS EXP GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+       "RSQRT SQRT TANH",
+       ir::Map{}},
+      {"EXPAND_DIMS SQUEEZE", ir::Reshape{}},
+      {"MAX_POOL_2D", ir::Pool2d{}},
+      {"PACK", ir::Concatenate{}},
+      {"SPLIT SPLIT_V STRIDED_SLICE UNPACK", ir::Slice{}},
+      {"SUB", ir::Add{}}};
 }
 
 /// A row for each operator that has a TFLite reader.
