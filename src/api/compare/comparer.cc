@@ -7,6 +7,7 @@
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
 #include "base/error.h"
+#include "ir/weighted_layer.h"
 #include "targets/vivante/compile/channel_groups.h"
 
 namespace npuforge::api {
