@@ -48,7 +48,7 @@ void StandInRk3588::copy_to_device(Object& object) {
 
 std::optional<StandInRk3588::Ending> StandInRk3588::run_task(
     int core, uint64_t address, uint64_t pairs, const runtime::SimulatedMemory& memory) {
-  const uint8_t* commands = memory.readable(address, 16 * pairs, "a task").from(address).data();
+  uint8_t* commands = memory.readable(address, 16 * pairs, "a task").from(address).data();
   const auto word = [&](uint64_t index) { return u64(commands, 8 * index); };
   // A task of odd length is fetched with one word that is not its own.
   uint64_t count = 2 * pairs;
@@ -58,7 +58,16 @@ std::optional<StandInRk3588::Ending> StandInRk3588::run_task(
   Ending ending{word(count - 4), word(count - 3), static_cast<uint32_t>(word(count - 1) >> 16)};
   for (uint64_t index = 0; index < count; ++index)
     ending.loaded_table |= (word(index) & 0x2'0000'FFFF) == 0x2'0000'4100;
+  const auto invert = [&] {
+    for (uint64_t index = 0; index < count; ++index) {
+      const auto bits = inverted_bits.find(static_cast<uint16_t>(word(index)));
+      if (bits != inverted_bits.end())
+        base::store(commands + 8 * index, word(index) ^ uint64_t{bits->second} << 16);
+    }
+  };
+  invert();
   npu_.run_task(core, address, count, memory);
+  invert();
   return ending;
 }
 

@@ -22,6 +22,8 @@ class StandInRk3588 : public test::StandInKernel {
 
   /// No job ever ends.
   bool hangs = false;
+  /// By a register's offset: bits that mean the opposite of what the simulator takes them for.
+  std::map<uint16_t, uint32_t> inverted_bits;
 
   /// Those of the driver: what the kernel and the simulator allocate is left out.
   size_t driver_allocations() const;

@@ -145,8 +145,12 @@ int StandInEtnaviv::wait(const uint8_t* argument) {
   }
   if (hangs) return -ETIMEDOUT;
   if (const std::optional<Pending> job = std::exchange(pending_, std::nullopt)) {
-    simulate(*simulated, job->stream, runtime::SimulatedMemory(job->regions), workspace_)
-        ->execute();
+    const runtime::SimulatedMemory memory(job->regions);
+    if (other_npu) {
+      other_npu(job->stream, memory);
+    } else {
+      simulate(*simulated, job->stream, memory, workspace_)->execute();
+    }
   }
   return 0;
 }

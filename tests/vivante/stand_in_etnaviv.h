@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "devices/stand_in_kernel.h"
 #include "kernels/kernel.h"
 #include "runtime/simulated_memory.h"
@@ -18,6 +20,8 @@ class StandInEtnaviv final : public test::StandInKernel {
   std::map<uint32_t, uint64_t> parameters;
   const Chip* simulated = find_chip("a311d");  ///< to be changed along with `parameters`
   bool hangs = false;
+  /// If set, it runs each stream in the simulator's place.
+  std::function<void(base::ByteView stream, const runtime::SimulatedMemory&)> other_npu;
 
  private:
   struct Pending {

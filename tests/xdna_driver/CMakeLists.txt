@@ -1,3 +1,8 @@
+npuforge_library(test_amdxdna
+  SOURCES stand_in_amdxdna.cc
+  DEPENDS npuforge::test_devices npuforge::xdna_sim
+  USES npuforge::xdna_vendor)
+
 npuforge_test(xdna_driver
-  SOURCES driver_test.cc stand_in_amdxdna.cc
-  USES npuforge::dataflow npuforge::test_devices npuforge::xdna_driver npuforge::xdna_sim)
+  SOURCES driver_test.cc
+  USES npuforge::dataflow npuforge::test_amdxdna npuforge::xdna_driver npuforge::xdna_sim)

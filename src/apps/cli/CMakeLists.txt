@@ -5,13 +5,13 @@ npuforge_library(cli
     app_files.cc app_run.cc app_values.cc
     bench.cc calibration.cc chat.cc compare.cc compile.cc convert.cc disasm.cc doctor.cc drawing.cc generate.cc
     inspect.cc language.cc loading.cc pack.cc pack_bench.cc pack_check.cc progress.cc report.cc
-    nb_files.cc run.cc serve.cc
+    nb_files.cc run.cc selftest.cc serve.cc
     xdna_files.cc
   DEPENDS npuforge::server_settings
   USES
     npuforge::base npuforge::calibrate npuforge::compare npuforge::convert npuforge::pack fmt::fmt
     nlohmann_json::nlohmann_json
-    npuforge::app_builder npuforge::dataflow npuforge::image npuforge::npy)
+    npuforge::app_builder npuforge::dataflow npuforge::image npuforge::npy npuforge::selftest)
 target_compile_definitions(npuforge_cli PUBLIC NPUFORGE_VERSION="${PROJECT_VERSION}")
 
 add_executable(npuforge main.cc)

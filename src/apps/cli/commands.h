@@ -91,6 +91,7 @@ void bench(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void disasm(const Arguments& arguments);
 void doctor(const Arguments& arguments);
+void selftest(const Arguments& arguments);
 
 void app_run(const Arguments& arguments);
 void app_binding(const Arguments& arguments);

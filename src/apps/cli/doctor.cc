@@ -25,6 +25,7 @@ void doctor(const Arguments& arguments) {
   if (!std::ranges::all_of(findings, &Finding::present)) {
     fmt::print("Without a usable board, NPU targets run on the simulator.\n");
   }
+  fmt::print("With a board, `npuforge selftest` holds it against the simulator.\n");
 }
 
 }  // namespace npuforge::cli

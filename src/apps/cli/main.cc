@@ -40,6 +40,8 @@ class CommandLine {
                      "Show only how this second program's commands differ");
     add_command("doctor", "Say which NPU, driver and permission is present or missing", doctor)
         .footer(examples({"doctor", "doctor --json"}));
+    add_on_demand("selftest", "Hold a board against the simulator, and write a report to send us",
+                  &CommandLine::declare_selftest);
     add_on_demand("app", "Run an AMD XDNA application, or patch its sequence",
                   &CommandLine::declare_app);
     add_on_demand("pack", "Describe, make or test a language-model pack",
@@ -240,6 +242,20 @@ class CommandLine {
     set_command(binding, app_binding);
     binding.add_option("XCLBIN", arguments_.model, "NAME.xclbin")->required();
     binding.footer(examples({"app binding edge_detect_720p.xclbin"}));
+  }
+
+  void declare_selftest(CLI::App& parser) {
+    set_command(parser, selftest);
+    parser.add_option("--target", arguments_.target,
+                      "An NPU target, or phoenix for XDNA (default: this machine's board)");
+    parser
+        .add_option("--device", arguments_.device,
+                    "sim runs the simulator against itself; the others need a board")
+        ->check(CLI::IsMember({"auto", "sim", "board"}));
+    parser.add_option("-o,--output", arguments_.output,
+                      "The report to write (default: selftest-TARGET.json)");
+    parser.footer(examples(
+        {"selftest", "selftest -o report.json --json", "selftest --target a311d --device sim"}));
   }
 
   void declare_pack(CLI::App& pack) {

@@ -6,12 +6,6 @@
 namespace npuforge::rockchip::compile {
 namespace {
 
-ElementType element_type(Precision type) {
-  if (type == Precision::kInt8) return ElementType::kInt8;
-  if (type == Precision::kInt32) return ElementType::kInt32;
-  return type == Precision::kFloat16 ? ElementType::kFloat16 : ElementType::kFloat32;
-}
-
 ir::Blocking blocking_of(const Cube& cube) {
   if (cube.bytes() > ir::kMaxElements)
     base::reject("a tensor would take {} bytes on the NPU, more than 2^30", cube.bytes());
@@ -56,6 +50,12 @@ ir::Operation conversion_to(ElementType type) {
 }
 
 }  // namespace
+
+ElementType element_type(Precision type) {
+  if (type == Precision::kInt8) return ElementType::kInt8;
+  if (type == Precision::kInt32) return ElementType::kInt32;
+  return type == Precision::kFloat16 ? ElementType::kFloat16 : ElementType::kFloat32;
+}
 
 Precision precision_of(const ir::Tensor& tensor) {
   return numeric::is_8_bit(tensor.type) ? Precision::kInt8 : Precision::kFloat16;

@@ -8,6 +8,9 @@
 
 namespace npuforge::rockchip::compile {
 
+/// Of a host tensor that holds a cube's values as they are.
+ElementType element_type(Precision type);
+
 /// int8 for 8-bit tensors, and float16 for floats.
 Precision precision_of(const ir::Tensor& tensor);
 
