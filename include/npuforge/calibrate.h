@@ -22,6 +22,10 @@ struct CalibrationOptions {
   ImageOptions image;  ///< for `calibrate_folder`
   /// Called after each piece of work of each stage. What it throws ends the calibration.
   std::function<void(std::string_view stage, size_t done, size_t total)> progress;
+  /// Where the model will run, if that is known. A Vivante chip turns `per_channel` off.
+  std::string target;
+  /// Without `per_channel`: first even out the channels between one layer and the next.
+  bool equalize = true;
 };
 
 /// How far the int8 model's real values are from the float model's, over all samples.

@@ -26,8 +26,10 @@ def calibrate(
     model: Model | Program | FilePath,
     samples: FilePath | Iterable[Inputs],
     *,
+    target: str | None = None,
     min_cosine: float = 0.99,
     per_channel: bool = True,
+    equalize: bool = True,
     threads: int = 0,
     mean: float | Sequence[float] = (),
     std: float | Sequence[float] = (),
@@ -36,7 +38,9 @@ def calibrate(
     """Quantises a float model to int8, and measures what that costs.
 
     `samples` is a folder as `--calibrate` takes it, or else each is what `Session.run` takes. The
-    most sensitive tensors stay in float until the last layers reach `min_cosine`.
+    most sensitive tensors stay in float until the last layers reach `min_cosine`. Without
+    `per_channel`, or for a Vivante `target`, a layer's weights share one scale, and `equalize`
+    evens out the channels between layers first.
     `progress(stage, done, total)` may raise to stop.
     """
     loaded = model if isinstance(model, (Model, Program)) else load(model)
@@ -45,6 +49,8 @@ def calibrate(
     options = {
         "min_cosine": float(min_cosine),
         "per_channel": bool(per_channel),
+        "target": target or "",
+        "equalize": bool(equalize),
         "threads": operator.index(threads),
         "mean": channel_values(mean),
         "deviation": channel_values(std),

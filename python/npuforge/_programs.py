@@ -194,7 +194,7 @@ def compile(
     if calibrate is not None:
         from npuforge import _calibrate  # which imports this module
 
-        source = _calibrate.calibrate(source, calibrate).model
+        source = _calibrate.calibrate(source, calibrate, target=target).model
     if isinstance(source, Program) and cores > 1:
         raise InputError("this program has its cores; compile its model again")
     if isinstance(source, (Model, Program)):

@@ -3,12 +3,15 @@
 #include <set>
 
 #include "api/calibrate/cost.h"
+#include "api/calibrate/equalization.h"
 #include "api/calibrate/sensitivity.h"
+#include "api/run/targets.h"
 #include "base/error.h"
 #include "compiler/simplify.h"
 #include "ir/verifier.h"
 #include "ir/weighted_layer.h"
 #include "targets/reference/evaluation.h"
+#include "targets/vivante/hw/chip.h"
 
 namespace npuforge::calibration {
 namespace {
@@ -160,7 +163,13 @@ Calibration run_stages(const Model& model, const Samples& samples,
   kernels::Workspace workspace(base::thread_count(options.threads));
   const auto stage = [&](std::string_view name) { return Stage(options, name, samples.count); };
 
-  const ir::Graph graph = float_graph_of(model);
+  if (!options.target.empty()) api::expect_target(options.target);
+  const bool per_channel = options.per_channel && !vivante::find_chip(options.target);
+
+  ir::Graph graph = float_graph_of(model);
+  const uint64_t float_weight_bytes = constant_bytes(graph);
+  if (!per_channel && options.equalize)
+    graph = equalize(graph, samples, workspace, stage("channels"));
   const FloatGraph floats(graph);
   Probe probe(graph, workspace);
   const std::vector<Extremes> extremes =
@@ -174,11 +183,22 @@ Calibration run_stages(const Model& model, const Samples& samples,
   const auto attempt = [&](Bars bars) {
     const Plan plan(floats, bars);
     Grids grids = choose_grids(floats, plan, histograms);
-    QuantizedGraph quantized = quantize(floats, plan, grids, extremes, options.per_channel);
+    QuantizedGraph quantized = quantize(floats, plan, grids, extremes, per_channel);
     Cost cost = measure(floats, quantized, extremes, samples, workspace, stage("errors"));
     return Attempt{std::move(bars), plan, std::move(grids), std::move(quantized), std::move(cost)};
   };
   Attempt best = attempt(find_bars(floats, extremes));
+  // More jobs cost the NPU less than float layers would cost the CPU.
+  if (cosine_of(best.cost.noise) < options.min_cosine && options.per_channel && !per_channel) {
+    CalibrationOptions for_any_target = options;
+    for_any_target.target.clear();
+    Calibration finer = run_stages(model, samples, for_any_target);
+    finer.warnings.push_back(fmt::format(
+        "with one scale for each layer's weights the last layers reach a cosine of only {:.4f}, "
+        "so each channel has its own, which takes more jobs; a lower least cosine keeps the one",
+        cosine_of(best.cost.noise)));
+    return finer;
+  }
   if (cosine_of(best.cost.noise) < options.min_cosine && can_repeat_operators) {
     const Harms harms = measure_harms(floats, best.plan, best.grids, probe, samples, options);
     const double allowed = 1 / (options.min_cosine * options.min_cosine) - 1;
@@ -199,7 +219,7 @@ Calibration run_stages(const Model& model, const Samples& samples,
           .layers = std::move(best.cost.layers),
           .float_tensors = float_tensors(floats, best.plan, best.bars, best.quantized),
           .int8_mac_share = int8_mac_share(result),
-          .float_weight_bytes = constant_bytes(graph),
+          .float_weight_bytes = float_weight_bytes,
           .weight_bytes = constant_bytes(result),
           .warnings = warnings_of(floats, extremes, samples.count, cosine_of(best.cost.noise),
                                   options.min_cosine)};

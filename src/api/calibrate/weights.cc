@@ -52,18 +52,54 @@ Weights::Weights(const ir::Node& layer)
   biases_.resize(outputs_, float{biases_[0]});
 }
 
+void Weights::for_each(const auto& visit) const {
+  for (size_t output = 0; output < outputs_; ++output) {
+    for (size_t tap = 0; tap < taps_; ++tap) {
+      for (size_t input = 0; input < depth_; ++input)
+        visit(index(output, tap, input), output, input_channel(output, input));
+    }
+  }
+}
+
+std::vector<float> Weights::output_ranges() const {
+  std::vector<float> ranges(outputs_);
+  for_each([&](size_t at, size_t output, size_t /*input*/) {
+    ranges[output] = std::max(ranges[output], std::abs(values_[at]));
+  });
+  return ranges;
+}
+
+std::vector<float> Weights::input_ranges() const {
+  std::vector<float> ranges(depthwise_ ? outputs_ / multiplier_ : depth_);
+  for_each([&](size_t at, size_t /*output*/, size_t input) {
+    ranges[input] = std::max(ranges[input], std::abs(values_[at]));
+  });
+  return ranges;
+}
+
+void Weights::multiply_outputs(std::span<const float> gains) {
+  for_each([&](size_t at, size_t output, size_t /*input*/) { values_[at] *= gains[output]; });
+  for (size_t output = 0; output < outputs_; ++output) biases_[output] *= gains[output];
+}
+
+void Weights::divide_inputs(std::span<const float> gains) {
+  for_each([&](size_t at, size_t /*output*/, size_t input) { values_[at] /= gains[input]; });
+}
+
+std::array<ir::Tensor, 2> Weights::constants() const {
+  return {constant(name_ + "/weights", ElementType::kFloat32, shape_, values_),
+          constant(name_ + "/biases", ElementType::kFloat32, {static_cast<int32_t>(outputs_)},
+                   biases_)};
+}
+
 std::vector<float> Weights::scales(const LayerContext& context) const {
   // With steps this fine, all rounding errors together are at worst an eighth of an output step.
   // Finer ones would only stretch the range of the rescales.
   const double finest =
       context.output_scale / (1024.0 * context.input_scale * static_cast<double>(taps_ * depth_));
-  std::vector<float> scales(outputs_);
+  std::vector<float> scales = output_ranges();
   for (size_t output = 0; output < outputs_; ++output) {
-    float largest = 0;
-    for (size_t tap = 0; tap < taps_; ++tap) {
-      for (size_t input = 0; input < depth_; ++input)
-        largest = std::max(largest, std::abs(values_[index(output, tap, input)]));
-    }
+    const float largest = scales[output];
     const double for_bias = std::abs(biases_[output]) / (context.input_scale * kLargestBias);
     scales[output] =
         static_cast<float>(std::max({double{largest} / kLargestWeight, finest, for_bias}));

@@ -1,6 +1,7 @@
 // The constants of a float layer, and their int8 form.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -29,7 +30,18 @@ class Weights {
   /// The biases make up for what the rounding adds to each output on average.
   QuantizedWeights quantize(const LayerContext& context) const;
 
+  /// The largest magnitude among the weights of each channel.
+  std::vector<float> output_ranges() const;
+  std::vector<float> input_ranges() const;
+  /// With a gain for each channel.
+  void multiply_outputs(std::span<const float> gains);
+  void divide_inputs(std::span<const float> gains);
+  /// The weights and the biases, in float32.
+  std::array<ir::Tensor, 2> constants() const;
+
  private:
+  /// Calls `visit(index of the weight, output channel, input channel)`.
+  void for_each(const auto& visit) const;
   size_t index(size_t output, size_t tap, size_t input) const {
     return depthwise_ ? tap * outputs_ + output : (output * taps_ + tap) * depth_ + input;
   }

@@ -64,7 +64,8 @@ void print_float_tensors(std::vector<FloatTensor> tensors) {
 Calibration calibrate_model(const Model& model, const Arguments& arguments) {
   std::optional<Progress> progress;
   CalibrationOptions options{.threads = arguments.threads,
-                             .image = {arguments.mean, arguments.deviation}};
+                             .image = {arguments.mean, arguments.deviation},
+                             .target = arguments.target};
   options.min_cosine = arguments.min_cosine.value_or(options.min_cosine);
   options.progress = [&](std::string_view stage, size_t done, size_t total) {
     if (done == 1) {

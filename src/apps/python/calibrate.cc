@@ -16,11 +16,14 @@ CalibrationOptions read_options(const nb::dict& options) {
           .threads = nb::cast<int>(options["threads"]),
           .image = {nb::cast<std::vector<float>>(options["mean"]),
                     nb::cast<std::vector<float>>(options["deviation"])},
-          .progress = [progress](std::string_view stage, size_t done, size_t total) {
-            const nb::gil_scoped_acquire held;
-            if (PyErr_CheckSignals() != 0) nb::raise_python_error();
-            if (!progress.is_none()) progress(text(stage), done, total);
-          }};
+          .progress =
+              [progress](std::string_view stage, size_t done, size_t total) {
+                const nb::gil_scoped_acquire held;
+                if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+                if (!progress.is_none()) progress(text(stage), done, total);
+              },
+          .target = nb::cast<std::string>(options["target"]),
+          .equalize = nb::cast<bool>(options["equalize"])};
 }
 
 Calibration of_arrays(const Model& model, const nb::list& samples, const nb::dict& options) {
