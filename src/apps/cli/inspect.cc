@@ -106,17 +106,16 @@ void inspect_rknn(const RknnInfo& info, bool as_json) {
 }  // namespace
 
 void inspect(const Arguments& arguments) {
+  const bool is_whole = !chooses_layers(arguments);
   if (is_language_model(arguments.model)) {
     pack_inspect(arguments);
   } else if (is_xdna_file(arguments.model)) {
     xdna_inspect(arguments);
-  } else if (chooses_layers(arguments)) {
-    inspect_program(load_program(arguments), arguments.json);
-  } else if (NbFile::is_nb(arguments.model)) {
+  } else if (is_whole && NbFile::is_nb(arguments.model)) {
     inspect_nb(arguments);
-  } else if (RknnFile::is_rknn(arguments.model)) {
+  } else if (is_whole && RknnFile::is_rknn(arguments.model)) {
     inspect_rknn(RknnFile::load(arguments.model).info(), arguments.json);
-  } else if (Program::is_compiled(arguments.model) || !arguments.target.empty()) {
+  } else if (!is_whole || Program::is_compiled(arguments.model) || !arguments.target.empty()) {
     inspect_program(load_program(arguments), arguments.json);
   } else {
     inspect_model(load_model(arguments), arguments.json);
