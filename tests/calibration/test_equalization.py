@@ -111,3 +111,11 @@ def test_mobilenet_v2_on_each_chip():
         assert actual[0].argmax() == expected[0].argmax()
         without = relative_error(our_outputs(plain, samples, chip), expected)
         assert relative_error(actual, expected) < 0.9 * without
+
+
+def test_a_symmetric_clamp_keeps_its_layer_on_the_npu(tmp_path):
+    net = Network()
+    first = net.convolve(net.input("image", 1, 8, 8, 8), 8, 8, gains=np.full(8, 4.0))
+    path = net.save(tmp_path / "m.onnx", net.convolve(net.apply("Clip", first, -1.0, 1.0), 8, 8))
+    model = npuforge.calibrate(path, net.samples(16), target="a311d").model
+    assert npuforge.compile(model, "a311d").npu_mac_share == 1

@@ -70,7 +70,10 @@ Grid Grid::covering(Interval range) {
   // Products of two or three scales must stay normal floats.
   constexpr float kFinestScale = 1e-12F;
   if (range.low == range.high) range.high = 1;
-  const float scale = std::max((range.high - range.low) / 255, kFinestScale);
+  // Both ends of a symmetric range are ties. They must round outward, or a clamp at them would
+  // stop a step short of the type's end, which not every NPU can do.
+  const float levels = range.low == -range.high ? 255.01F : 255;
+  const float scale = std::max((range.high - range.low) / levels, kFinestScale);
   return {scale, static_cast<int32_t>(std::lrint(-range.low / scale)) - 128};
 }
 
