@@ -137,8 +137,7 @@ Cost measure(const FloatGraph& floats, const QuantizedGraph& quantized,
     cost.layers.push_back(
         {op.name, type_of(op), layer.all.deviation(), layer.rounding.deviation().relative_error});
   }
-  for (const auto& [twins, sums] : answers)
-    cost.noise += sums.noise() / static_cast<double>(answers.size());
+  for (const auto& [twins, sums] : answers) cost.noise = std::max(cost.noise, sums.noise());
   return cost;
 }
 

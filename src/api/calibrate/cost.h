@@ -30,7 +30,7 @@ class ErrorSums {
 struct Cost {
   std::vector<OutputCost> outputs;
   std::vector<LayerCost> layers;
-  double noise = 0;  ///< the mean of that of each answer
+  double noise = 0;  ///< that of the worst answer
 };
 
 /// `extremes` has an entry for each tensor of the float graph.
