@@ -90,6 +90,13 @@ Layers::Id Layers::add(Id first, Id second) {
                 output);
 }
 
+Layers::Id Layers::subtract(Id first, Id second) {
+  const ir::Tensor output = quantized(graph_.tensors[first].scale() * 1.3F, middle());
+  return append(ir::at_common_scale(graph_.tensors[first], graph_.tensors[second], output,
+                                    ir::Combine::Rule::kDifference, {}),
+                {first, second}, output);
+}
+
 Layers::Id Layers::multiply(Id first, Id second) {
   const ir::Tensor output =
       quantized(graph_.tensors[first].scale() * graph_.tensors[second].scale() * kSpread, middle());

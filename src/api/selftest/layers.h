@@ -26,6 +26,7 @@ class Layers {
   Id image(int32_t rows, int32_t columns, int32_t channels);
   Id convolve(Id input, const LayerShape& shape);
   Id add(Id first, Id second);
+  Id subtract(Id first, Id second);
   Id multiply(Id first, Id second);
   Id pad(Id input, const ir::Shape& before, const ir::Shape& after);
   Id max_pool(Id input, int32_t size, int32_t stride);

@@ -228,6 +228,10 @@ Cases vivante_cases(const Chip& chip) {
     const Layers::Id x = net.image(8, 8, 8);
     return net.add(x, net.convolve(x, {}));
   });
+  add("subtract", "SUB, whose weights lie on both sides of their zero point", [](Layers& net) {
+    const Layers::Id x = net.image(8, 8, 8);
+    return net.subtract(x, net.convolve(x, {}));
+  });
   add("add_folded", "ADD of an image whose pixels make no usual rectangle", [](Layers& net) {
     const Layers::Id x = net.image(1, 67, 259);
     return net.add(x, net.convolve(x, {.outputs = 259}));
