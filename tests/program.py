@@ -80,3 +80,8 @@ def assert_matches(actual, expected, share_of_range, context=""):
         return assert_identical(actual, expected, context)
     tolerance = share_of_range * np.ptp(np.append(expected[np.isfinite(expected)], 0))
     np.testing.assert_allclose(actual, expected, 0, tolerance, err_msg=context, strict=True)
+
+
+def cosine(first, second):
+    first, second = (np.ravel(values).astype(np.float64) for values in (first, second))
+    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)

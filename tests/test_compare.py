@@ -9,17 +9,12 @@ import pytest
 
 from tests import chains
 from tests.litert import reference_output
-from tests.program import DIGITS, LABELS, SEVEN
+from tests.program import DIGITS, LABELS, SEVEN, cosine
 from tests.test_labels import FORMS, NAMES
 from tools.tflite_builder import ModelBuilder
 
 NPU = ("--target", "a311d", "--device", "sim")
 LAYERS = ["stem", "depthwise", "pointwise", "residual", "downsample", "flatten", "logits", "scores"]
-
-
-def cosine(a, b):
-    a, b = a.ravel().astype(float), b.ravel().astype(float)
-    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 def compare_many(npuforge, *words):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.litert import reference_output
-from tests.program import TARGETS, assert_identical, assert_matches
+from tests.program import TARGETS, assert_identical, assert_matches, cosine
 
 V1 = "mobilenet_v1_0.25_128_quant"
 EXTRACTOR = "mobilenet_v1_1.0_224_quant_embedding_extractor"
@@ -56,11 +56,6 @@ def run_case(npuforge, models):
         return actual, np.load(f"{stem}.out0.npy")
 
     return run
-
-
-def cosine(a, b):
-    a, b = a.ravel().astype(float), b.ravel().astype(float)
-    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 @pytest.mark.parametrize("target", ["reference", "cpu"])

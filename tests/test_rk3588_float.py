@@ -5,14 +5,10 @@ import pytest
 from onnx import helper
 
 from tests.onnx_files.graphs import make_model, peer_outputs
+from tests.program import cosine
 from tools.onnx_models import input_paths, model_path
 
 TARGET = ("--target", "rk3588")
-
-
-def cosine(first, second):
-    first, second = (np.ravel(values).astype(np.float64) for values in (first, second))
-    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
 
 
 def write_model(npuforge, nodes, inputs, constants):

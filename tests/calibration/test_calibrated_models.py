@@ -8,6 +8,7 @@ import pytest
 import npuforge
 from tests.calibration.networks import our_outputs, peer_outputs, relative_error
 from tests.litert import reference_output
+from tests.program import cosine
 from tools.onnx_models import input_paths, model_path, pictures, samples_path
 from tools.onnx_models.pictures import Preparation
 
@@ -29,10 +30,6 @@ def unseen(count, *preparation):
     """The first is the whole cat."""
     parts = [pictures.held_out(), *pictures.unseen_crops(count - 1)]
     return [[Preparation(*preparation)(part)] for part in parts]
-
-
-def cosine(actual, expected):
-    return np.vdot(actual, expected) / np.linalg.norm(actual) / np.linalg.norm(expected)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.program import assert_identical
-from tests.test_goldens import EXTRACTOR, INPUTS, V1, V2, cosine
+from tests.program import assert_identical, cosine
+from tests.test_goldens import EXTRACTOR, INPUTS, V1, V2
 
 LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D"}
 
