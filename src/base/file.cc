@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/mapping.h"
+#include "base/red_zone.h"
 
 namespace npuforge::base {
 namespace {
@@ -64,7 +65,10 @@ void replace_file(const std::string& path, std::initializer_list<ByteView> parts
 
 struct UnmapFile {
   size_t size;
-  void operator()(void* pages) const { munmap(pages, size); }
+  void operator()(void* pages) const {
+    close_red_zone(static_cast<const uint8_t*>(pages) + size);
+    munmap(pages, size + kRedZoneBytes);
+  }
 };
 
 }  // namespace
@@ -81,8 +85,9 @@ SharedBytes map_file(const std::string& path) {
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
 
-  void* pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  void* pages = mmap(nullptr, size + kRedZoneBytes, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (pages == MAP_FAILED) fail("{}: cannot map: {}", path, describe_errno(errno));
+  open_red_zone(static_cast<const uint8_t*>(pages) + size);
   return {std::shared_ptr<void>(pages, UnmapFile{size}),
           ByteView(static_cast<const uint8_t*>(pages), size)};
 }
