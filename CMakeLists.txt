@@ -3,6 +3,7 @@ project(npuforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(NPUFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(NPUFORGE_PYTHON "Build the Python extension; Python_EXECUTABLE needs nanobind" OFF)
+set(NPUFORGE_SANITIZERS "" CACHE STRING "What to build with, as clang's -fsanitize spells it")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,6 +23,7 @@ find_package(FlatBuffers REQUIRED NAMES FlatBuffers Flatbuffers flatbuffers)
 # Not the package's own target, which a cross-build cannot run.
 find_program(FLATC flatc REQUIRED)
 
+include(cmake/sanitizers.cmake)
 include(cmake/layers.cmake)
 
 if(NPUFORGE_TESTS)

@@ -42,6 +42,8 @@ if(NPUFORGE_TESTS)
   # -fPIC because a precompiled header serves only code of its own kind.
   set(_npuforge_test_options -O1 -fPIC)
   target_compile_options(test_headers PRIVATE ${_npuforge_test_options})
+  add_custom_target(unit_tests)
+  add_custom_target(fuzzers)
 endif()
 
 # Compiles some sources of the current folder with more options, which precompiled headers lack.
@@ -83,10 +85,29 @@ function(npuforge_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${arg_USES} npuforge::test_support)
-  target_compile_options(${name}_test PRIVATE ${_npuforge_test_options})
+  target_compile_options(${name}_test PRIVATE ${_npuforge_test_options} ${npuforge_no_coverage})
   target_precompile_headers(${name}_test REUSE_FROM test_headers)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_dependencies(unit_tests ${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endfunction()
+
+# Makes the libFuzzer program fuzz/<name>. Other builds only compile its sources, for the linter.
+function(npuforge_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  set(target ${name}_fuzzer)
+  if(NPUFORGE_SANITIZERS MATCHES fuzzer)
+    add_executable(${target} ${arg_SOURCES})
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${target} PROPERTIES
+      OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fuzz")
+  else()
+    add_library(${target} OBJECT ${arg_SOURCES})
+  endif()
+  target_link_libraries(${target} PRIVATE ${arg_USES} npuforge::fuzzing)
+  target_compile_options(${target} PRIVATE -fPIC)
+  target_precompile_headers(${target} REUSE_FROM library_headers)
+  add_dependencies(fuzzers ${target})
 endfunction()
 
 # Generates <schema>_generated.h for the sources of one library.

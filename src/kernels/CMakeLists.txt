@@ -1,3 +1,6 @@
+# A fuzzer learns nothing from the branches of arithmetic, and counting them is most of its time.
+add_compile_options(${npuforge_no_coverage})
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2_sources
     micro/avx2.cc micro/avx2_bytes.cc micro/avx2_matrix.cc micro/avx2_requantize.cc
