@@ -58,6 +58,7 @@ Program load(const base::SharedBytes& file, const stored::Program& source) {
                   .outputs = values_of(source.outputs()),
                   .raw_inputs = source.raw_inputs(),
                   .channels_first = source.channels_first()};
+  program.allows_winograd = source.allows_winograd().value_or(program.channels_first);
   if (source.image_mean()) program.image_mean = values_of(source.image_mean());
   if (source.image_deviation()) program.image_deviation = values_of(source.image_deviation());
   for (const auto* tensor : *source.tensors()) {

@@ -97,7 +97,7 @@ std::vector<uint8_t> write_npuf(const Program& program) {
   builder.Finish(stored::CreateProgramDirect(
       builder, program.target.c_str(), &tensors, &program.inputs, &program.outputs, &buffers,
       &relocations, &steps, &operators, program.raw_inputs, &program.image_mean,
-      &program.image_deviation, program.channels_first));
+      &program.image_deviation, program.channels_first, program.allows_winograd));
 
   const base::ByteView payload(builder.GetBufferPointer(), builder.GetSize());
   std::vector<uint8_t> file(sizeof(NpufHeader) + payload.size());

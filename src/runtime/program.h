@@ -79,6 +79,8 @@ struct Program {
   std::vector<float> image_mean;
   std::vector<float> image_deviation;
   bool channels_first = false;  ///< the source format's images are NCHW
+  /// Float convolutions on the host may use Winograd's method, whose errors are past TOSA's bounds.
+  bool allows_winograd = false;
 
   std::vector<Buffer> buffers;
   std::vector<Relocation> relocations;

@@ -26,3 +26,5 @@ def test_onnx_layers_are_close_and_tosa_keeps_its_direct_sums(npuforge):
     assert spoilt_pixels("layer.tosa") == 9
     has_vectors = npuforge.json("doctor")["instruction_set"] != "portable"
     assert spoilt_pixels("layer.onnx") == (16 if has_vectors else 9)
+    npuforge.text("compile", "layer.onnx", "-o", "layer.npuf")
+    assert spoilt_pixels("layer.npuf") == spoilt_pixels("layer.onnx")

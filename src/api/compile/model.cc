@@ -147,6 +147,7 @@ Program Model::compile(const CompileOptions& options) const {
   program->image_mean = options.image_mean;
   program->image_deviation = options.image_deviation;
   program->channels_first = has_channels_first(*this);
+  program->allows_winograd = format_ == "onnx";
   if (!options.image_mean.empty() || !options.image_deviation.empty())
     base::within(path_, [&] { runtime::verify(*program); });
   return Program(std::move(program));

@@ -78,10 +78,9 @@ void expect_target(std::string_view target) {
 std::unique_ptr<runtime::Host> make_host(std::string_view target, const runtime::Program& program,
                                          kernels::Workspace& workspace) {
   if (target == "reference") return std::make_unique<reference::ReferenceHost>();
-  // TOSA bounds the error of each sum, and a Program whose images are NCHW did not come from it.
   return std::make_unique<cpu::CpuHost>(
       workspace, cpu::Runs::kMany,
-      program.channels_first ? cpu::Sums::kFastest : cpu::Sums::kDirect);
+      program.allows_winograd ? cpu::Sums::kFastest : cpu::Sums::kDirect);
 }
 
 std::unique_ptr<runtime::Device> open_device(std::string_view target, DeviceChoice choice,
