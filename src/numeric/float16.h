@@ -5,6 +5,8 @@
 
 namespace npuforge::numeric {
 
+constexpr float kLargestFloat16 = 65504;
+
 float from_float16(uint16_t bits);
 
 /// Rounds to nearest, ties to even. What is too large becomes an infinity.

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ir/weighted_layer.h"
+#include "numeric/float16.h"
 
 namespace npuforge::api {
 namespace {
@@ -11,7 +12,6 @@ constexpr double kWideRatio = 32;
 constexpr double kClippedShare = 0.05;
 /// Fewer values than these say nothing about a range.
 constexpr uint64_t kLeastValues = 16;
-constexpr double kLargestFloat16 = 65504;
 /// Masks use the lowest float32 for minus infinity, and are made on the CPU.
 constexpr double kMaskValue = -1e38;
 
@@ -94,8 +94,8 @@ void Hazards::look_for_overflow(const ir::Tensor& tensor, const Values& values, 
   if (tensor.type != ElementType::kFloat32) return;
   for (size_t i = 0; i < values.size(); ++i) {
     const double value = base::load<float>(&values.bytes()[i * sizeof(float)]);
-    if (std::abs(value) > std::max(kLargestFloat16, std::abs(largest_)) && value > above &&
-        std::isfinite(value)) {
+    if (std::abs(value) > std::max<double>(numeric::kLargestFloat16, std::abs(largest_)) &&
+        value > above && std::isfinite(value)) {
       overflowing_ = &tensor;
       largest_ = value;
     }
@@ -119,7 +119,7 @@ std::optional<Cause> Hazards::overflow() const {
       fmt::format("its {} '{}' overflows FP16: it reaches {:.4g}, and past {} an NPU holds "
                   "infinity; scale the values down before it, or use --calibrate",
                   overflowing_ == &node_.output() ? "output" : "input", overflowing_->name,
-                  largest_, kLargestFloat16)};
+                  largest_, numeric::kLargestFloat16)};
 }
 
 std::optional<Cause> Hazards::saturation() const {

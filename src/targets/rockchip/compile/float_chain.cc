@@ -87,9 +87,9 @@ void Chain::multiply(std::span<const float> factors) {
 }
 
 void Chain::clamp(float min, float max) {
-  const bool has_max = max < kLargestHalf;
+  const bool has_max = max < numeric::kLargestFloat16;
   if (min != 0) {
-    if (min > -kLargestHalf) combine(Elementwise::Op::kMaximum, {&min, 1});
+    if (min > -numeric::kLargestFloat16) combine(Elementwise::Op::kMaximum, {&min, 1});
     if (has_max) combine(Elementwise::Op::kMinimum, {&max, 1});
   } else if (has_max) {
     take({Slot::kBnRelu});

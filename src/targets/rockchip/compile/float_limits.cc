@@ -4,6 +4,7 @@
 
 #include "ir/constant_parameters.h"
 #include "kernels/drivers/support.h"
+#include "numeric/float16.h"
 #include "targets/rockchip/compile/convolution_works.h"
 #include "targets/rockchip/compile/float_averages.h"
 #include "targets/rockchip/compile/float_chain.h"
@@ -64,8 +65,9 @@ float largest_magnitude(const Tensor& constant) {
 }
 
 Violation unless_normal(float magnitude) {
-  return unless(magnitude == 0 || (magnitude >= kLeastNormalHalf && magnitude <= kLargestHalf),
-                "{}", magnitude);
+  return unless(
+      magnitude == 0 || (magnitude >= kLeastNormalHalf && magnitude <= numeric::kLargestFloat16),
+      "{}", magnitude);
 }
 
 Violation types(const Node& node) {
@@ -273,7 +275,8 @@ Violation has_constants_in_range(const Node& node) {
     if (!node.input(i).is_constant() || !numeric::is_float(node.input(i).type) ||
         (i == 1 && node.is_one_of<ir::Convolution, ir::MatrixProduct>()))
       continue;
-    if (const float largest = largest_magnitude(node.input(i)); !(largest <= kLargestHalf))
+    if (const float largest = largest_magnitude(node.input(i));
+        !(largest <= numeric::kLargestFloat16))
       return fmt::format("{}", largest);
   }
   return std::nullopt;

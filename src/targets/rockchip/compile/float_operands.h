@@ -9,7 +9,6 @@
 
 namespace npuforge::rockchip::compile {
 
-constexpr float kLargestHalf = 65504;
 /// Below it float16 loses precision, and a chip may lose the value.
 constexpr float kLeastNormalHalf = 0x1p-14F;
 
