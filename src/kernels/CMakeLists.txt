@@ -12,7 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   npuforge_source_options(SOURCES ${avx2_float_sources} OPTIONS -mavx2 -mfma -mf16c)
   set(avx512_sources
     micro/avx512_fused.cc micro/avx512_halves.cc micro/avx512_lines.cc micro/avx512_products.cc
-    micro/avx512_rows.cc)
+    micro/avx512_rows.cc micro/avx512_sums.cc)
   npuforge_source_options(SOURCES ${avx512_sources} OPTIONS -mavx512bw -mavx512dq -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(neon_sources
@@ -29,7 +29,7 @@ npuforge_library(kernels
     drivers/attention_kernel.cc drivers/float_dense.cc drivers/float_matrices.cc
     drivers/float_depthwise.cc drivers/float_panels.cc drivers/winograd.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
-    drivers/planar_matrix.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
+    drivers/planar_matrix.cc drivers/planar_pixel.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
     drivers/general_kernel.cc drivers/panels.cc drivers/rescaling_kernel.cc
     drivers/float_scaling.cc drivers/fused_bytes.cc drivers/fused_plan.cc drivers/fused_sums.cc

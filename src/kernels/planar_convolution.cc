@@ -55,6 +55,7 @@ void convolve(const PlanarConvolution& convolution, const uint8_t* input, uint8_
 std::unique_ptr<Kernel> make_kernel(const PlanarConvolution& convolution, Workspace& workspace,
                                     InstructionSet set) {
   const MicroKernels& micro = micro_kernels(set);
+  if (auto kernel = make_pixel_kernel(convolution, workspace, set)) return kernel;
   if (auto kernel = make_matrix_kernel(convolution, workspace, micro)) return kernel;
   if (auto kernel = make_stencil_kernel(convolution, workspace, micro)) return kernel;
   return std::make_unique<PlainKernel>(convolution);

@@ -28,6 +28,10 @@ void check(test::Random& random, const Window& window, int32_t planes, int32_t f
   const double zeros = random.one_of({0.0, 0.0, 0.3, 0.9});
   const int64_t used_taps = random.chance(0.2) ? random.between(1, window.taps()) : window.taps();
 
+  // A real job's weights are bytes less one zero point.
+  const int32_t zero_point = random.between(0, 255);
+  const int32_t lightest = random.chance(0.7) ? -zero_point : -255;
+
   size_t depth = 1;
   for (int32_t i = 0; i < filters; ++i) {
     PlanarFilter filter{
@@ -36,7 +40,7 @@ void check(test::Random& random, const Window& window, int32_t planes, int32_t f
         .planes = choose_planes(i)};
     for (int64_t w = 0; w < std::ssize(filter.planes) * window.taps(); ++w) {
       const bool is_zero = w % window.taps() >= used_taps || random.chance(zeros);
-      filter.weights.push_back(is_zero ? 0 : random.between(-255, 255));
+      filter.weights.push_back(is_zero ? 0 : random.between(lightest, 255 - zero_point));
     }
     depth = std::max(depth, filter.weights.size());
     convolution.filters.push_back(std::move(filter));
@@ -87,6 +91,13 @@ TEST(PlanarConvolution, DeepPointwiseFiltersMatchTheTwin) {
     const int32_t side = random.one_of({1, 2, 3, 7, 14});
     const int32_t planes = random_size(random, 130);
     check_share(random, {{side, side}, {side, side}}, planes, random_size(random, 130), 1);
+  });
+}
+
+TEST(PlanarConvolution, FiltersOfOnePixelMatchTheTwin) {
+  test::for_all_seeds(150, [](test::Random& random) {
+    const int32_t planes = random_size(random, 300);
+    check_share(random, {}, planes, random_size(random, 130), random.one_of({1.0, 0.8}));
   });
 }
 

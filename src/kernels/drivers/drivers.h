@@ -19,6 +19,10 @@ std::unique_ptr<Kernel> make_matrix_kernel(const Convolution& convolution, Works
 std::unique_ptr<Kernel> make_depthwise_kernel(const Convolution& convolution, Workspace& workspace,
                                               const MicroKernels& micro);
 
+/// Null unless one pixel's planes, and those of the output, are consecutive bytes.
+std::unique_ptr<Kernel> make_pixel_kernel(const PlanarConvolution& convolution,
+                                          Workspace& workspace, InstructionSet set);
+
 /// Null unless enough filters share enough planes.
 std::unique_ptr<Kernel> make_matrix_kernel(const PlanarConvolution& convolution,
                                            Workspace& workspace, const MicroKernels& micro);

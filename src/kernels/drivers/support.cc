@@ -21,6 +21,7 @@ const MicroKernels& micro_kernels(InstructionSet set) {
     base::reject("this processor does not run {}", name_of(set));
   }
 #ifdef __x86_64__
+  if (set == InstructionSet::kAvx512Vnni) return kAvx512MicroKernels;
   if (includes_avx2(set)) return kAvx2MicroKernels;
 #endif
   return kPortableMicroKernels;

@@ -13,7 +13,7 @@ constexpr size_t kTileBytes = 16;
 constexpr size_t kBandPositions = 1024;
 constexpr size_t kBlockPixels = 128;
 
-constexpr int32_t kNoBiases[kLanes] = {};
+constexpr int32_t kNoBiases[kSlabChannels] = {};
 
 template <typename Weight>
 class TiledDepthwiseKernel final : public TiledKernel<Weight> {
@@ -140,7 +140,8 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
     const size_t row_stride = rows_.stride * positions_ * kPositionValues;
     const size_t step = columns_.stride / spacing_ * kPositionValues;
     const size_t width = columns_.output;
-    for (size_t lane = 0; lane < kSlabChannels; lane += kLanes) {
+    const bool twins = !kFloat && micro_.twin_stencil;
+    for (size_t lane = 0; lane < kSlabChannels; lane += twins ? kSlabChannels : kLanes) {
       if (slab * kSlabChannels + lane >= filter().input_channels) break;
       const Weight* source = band_.in(scratch) + rows.begin * row_stride + lane * kPair;
       const Weight* lane_weights = weights + lane * offsets_.size() * kPair;
@@ -152,18 +153,18 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
                            kSlabChannels});
         }
       } else {
-        micro_.stencil({.extent = {rows.size(), width},
-                        .terms = offsets_.size(),
-                        .offsets = offsets_.data(),
-                        .per_lane = true,
-                        .weights = lane_weights,
-                        .biases = kNoBiases,
-                        .source = source,
-                        .source_stride = row_stride,
-                        .source_step = step,
-                        .sums = sums,
-                        .sums_stride = width * kSlabChannels,
-                        .sums_step = kSlabChannels});
+        (twins ? micro_.twin_stencil : micro_.stencil)({.extent = {rows.size(), width},
+                                                        .terms = offsets_.size(),
+                                                        .offsets = offsets_.data(),
+                                                        .per_lane = true,
+                                                        .weights = lane_weights,
+                                                        .biases = kNoBiases,
+                                                        .source = source,
+                                                        .source_stride = row_stride,
+                                                        .source_step = step,
+                                                        .sums = sums,
+                                                        .sums_stride = width * kSlabChannels,
+                                                        .sums_step = kSlabChannels});
       }
     }
   }

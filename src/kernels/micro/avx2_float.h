@@ -19,6 +19,7 @@ void narrow_to_halves(const float* values, size_t stride, size_t groups, uint8_t
 void widen_to_sums(const uint8_t* bytes, size_t rows, int32_t* sums);
 void stencil_floats(const FloatStencil& job);
 void interpolate(const Interpolation& function, size_t rows, float* values);
+
 void rescale(const DoubleRescale& job, const int32_t* sums, const uint8_t* addends, size_t rows,
              uint8_t* bytes);
 

@@ -126,12 +126,17 @@ struct MicroKernels {
   /// by kSlack zeros, and `left` needs slack.
   void (*dot)(const MatrixProduct& product);
   void (*stencil)(const Stencil& stencil);
+  /// `stencil` by lane for two groups at each place. The second's source, biases and sums follow
+  /// the first's, and so do its weights, after all terms. Null where it would be no faster.
+  void (*twin_stencil)(const Stencil& stencil);
   /// sums[column] += bytes[row][column] ^ flip, over all rows
   void (*add_rows)(ByteRows bytes, Extent extent, uint8_t flip, int32_t* sums);
   void (*requantize)(const Requantization& requantization, const SumBlock& block);
 };
 
 extern const MicroKernels kPortableMicroKernels;
-extern const MicroKernels kAvx2MicroKernels;  ///< exists only on x86-64
+// These exist only on x86-64.
+extern const MicroKernels kAvx2MicroKernels;
+extern const MicroKernels kAvx512MicroKernels;
 
 }  // namespace npuforge::kernels

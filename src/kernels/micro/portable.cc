@@ -130,7 +130,7 @@ void requantize(const Requantization& requantization, const SumBlock& block) {
 
 }  // namespace
 
-const MicroKernels kPortableMicroKernels{widen,   interleave, multiply,  dot,
-                                         stencil, add_rows,   requantize};
+const MicroKernels kPortableMicroKernels{widen,   interleave, multiply, dot,
+                                         stencil, nullptr,    add_rows, requantize};
 
 }  // namespace npuforge::kernels
