@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.manual.pages import blocks
 from tests.program import DIGITS, LABELS, ROOT, SEVEN
 
 BUILD = ROOT / "build/release"
@@ -118,9 +119,9 @@ def check_environment(venv):
     Path("classify.py").write_text(CLASSIFY)
     assert run(python, "classify.py", DIGITS, SEVEN, LABELS) == "seven\n"
     # The manual's example compiles a C++ kernel, with headers that the package has to carry.
-    manual = (ROOT / "docs/xdna-builder.md").read_text()
-    Path("scale.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
-    run(python, "scale.py", XDG_CACHE_HOME=str(Path.cwd()))
+    guide = blocks(ROOT / "docs/guides/xdna.md")
+    Path("dim.py").write_text("".join(block.text for block in guide if block.language == "python"))
+    assert run(python, "dim.py", XDG_CACHE_HOME=str(Path.cwd())) == "50 50\n"
     folder = run(python, "-m", "npuforge.compat").strip()
     check_drop_ins(venv, Path(folder))
     run(
