@@ -81,7 +81,8 @@ std::string show(std::span<const int32_t> values) {
 }
 std::string show(const std::string& text) { return base::printable(text); }
 std::string show(const Rescales& rescales) {
-  if (rescales.size() != 1) return fmt::format("({})", rescales.size());
+  // One that its operator ignores has not been verified.
+  if (rescales.size() != 1 || !rescales[0].is_valid()) return fmt::format("({})", rescales.size());
   return fmt::format("{:.6g}", rescales[0].factor());
 }
 

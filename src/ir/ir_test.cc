@@ -64,6 +64,17 @@ TEST(Verifier, NamesEachKindOfDamage) {
   }
 }
 
+TEST(Verifier, ALongListTakesNeitherLongNorManyWords) {
+  const Graph graph{
+      {{.shape = {2}}, {.shape = {2}}}, {{"", Transpose{Shape(1 << 20)}, {0}, {1}}}, {0}, {1}};
+  EXPECT_THAT([&] { verify(graph); }, rejects("[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,...] is no order"));
+}
+
+TEST(Attributes, AnInvalidRescaleIsPrintedWithoutItsFactor) {
+  EXPECT_THAT(format_attributes(Mean{.epilogue = {{{1, INT32_MIN}}}}),
+              testing::HasSubstr("rescales=(1)"));
+}
+
 TEST(Attributes, ThoseLeftOutKeepTheirDefaults) {
   const auto conv =
       std::get<Conv2d>(make_operation("CONV_2D", std::vector<Attribute>{{"stride", {2, 3}}}));

@@ -106,15 +106,14 @@ Shape infer(const Node& node, const Reshape& reshape) {
 Shape infer(const Node& node, const Transpose& transpose) {
   expect_inputs(node, 1, 1);
   const Shape& input = node.input().shape;
+  const std::vector<int32_t>& order = transpose.permutation;
   Shape shape;
-  for (const int32_t axis : transpose.permutation) {
-    if (std::ranges::count(transpose.permutation, axis) == 1)
-      shape.push_back(input[checked_axis(axis, input)]);
+  for (size_t i = 0; i < order.size() && order.size() == input.size(); ++i) {
+    if (std::ranges::count(order, order[i]) == 1)
+      shape.push_back(input[checked_axis(order[i], input)]);
   }
-  if (shape.size() != input.size() || transpose.permutation.size() != input.size()) {
-    base::reject("{} is no order of the axes of {}", to_string(transpose.permutation),
-                 to_string(input));
-  }
+  if (shape.size() != input.size() || order.size() != input.size())
+    base::reject("{} is no order of the axes of {}", to_string(order), to_string(input));
   return shape;
 }
 

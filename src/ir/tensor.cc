@@ -1,5 +1,6 @@
 #include "ir/tensor.h"
 
+#include <algorithm>
 #include "base/error.h"
 
 namespace npuforge::ir {
@@ -22,8 +23,10 @@ int64_t element_count(const Shape& shape) {
 
 std::string to_string(const Shape& shape) {
   std::string text = "[";
-  for (const int32_t size : shape) text += (text.size() > 1 ? "," : "") + std::to_string(size);
-  return text + "]";
+  // What a damaged file gives for a shape can be as long as the file.
+  const size_t shown = std::min(shape.size(), 2 * kMaxRank);
+  for (size_t i = 0; i < shown; ++i) text += (i > 0 ? "," : "") + std::to_string(shape[i]);
+  return text + (shown < shape.size() ? ",...]" : "]");
 }
 
 }  // namespace npuforge::ir

@@ -1,3 +1,4 @@
+#include <flatbuffers/flatbuffers.h>
 #include <xxhash.h>
 
 #include "base/file.h"
@@ -94,6 +95,31 @@ TEST(Npuf, DamageBehindAValidChecksumRunsOrIsRefused) {
     }
   });
   EXPECT_GT(refused, 100);
+}
+
+TEST(Npuf, EntriesThatAreAllTheSameLongOneAreRefused) {
+  constexpr flatbuffers::voffset_t kOperatorsSlot = 18;
+  Program program{.target = "cpu", .operators = std::vector<SourceOperator>(2000)};
+  program.operators[0].name.assign(100'000, 'x');
+  std::vector<uint8_t> file = write_npuf(program);
+  const auto payload = std::span(file).subspan(sizeof(NpufHeader));
+  auto& offsets = *flatbuffers::GetMutableRoot<flatbuffers::Table>(payload.data())
+                       ->GetPointer<flatbuffers::Vector<uint32_t>*>(kOperatorsSlot);
+  for (uint32_t i = 1; i < offsets.size(); ++i) offsets.Mutate(i, offsets[0] - 4 * i);
+  base::store(&file[offsetof(NpufHeader, checksum)], XXH3_64bits(payload.data(), payload.size()));
+  EXPECT_THAT([&] { read_npuf(base::SharedBytes(file)); }, rejects("the same parts so often"));
+}
+
+TEST(Session, TheRemainderOfTheLowestInt64ByMinusOneIsZero) {
+  const ir::Tensor number{.type = ElementType::kInt64};
+  const ir::Graph graph{{number, number, number},
+                        {{"", ir::Elementwise{ir::Function::kRemainder}, {0, 1}, {2}}},
+                        {0, 1},
+                        {2}};
+  const auto bytes = [](int64_t value) {
+    return base::values_of<uint8_t>(base::bytes_of(std::array{value}));
+  };
+  EXPECT_EQ(test::run_reference(graph, {bytes(INT64_MIN), bytes(-1)}), test::Tensors{bytes(0)});
 }
 
 TEST(AddressAllocator, JoinsFreedRangesAndLeavesAGuardPage) {

@@ -7,22 +7,15 @@
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
 #include "ir/weighted_layer.h"
-#include "numeric/values.h"
 
 namespace npuforge::onnx {
 namespace {
 
-constexpr uint64_t kFreeBytes = uint64_t{1} << 31;
-/// Four-bit weights become floats in a few steps, each of eight times their size.
-constexpr uint64_t kBytesPerFileByte = 64;
 /// So that operators count however small their tensors are.
 constexpr uint64_t kBytesPerOperand = 512;
 
-/// A folded result may be this much larger than its operands, as when bytes become floats, plus as
-/// much as a table of positions or a mask takes.
-constexpr size_t kMaxGrowth = 8;
-constexpr size_t kTableBytes = 16 << 20;
-constexpr uint64_t kMaxFoldedMultiplyAdds = 1 << 25;
+/// Exporters compute tables of positions and masks from a few numbers.
+constexpr ir::FoldingLimits kFolding{.growth = 8, .more_bytes = 16 << 20, .multiply_adds = 1 << 25};
 
 /// In strips of rows that stay in the cache. The evaluator's walk down whole columns would take
 /// most of the time that reading a transformer does.
@@ -102,10 +95,8 @@ Value Builder::constant(ir::Tensor tensor) {
 
 Value Builder::constant(ElementType type, ir::Shape shape, std::span<const double> values) {
   charge(values.size() * size_of(type));
-  std::vector<uint8_t> bytes(values.size() * size_of(type));
-  numeric::store_values(type, values.data(), values.size(), bytes.data());
   return constant(
-      {.type = type, .shape = std::move(shape), .constant = base::SharedBytes(std::move(bytes))});
+      {.type = type, .shape = std::move(shape), .constant = ir::stored_as(type, values)});
 }
 
 Value Builder::constant(std::span<const int64_t> list) {
@@ -177,16 +168,10 @@ Value Builder::apply(ir::Operation operation, const std::vector<Value>& inputs,
 
 base::SharedBytes Builder::fold(const ir::Node& node) {
   if (node.as<ir::Reshape>()) return node.input().constant;
-  // Windows can cost any amount of time.
-  const uint64_t multiply_adds = ir::multiply_adds(node);
-  if (multiply_adds > kMaxFoldedMultiplyAdds || node.is_one_of<ir::Pool2d, ir::AveragePool2d>() ||
-      node.as<ir::Attention>())
-    return {};
-  size_t operand_bytes = 0;
-  for (size_t i = 0; i < node.op().inputs.size(); ++i) operand_bytes += node.input(i).bytes();
-  if (node.output().bytes() > kMaxGrowth * operand_bytes + kTableBytes) return {};
+  const std::optional<size_t> cost = ir::folding_cost(node, kFolding);
+  if (!cost) return {};
+  charge(*cost + ir::multiply_adds(node));
   const bool reads_a_part = node.is_one_of<ir::Slice, ir::Gather>();
-  charge(std::max(reads_a_part ? 0 : operand_bytes, node.output().bytes()) + multiply_adds);
   const auto* transpose = node.as<ir::Transpose>();
   const bool turns_weights = transpose && transpose->permutation == Axes{1, 0} &&
                              node.input().type == ElementType::kFloat32;
@@ -207,13 +192,6 @@ Value Builder::with_scale(const Value& value, const ir::Quantization& quantizati
   if (present.scales == quantization.scales && present.zero_points == quantization.zero_points)
     return result;
   return apply(ir::Reshape{value.shape}, {value}, result);
-}
-
-void Builder::charge(uint64_t bytes) {
-  const uint64_t limit = kFreeBytes + kBytesPerFileByte * file_bytes_;
-  if (bytes > limit - std::min(charged_, limit))
-    base::reject("its operators and computed constants pass the limit of {} bytes", limit);
-  charged_ += bytes;
 }
 
 }  // namespace npuforge::onnx

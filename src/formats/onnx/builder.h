@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/allowance.h"
 #include "formats/onnx/value.h"
 #include "ir/evaluator.h"
 
@@ -35,8 +36,8 @@ class Builder {
 
   /// Counts memory or time that reading takes, of which a small file could ask for any amount. An
   /// Error once it is out of all proportion to the bytes that `allow` was told of.
-  void charge(uint64_t bytes);
-  void allow(uint64_t file_bytes) { file_bytes_ = file_bytes; }
+  void charge(uint64_t bytes) { allowance_.charge(bytes); }
+  void allow(uint64_t file_bytes) { allowance_.grow_to(file_bytes); }
 
   ir::Graph finish() && { return std::move(graph_); }
 
@@ -52,8 +53,7 @@ class Builder {
   std::string node_name_;
   std::string node_type_;
   size_t first_of_node_ = 0;  ///< among the tensors
-  uint64_t charged_ = 0;
-  uint64_t file_bytes_ = 0;
+  base::Allowance allowance_ = base::Allowance::to_compute(0);
 };
 
 }  // namespace npuforge::onnx

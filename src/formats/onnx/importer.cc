@@ -119,14 +119,7 @@ class Importer {
         }
       }
     }
-    if (counts.empty()) return;
-    std::string list;
-    for (const auto& [type, count] : counts)
-      list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", type, count);
-    base::reject(
-        "unsupported operators: {}; export the model without them (docs/onnx.md lists the "
-        "supported ones)",
-        list);
+    ir::reject_unsupported(counts, "docs/onnx.md");
   }
 
   void read_inputs(Scope& scope, const InputShapes& given) {

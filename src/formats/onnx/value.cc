@@ -62,19 +62,8 @@ std::optional<int32_t> matching_axis(const Value& value, int32_t axis, const ir:
 
 bool Value::is_empty() const { return std::ranges::count(shape, 0) != 0; }
 
-int32_t Value::axis(int64_t index) const {
-  if (index < -rank() || index >= rank())
-    base::reject("the shape {} has no axis {}", ir::to_string(shape), index);
-  return static_cast<int32_t>(index < 0 ? index + rank() : index);
-}
-
 int32_t Value::volume(int32_t begin, int32_t end) const {
   return std::accumulate(shape.begin() + begin, shape.begin() + end, 1, std::multiplies());
-}
-
-int32_t bounded(int64_t value) {
-  constexpr int64_t kBound = ir::kMaxElements - 1;
-  return static_cast<int32_t>(std::clamp(value, -kBound, kBound));
 }
 
 std::vector<int32_t> bounded(std::span<const int64_t> values) {
@@ -243,8 +232,9 @@ Value slice(const Value& value, int32_t axis, int32_t start, int32_t size, int32
 Value concatenate(std::vector<Value> parts, int32_t axis) {
   if (std::ranges::all_of(parts, &Value::is_empty)) {
     ir::Shape shape = parts[0].shape;
+    int32_t& size = shape[parts[0].axis(axis)];
     for (const Value& part : std::span(parts).subspan(1))
-      shape[axis] = bounded(shape[axis] + part.shape[part.axis(axis)]);
+      size = bounded(int64_t{size} + part.shape[part.axis(axis)]);
     return empty_like(parts[0], shape);
   }
   std::erase_if(parts, [](const Value& part) { return part.is_empty(); });

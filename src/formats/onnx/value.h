@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/importing.h"
 
 namespace npuforge::onnx {
 
@@ -34,17 +35,14 @@ struct Value : ir::Tensor {
   /// Whether its elements are known before a run.
   bool is_known() const { return is_constant() || integers || is_empty(); }
   int64_t count() const { return is_empty() ? 0 : elements(); }
-  /// `index` counts from the end if it is negative. An Error if there is no such axis.
-  int32_t axis(int64_t index) const;
+  int32_t axis(int64_t index) const { return ir::axis_of(shape, index); }
   /// The product of the dimensions from `begin` up to `end`.
   int32_t volume(int32_t begin, int32_t end) const;
 };
 
 using Axes = std::vector<int32_t>;
 
-/// A dimension, position or amount, kept far enough from the ends of int32 to be added to another.
-/// What is clamped is still past every limit.
-int32_t bounded(int64_t value);
+using ir::bounded;
 std::vector<int32_t> bounded(std::span<const int64_t> values);
 
 /// `begin`, `begin` + 1, ... up to `end`.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-
 namespace npuforge::onnx {
 
 std::vector<ir::Reach> stated_window(const Call& call, const ir::Shape& taps) {
@@ -39,10 +37,8 @@ std::vector<ir::Reach> window_over(const Call& call, const Value& image, const i
   const auto mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   for (size_t i = 0; i < window.size() && mode != "NOTSET"; ++i) {
     ir::Reach& reach = window[i];
-    const int64_t size = image.shape[i + 2];
-    const int64_t last_start = (base::ceil_div(size, reach.stride) - 1) * reach.stride;
     const int32_t total =
-        mode == "VALID" ? 0 : std::max(bounded(last_start + span_of(reach) - size), 0);
+        mode == "VALID" ? 0 : ir::same_padding(image.shape[i + 2], span_of(reach), reach.stride);
     reach.pad_before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
     reach.pad_after = total - reach.pad_before;
   }

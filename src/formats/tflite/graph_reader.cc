@@ -35,9 +35,12 @@ std::string layer_name(const StoredOperator& op, const StoredTensors& tensors) {
 
 ir::TensorId GraphReader::tensor(int32_t index) {
   if (const auto known = ids_.find(index); known != ids_.end()) return known->second;
-  ir::Tensor tensor{.name = tensor_name(stored_, index), .shape = stored_.shape(index)};
+  ir::Tensor tensor{.name = tensor_name(stored_, index)};
   base::within(fmt::format("tensor '{}'", tensor.name), [&] {
+    tensor.shape = stored_.shape(index);
     stored_.read_contents(index, tensor);
+    const auto& [scales, zero_points, axis] = tensor.quantization;
+    allowance_.charge(tensor.name.size() + (scales.size() + zero_points.size()) * sizeof(int64_t));
     tensor.quantization = tidied(std::move(tensor.quantization), tensor.shape.size());
     ir::verify(tensor);
   });

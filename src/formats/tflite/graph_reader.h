@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/allowance.h"
 #include "formats/tflite/stored_operator.h"
 #include "ir/evaluator.h"
 
@@ -28,9 +29,15 @@ std::string layer_name(const StoredOperator& op, const StoredTensors& tensors);
 
 class GraphReader {
  public:
+  /// An interpreter does not tell how large its model is.
+  static constexpr uint64_t kAssumedFileBytes = 32 << 20;
+
   /// `stored` must outlive the reader. With an `evaluator`, operators on constants are folded.
-  explicit GraphReader(const StoredTensors& stored, ir::Evaluator evaluator = {})
-      : stored_(stored), evaluator_(std::move(evaluator)) {}
+  explicit GraphReader(const StoredTensors& stored, ir::Evaluator evaluator = {},
+                       uint64_t file_bytes = kAssumedFileBytes)
+      : stored_(stored),
+        evaluator_(std::move(evaluator)),
+        allowance_(base::Allowance::to_compute(file_bytes)) {}
 
   /// Reads each tensor when it is first used, so that leftovers of a converter do no harm.
   std::vector<ir::TensorId> tensors(std::span<const int32_t> indices);
@@ -53,7 +60,7 @@ class GraphReader {
 
   const StoredTensors& stored_;
   ir::Evaluator evaluator_;
-  size_t derived_bytes_ = 0;  ///< of the constants that are not the file's own
+  base::Allowance allowance_;
   ir::Graph graph_;
   std::map<int32_t, ir::TensorId> ids_;
   std::map<ir::TensorId, int32_t> indices_;

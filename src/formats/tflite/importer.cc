@@ -10,6 +10,7 @@
 #include "formats/tflite/operator_names.h"
 #include "formats/tflite/operator_readers.h"
 #include "formats/tflite/sparse_tensors.h"
+#include "ir/importing.h"
 #include "ir/verifier.h"
 #include "tflite_generated.h"
 
@@ -65,7 +66,11 @@ class FileTensors final : public StoredTensors {
       : bytes_(bytes), model_(model), subgraph_(subgraph) {}
 
   std::string_view name(int32_t index) const override { return text_of(at(index).name()); }
-  ir::Shape shape(int32_t index) const override { return values_of(at(index).shape()); }
+  ir::Shape shape(int32_t index) const override {
+    ir::Shape shape = values_of(at(index).shape());
+    if (shape.size() > ir::kMaxRank) ir::element_count(shape);  // refused, even if it is empty
+    return shape;
+  }
 
   void read_contents(int32_t index, ir::Tensor& tensor) const override {
     const file::Tensor& source = at(index);
@@ -121,15 +126,7 @@ void reject_unsupported_operators(const file::Model& model, const file::Subgraph
     const std::string type = type_of(*subgraph.operators()->Get(index), model);
     if (!find_reader(type)) ++counts[type];
   }
-  if (counts.empty()) return;
-  std::string list;
-  for (const auto& [type, count] : counts) {
-    list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", type, count);
-  }
-  base::reject(
-      "unsupported operators: {}; export the model without them (docs/operators.md lists the "
-      "supported ones)",
-      list);
+  ir::reject_unsupported(counts, "docs/operators.md");
 }
 
 ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model,
@@ -137,7 +134,7 @@ ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& 
   const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
   reject_unsupported_operators(model, subgraph);
   const FileTensors tensors(bytes, model, subgraph);
-  GraphReader reader(tensors, evaluator);
+  GraphReader reader(tensors, evaluator, bytes.size());
   ir::Graph& graph = reader.graph();
   graph.inputs = reader.tensors(values_of(subgraph.inputs()));
   for (size_t index = 0; index < size_of(subgraph.operators()); ++index) {

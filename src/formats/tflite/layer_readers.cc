@@ -21,11 +21,8 @@ ir::Sliding pad_window(ir::Sliding sliding, Padding padding, const ir::Shape& im
   if (padding == Padding::kValid) return sliding;
   if (padding != Padding::kSame) base::reject("its padding mode is unknown");
   for (size_t axis = 0; axis < 2 && image.size() == 4 && sliding.stride[axis] > 0; ++axis) {
-    const int64_t size = image[axis + 1];
     const int64_t span = (int64_t{taps[axis]} - 1) * sliding.dilation[axis] + 1;
-    const int64_t last_start =
-        (base::ceil_div(size, sliding.stride[axis]) - 1) * sliding.stride[axis];
-    const int32_t total = std::max(bounded(last_start + span - size), 0);
+    const int32_t total = ir::same_padding(image[axis + 1], span, sliding.stride[axis]);
     sliding.pad_before[axis] = total / 2;
     sliding.pad_after[axis] = total - total / 2;
   }

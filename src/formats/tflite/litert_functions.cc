@@ -18,7 +18,7 @@ StoredFunction on_steps(const Encodings& encodings, StoredFunction function) {
 }
 
 Rescale input_to_output(const Encodings& encodings) {
-  return rounding_twice(double{encodings.input.scale()} / encodings.output.scale());
+  return ir::input_to_output(encodings.input, encodings.output);
 }
 
 /// The logistic function in Q0.16, from 0 in steps of 1/24.

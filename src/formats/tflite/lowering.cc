@@ -7,28 +7,22 @@
 #include "ir/constant_parameters.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
-#include "ir/weighted_layer.h"
-#include "numeric/values.h"
 
 namespace npuforge::tflite {
 namespace {
 
 using enum ElementType;
 
-/// Of tables and folded constants together. A small file can ask for any amount of either.
-constexpr size_t kMaxDerivedBytes = size_t{1} << 31;
-
-/// A result may be this much larger than its operands, as when bytes become floats, plus a little.
-constexpr size_t kMaxGrowth = 4;
-constexpr size_t kSmallBytes = 1 << 16;
+size_t listed_bytes(const Options& options) {
+  if (const auto* custom = std::get_if<CustomOptions>(&options)) return custom->bytes.size();
+  if (const auto* squeeze = std::get_if<SqueezeOptions>(&options))
+    return base::bytes_of(squeeze->axes).size();
+  if (const auto* reshape = std::get_if<ReshapeOptions>(&options))
+    return base::bytes_of(reshape->shape).size();
+  return 0;
+}
 
 }  // namespace
-
-int32_t Value::axis(int64_t index) const {
-  if (index < -rank() || index >= rank())
-    base::reject("the shape {} has no axis {}", ir::to_string(shape), index);
-  return static_cast<int32_t>(index < 0 ? index + rank() : index);
-}
 
 int32_t Value::volume(int32_t begin, int32_t end) const {
   return static_cast<int32_t>(ir::element_count({shape.begin() + begin, shape.begin() + end}));
@@ -46,16 +40,14 @@ void expect_type(const ir::Tensor& tensor, ElementType type) {
                name_of(type));
 }
 
-int32_t bounded(int64_t value) {
-  constexpr int64_t kBound = ir::kMaxElements - 1;
-  return static_cast<int32_t>(std::clamp(value, -kBound, kBound));
-}
-
 Lowering::Lowering(GraphReader& reader, const StoredOperator& stored)
     : reader_(reader),
       stored_(stored),
       tensors_(reader.graph().tensors),
       name_(layer_name(stored, reader.stored_)) {
+  // Any number of operators and tensors may share one long list, so each copy counts.
+  charge((stored.inputs.size() + stored.outputs.size()) * sizeof(Value) +
+         listed_bytes(stored.options));
   if (stored.inputs.empty() || stored.outputs.empty())
     base::reject("it lacks an input or an output");
 }
@@ -84,6 +76,7 @@ std::vector<int32_t> Lowering::integers(size_t index) {
   const Value list = input(index);
   if (!list.is_constant() || (list.type != kInt32 && list.type != kInt64))
     base::reject("'{}' must be a constant list of integers", list.name);
+  charge(list.elements() * sizeof(int64_t));
   std::vector<int32_t> values;
   for (const int64_t value : ir::integers_in(list)) values.push_back(bounded(value));
   return values;
@@ -93,6 +86,12 @@ int32_t Lowering::integer(size_t index) {
   const std::vector<int32_t> values = integers(index);
   if (values.size() != 1) base::reject("its input {} must be one integer", index);
   return values[0];
+}
+
+Value Lowering::value_of(ir::TensorId id) {
+  const ir::Tensor& tensor = tensors_[id];
+  charge(tensor.name.size() + tensor.quantization.scales.size() * sizeof(numeric::Rescale));
+  return {tensor, id};
 }
 
 ir::TensorId Lowering::add(ir::Tensor tensor) {
@@ -128,20 +127,10 @@ base::SharedBytes Lowering::fold(const ir::Node& node) {
   if (!reader_.evaluator_ || !node.input().is_constant() || !ir::has_constant_parameters(node))
     return {};
   if (node.as<ir::Reshape>()) return node.input().constant;
-  // Windows can cost any amount of time.
-  if (ir::multiply_adds(node) != 0 || node.is_one_of<ir::Pool2d, ir::AveragePool2d>()) return {};
-  size_t operand_bytes = 0;
-  for (const ir::TensorId id : node.op().inputs) operand_bytes += tensors_[id].bytes();
-  if (node.output().bytes() > kMaxGrowth * operand_bytes + kSmallBytes) return {};
-  charge(std::max(operand_bytes, node.output().bytes()));
+  const std::optional<size_t> cost = ir::folding_cost(node);
+  if (!cost) return {};
+  charge(*cost);
   return reader_.evaluator_(node);
-}
-
-void Lowering::charge(size_t bytes) {
-  reader_.derived_bytes_ += bytes;
-  if (reader_.derived_bytes_ > kMaxDerivedBytes)
-    base::reject("the model's tables and computed constants pass the limit of {} bytes",
-                 kMaxDerivedBytes);
 }
 
 void Lowering::give_all(ir::Operation operation, std::span<const Value> inputs,
@@ -183,11 +172,9 @@ Value Lowering::constant(ir::Tensor tensor) {
 }
 
 Value Lowering::constant(ElementType type, ir::Shape shape, std::span<const double> values) {
-  std::vector<uint8_t> bytes(values.size() * size_of(type));
-  charge(bytes.size());
-  numeric::store_values(type, values.data(), values.size(), bytes.data());
+  charge(values.size() * size_of(type));
   return constant(
-      {.type = type, .shape = std::move(shape), .constant = base::SharedBytes(std::move(bytes))});
+      {.type = type, .shape = std::move(shape), .constant = ir::stored_as(type, values)});
 }
 
 Value Lowering::reshape(const Value& value, ir::Shape shape) {

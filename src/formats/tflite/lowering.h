@@ -5,10 +5,12 @@
 
 #include "base/error.h"
 #include "formats/tflite/graph_reader.h"
+#include "ir/importing.h"
 #include "ir/rescales.h"
 
 namespace npuforge::tflite {
 
+using ir::bounded;
 using ir::RealRange;
 using ir::RescaleOf;
 using ir::rounding_twice;
@@ -18,8 +20,7 @@ struct Value : ir::Tensor {
   ir::TensorId id = 0;
 
   int32_t rank() const { return static_cast<int32_t>(shape.size()); }
-  /// `index` counts from the end if it is negative. An Error if there is no such axis.
-  int32_t axis(int64_t index) const;
+  int32_t axis(int64_t index) const { return ir::axis_of(shape, index); }
   /// The product of the dimensions from `begin` up to `end`.
   int32_t volume(int32_t begin, int32_t end) const;
   /// Whether its integers stand for real numbers.
@@ -30,10 +31,6 @@ struct Value : ir::Tensor {
 ir::Tensor bare(ElementType type);
 
 void expect_type(const ir::Tensor& tensor, ElementType type);
-
-/// A dimension, position or amount, kept far enough from the ends of int32 to be added to another.
-/// What is clamped is still past every limit.
-int32_t bounded(int64_t value);
 
 class Lowering {
  public:
@@ -100,11 +97,11 @@ class Lowering {
   std::vector<ir::Operator> finish() &&;
 
  private:
-  Value value_of(ir::TensorId id) const { return {tensors_[id], id}; }
+  Value value_of(ir::TensorId id);
   ir::TensorId add(ir::Tensor tensor);
   ir::Operator make_operator(ir::Operation operation, std::span<const Value> inputs) const;
   base::SharedBytes fold(const ir::Node& node);
-  void charge(size_t bytes);
+  void charge(size_t bytes) { reader_.allowance_.charge(bytes); }
 
   GraphReader& reader_;
   const StoredOperator& stored_;

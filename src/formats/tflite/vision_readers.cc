@@ -2,6 +2,7 @@
 #include <flatbuffers/flexbuffers.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/tflite/litert_arithmetic.h"
 #include "formats/tflite/operator_readers.h"
@@ -37,20 +38,26 @@ ir::DetectBoxes parse_detection(const std::vector<uint8_t>& bytes) {
   const flexbuffers::Map options = flexbuffers::GetRoot(bytes).AsMap();
   const auto number = [&](const char* key) {
     if (!options[key].IsNumeric()) base::reject("its option {} is missing", key);
-    return options[key];
+    return options[key].AsDouble();
   };
-  ir::DetectBoxes detect{.classes = number("num_classes").AsInt32(),
-                         .max_boxes = number("max_detections").AsInt32(),
-                         .classes_per_box = number("max_classes_per_detection").AsInt32(),
-                         .min_score = number("nms_score_threshold").AsFloat(),
-                         .max_overlap = number("nms_iou_threshold").AsFloat(),
-                         .y_scale = number("y_scale").AsFloat(),
-                         .x_scale = number("x_scale").AsFloat(),
-                         .height_scale = number("h_scale").AsFloat(),
-                         .width_scale = number("w_scale").AsFloat()};
-  if (options["use_regular_nms"].AsBool()) {
-    const flexbuffers::Reference limit = options["detections_per_class"];
-    detect.boxes_per_class = limit.IsNull() ? kDefaultBoxesPerClass : limit.AsInt32();
+  const auto real = [&](const char* key) { return static_cast<float>(number(key)); };
+  // The library's own conversion is undefined for a float that does not fit.
+  const auto integer = [&](const char* key) {
+    return static_cast<int32_t>(nearest(std::trunc(real(key))));
+  };
+  ir::DetectBoxes detect{.classes = integer("num_classes"),
+                         .max_boxes = integer("max_detections"),
+                         .classes_per_box = integer("max_classes_per_detection"),
+                         .min_score = real("nms_score_threshold"),
+                         .max_overlap = real("nms_iou_threshold"),
+                         .y_scale = real("y_scale"),
+                         .x_scale = real("x_scale"),
+                         .height_scale = real("h_scale"),
+                         .width_scale = real("w_scale")};
+  if (options["use_regular_nms"].AsDouble() != 0) {
+    detect.boxes_per_class = options["detections_per_class"].IsNull()
+                                 ? kDefaultBoxesPerClass
+                                 : integer("detections_per_class");
     if (detect.boxes_per_class < 1)
       base::reject("it keeps {} boxes of each class", detect.boxes_per_class);
   }

@@ -9,9 +9,7 @@ namespace npuforge::tosa {
 namespace {
 
 constexpr size_t kOffsetSize = sizeof(flatbuffers::uoffset_t);
-/// The allowance. Files that serialisers write use about a third of it at most.
-constexpr uint64_t kAllowancePerByte = 32;
-constexpr uint64_t kLeastAllowance = 4 << 20;
+
 /// Roughly what a table and an empty name take in a Module.
 constexpr uint64_t kTableCharge = 128;
 constexpr uint64_t kTextCharge = 32;
@@ -23,22 +21,12 @@ FlatFile::FlatFile(const base::SharedBytes& bytes)
     : bytes_(bytes),
       verifier_(bytes.data(), std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
                 /*max_depth=*/1, std::numeric_limits<flatbuffers::uoffset_t>::max()),
-      allowance_(kLeastAllowance + kAllowancePerByte * bytes.size()) {}
+      allowance_(base::Allowance::to_unfold(bytes.size())) {}
 
 Fields FlatFile::root() {
   const flatbuffers::uoffset_t offset = verifier_.VerifyOffset(0);
   require(offset != 0);
   return {*this, bytes_.data() + offset};
-}
-
-void FlatFile::charge(uint64_t size) {
-  if (size > allowance_) {
-    base::reject(
-        "this TOSA file is damaged: it refers to the same parts so often that its {} bytes "
-        "unfold to over {} times as many; export it again",
-        bytes_.size(), kAllowancePerByte);
-  }
-  allowance_ -= size;
 }
 
 void FlatFile::require(bool is_sound) const {

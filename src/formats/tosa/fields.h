@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/allowance.h"
 #include "base/bytes.h"
 
 namespace npuforge::tosa {
@@ -31,7 +32,7 @@ class FlatFile {
 
   /// Accounts for work on, or memory of, `size` bytes. Refuses the file once the total is out of
   /// all proportion to its size.
-  void charge(uint64_t size);
+  void charge(uint64_t size) { allowance_.charge(size); }
 
  private:
   friend class Fields;
@@ -40,7 +41,7 @@ class FlatFile {
 
   base::SharedBytes bytes_;
   flatbuffers::Verifier verifier_;
-  uint64_t allowance_;
+  base::Allowance allowance_;
 };
 
 /// One table. An absent table or field reads as empty, or as the default.

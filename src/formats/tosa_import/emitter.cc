@@ -1,9 +1,9 @@
 #include "formats/tosa_import/emitter.h"
 
 #include "base/error.h"
+#include "ir/importing.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
-#include "numeric/values.h"
 
 namespace npuforge::tosa {
 
@@ -14,11 +14,9 @@ ir::TensorId Emitter::add_tensor(ir::Tensor tensor) {
 }
 
 ir::TensorId Emitter::scalar(ElementType type, double value) {
-  std::vector<uint8_t> bytes(size_of(type));
-  numeric::store_values(type, &value, 1, bytes.data());
   return add_tensor({.name = fmt::format("{}", value),
                      .type = type,
-                     .constant = base::SharedBytes(std::move(bytes))});
+                     .constant = ir::stored_as(type, {&value, 1})});
 }
 
 void Emitter::emit(ir::Operator op) {

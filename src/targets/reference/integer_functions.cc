@@ -15,7 +15,7 @@ bool all_inside(const Integers& chunk, size_t operand, numeric::IntegerRange ran
   uint64_t bits = 0;
   for (size_t i = 0; i < chunk.count; ++i)
     bits |= static_cast<uint64_t>(chunk.operands[operand][i]) - range.lowest;
-  return (bits & ~(range.highest - range.lowest)) == 0;
+  return (bits & ~(static_cast<uint64_t>(range.highest) - range.lowest)) == 0;
 }
 
 void map_exactly(Integers& chunk, const auto& function) {
@@ -126,7 +126,7 @@ void evaluate(const ir::Elementwise& operation, Integers& chunk) {
     case kDivide: return divide(chunk, [](int64_t a, int64_t b) { return a / b; });
     case kFloorDivide: return divide(chunk, floor_divide);
     case kFloorModulo: return divide(chunk, [](int64_t a, int64_t b) { return a - b * floor_divide(a, b); });
-    case kRemainder: return divide(chunk, [](int64_t a, int64_t b) { return a % b; });
+    case kRemainder: return divide(chunk, [](int64_t a, int64_t b) { return b == -1 ? 0 : a % b; });
     case kSign: return chunk.map([](int64_t a) { return std::clamp<int64_t>(a, -1, 1); });
     case kNegate: return negate(chunk);
     case kBitwiseNot: return chunk.map([](int64_t a) { return ~a; });
