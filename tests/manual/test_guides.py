@@ -64,7 +64,7 @@ def checkout(tmp_path):
 @pytest.mark.parametrize("page", [README, *GUIDES], ids=name_of)
 def test_commands_print_what_the_page_shows(page, checkout, tmp_path, monkeypatch):
     # The page has to set what it needs.
-    for variable in ("PYTHONPATH", "NPUFORGE_DEVICE", "NPUFORGE_TARGET"):
+    for variable in ("PYTHONPATH", "NPUFORGE_DEVICE", "NPUFORGE_TARGET", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(variable, raising=False)
     script, logs, shown = "", [], []
     for block in blocks(page):
