@@ -8,6 +8,7 @@
 #include "rig.h"
 #include "stand_in_etnaviv.h"
 #include "targets/vivante/driver/etnaviv_device.h"
+#include "targets/vivante/hw/tp_descriptor.h"
 #include "targets/vivante/vendor/listing.h"
 #include "targets/vivante/vendor/program_builder.h"
 
@@ -264,6 +265,50 @@ TEST_F(DamagedFile, AnyDamageRunsOrIsRefused) {
     }
   });
   EXPECT_GT(refused, 100);
+}
+
+/// An empty layer, and then one whose job copies a byte from an output of 4 GiB to the pool.
+class HugeJob : public testing::Test {
+ protected:
+  HugeJob() { job_.planes = job_.rows = job_.columns = 1; }
+
+  std::vector<Layer> layers() {
+    network_.operations = {{.kind = Operation::Kind::kTp,
+                            .layer = 1,
+                            .descriptor = pack(job_),
+                            .patches = {{true, 40, {{Space::Kind::kOutput}}}, {true, 52, {}}}}};
+    return find_layers(network_);
+  }
+
+  TpDescriptor job_;
+  Network network_{.outputs = {{.shape = {1 << 30}}}, .layer_names = {"a", "b"}, .pool_bytes = 64};
+};
+
+TEST_F(HugeJob, ThatStepsPastAllAddressesIsRefused) {
+  job_.last_row = job_.last_column = INT16_MAX;
+  job_.loop6_step = UINT32_MAX;
+  EXPECT_THAT(layers()[1].refusal, testing::HasSubstr("pass the NPU's addresses"));
+}
+
+TEST_F(HugeJob, WithTooManyResultsHasNoTensor) {
+  job_.loop1_count = job_.loop2_count = 0;
+  job_.loop1_step = job_.loop2_step = job_.loop6_step = 1;
+  job_.last_row = job_.last_column = INT16_MAX - 1;
+  EXPECT_TRUE(layers()[1].result);
+  job_.planes = 2;
+  EXPECT_FALSE(layers()[1].result);
+}
+
+TEST_F(HugeJob, ThatNeedsTooLargeAnInputIsRefused) {
+  job_.planes = 2;
+  job_.row_bytes = 1;
+  job_.plane_bytes = int64_t{3} << 30;
+  const std::vector<Layer> found = layers();
+  EXPECT_THAT(
+      [&] {
+        find_feeds(network_, found, {1, 2});
+      },
+      rejects("layer 1 reads 3221225473 bytes"));
 }
 
 TEST(FetchedVendorFiles, EachOfMobileNetsLayersIsWithinOneStepOfTheReference) {

@@ -32,14 +32,15 @@ class NnSimulation : public testing::Test {
     base::store(&commands_[site], kJob);
   }
 
-  std::unique_ptr<runtime::Submission> load() {
+  std::unique_ptr<runtime::Submission> load(
+      std::shared_ptr<runtime::Budget> budget = std::make_shared<runtime::Budget>(kKeptJobBytes)) {
     if (job_bytes_.empty()) job_bytes_ = pack(job_);
     return simulate(
         a311d(), commands_,
         runtime::SimulatedMemory({{kJob, job_bytes_, false, &job_writes_},
                                   {kCoefficients, coefficients_, false, &coefficient_writes_},
                                   {kData, data_, true, &data_writes_}}),
-        workspace_);
+        workspace_, std::move(budget));
   }
   std::function<void()> loading() {
     return [this] { load(); };
@@ -67,6 +68,19 @@ TEST_F(NnSimulation, DecodesWeightsAgainOnceTheyAreWritten) {
   submission->execute();
   coefficients_[64 + 8] = 0;
   ++coefficient_writes_;
+  submission->execute();
+  EXPECT_THAT(output(), testing::ElementsAre(3, 3, 8, 130));
+}
+
+TEST_F(NnSimulation, KeepsNoDecodedJobPastItsBudget) {
+  const auto budget = std::make_shared<runtime::Budget>(0);
+  const runtime::Budget::Charge others(*budget, 4 * coefficients_.size());
+  const auto submission = load(budget);
+  EXPECT_FALSE(budget->is_exceeded());
+  submission->execute();
+  EXPECT_FALSE(budget->is_exceeded());
+  EXPECT_THAT(output(), testing::ElementsAre(3, 3, 38, 255));
+  coefficients_[64 + 8] = 0;  // unannounced, so only a job that was dropped sees it
   submission->execute();
   EXPECT_THAT(output(), testing::ElementsAre(3, 3, 8, 130));
 }
@@ -171,6 +185,25 @@ TEST(Simulation, ADamagedProgramRunsOrIsRefused) {
     }
   });
   EXPECT_GT(refused, 100);
+}
+
+TEST(TpSimulation, TwoBytesFarApartCostNoMemoryForWhatLiesBetween) {
+  constexpr int64_t kDistance = int64_t{3} << 30;
+  TpDescriptor job;
+  job.columns = job.tile_columns = job.tile_column_step = job.loop0_count = 2;
+  job.planes = job.rows = job.tile_rows = job.tile_row_step = job.last_column = 1;
+  job.loop0_step = kDistance;
+  job.output_address = 0x1000;
+  std::vector<uint8_t> input{5, 6};
+  const base::PageBuffer output(kDistance + 1);
+  uint64_t writes = 0;
+  const runtime::SimulatedMemory memory(
+      {{0, input, false, &writes}, {0x1000, output.span(), true, &writes}});
+  const DecodedJob decoded = decode_job(job, memory);
+  decoded.run(nullptr);
+  EXPECT_EQ(decoded.kernel_bytes, 0U);
+  EXPECT_EQ(output.data()[0], 5);
+  EXPECT_EQ(output.data()[kDistance], 6);
 }
 
 TEST(TpSimulation, StridedCopiesEqualThePlainWalk) {

@@ -3,9 +3,9 @@
 
 #include <map>
 #include <memory>
-#include <set>
 
 #include "kernels/instruction_set.h"
+#include "runtime/budget.h"
 #include "targets/rockchip/sim/convolution.h"
 
 namespace npuforge::rockchip {
@@ -19,43 +19,13 @@ struct Tuning {
   bool fuse_stages = true;
 };
 
-/// Counts the memory that decoded tasks keep. Tasks are untrusted, and many small ones could each
-/// ask for their own packing of the same large weights.
-class Budget {
- public:
-  /// Counts some bytes while it lives.
-  class Charge {
-   public:
-    Charge(Budget& budget, size_t bytes) : budget_(budget), bytes_(bytes) {
-      budget_.spent_ += bytes;
-    }
-    Charge(const Charge&) = delete;
-    Charge& operator=(const Charge&) = delete;
-    ~Charge() { budget_.spent_ -= bytes_; }
-
-   private:
-    Budget& budget_;
-    size_t bytes_;
-  };
-
-  /// Packing doubles the size of weights, and padding adds to that.
-  void allow_for(const runtime::Region& weights) {
-    if (regions_.emplace(weights.address, weights.bytes.size()).second)
-      limit_ += 4 * weights.bytes.size();
-  }
-  bool is_exceeded() const { return spent_ > limit_; }
-
- private:
-  std::set<std::pair<uint64_t, size_t>> regions_;
-  size_t limit_ = size_t{64} << 20;
-  size_t spent_ = 0;
-};
+using runtime::Budget;
 
 /// Must outlive the tasks that were decoded with it.
 struct Resources {
   kernels::Workspace& workspace;
   Tuning tuning;
-  Budget budget;
+  Budget budget{size_t{64} << 20};
   /// The tiles of one layer share their weights and their table, in whichever jobs they are.
   std::map<StoredWeights, std::weak_ptr<PackedWeights>> weights;
   std::weak_ptr<const ByteTable> latest_table;

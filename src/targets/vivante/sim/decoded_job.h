@@ -25,6 +25,7 @@ class DecodedJob {
   std::unique_ptr<kernels::Kernel> kernel;
   /// Holds the coefficients or the table that the kernel was made from, if any.
   const runtime::Region* constant_region = nullptr;
+  size_t kernel_bytes = 0;  ///< about what the kernel keeps
 
   /// Points the job at its operands; an Error if they are out of bounds or overlap. What the chip
   /// does with a job that overwrites its own input depends on its tiling, which is not modelled.

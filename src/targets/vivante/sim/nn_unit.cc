@@ -192,6 +192,7 @@ DecodedJob decode_job(const NnDescriptor& job, const Chip& chip,
   for (kernels::PlanarFilter& filter : convolution.filters) {
     const uint32_t sum = std::accumulate(filter.weights.begin(), filter.weights.end(), uint32_t{0});
     filter.bias = static_cast<int32_t>(filter.bias + sum * difference);
+    decoded.kernel_bytes += sizeof filter + base::bytes_of(filter.weights).size();
   }
 
   const uint64_t input_bytes = (job.kernel_depth - 1) * convolution.input_plane_stride +
@@ -201,6 +202,8 @@ DecodedJob decode_job(const NnDescriptor& job, const Chip& chip,
                 job.input_ring_end},
                {static_cast<uint64_t>(job.output_address), output_bytes(job, convolution),
                 job.output_ring_size, job.output_ring_end});
+  if (job.pooling == NnDescriptor::kMaxPooling)
+    decoded.kernel_bytes += job.output_channels * job.output_rows * job.output_columns;
   make_planes_of_rows(convolution);
   decoded.kernel = job.pooling == NnDescriptor::kMaxPooling
                        ? std::make_unique<MaxPooled>(std::move(convolution), workspace)

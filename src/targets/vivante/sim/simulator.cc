@@ -15,8 +15,8 @@ namespace {
 class SimulatedStream final : public runtime::Submission {
  public:
   SimulatedStream(const Chip& chip, base::ByteView commands, runtime::SimulatedMemory memory,
-                  kernels::Workspace& workspace)
-      : chip_(chip), memory_(std::move(memory)), workspace_(workspace) {
+                  kernels::Workspace& workspace, std::shared_ptr<runtime::Budget> budget)
+      : chip_(chip), memory_(std::move(memory)), workspace_(workspace), budget_(std::move(budget)) {
     if (commands.size() > kMaxStreamBytes) {
       base::reject("a command stream of {} bytes is over the limit of {}", commands.size(),
                    kMaxStreamBytes);
@@ -25,15 +25,19 @@ class SimulatedStream final : public runtime::Submission {
     while (const std::optional<StateWrite> write = reader.next()) {
       expect_modelled(*write);
       if (write->state != State::kStartNn && write->state != State::kStartTp) continue;
-      decode(jobs_.emplace_back(
-          Job{write->state == State::kStartNn, write->value & ~kDescriptorTagMask}));
+      Job& job = jobs_.emplace_back(
+          Job{write->state == State::kStartNn, write->value & ~kDescriptorTagMask});
+      decode(job);
+      drop_if_over_budget(job);
     }
   }
 
   void execute() override {
     for (Job& job : jobs_) {
-      if (job.writes_when_decoded != job.source_writes()) decode(job);
+      const bool is_current = job.decoded.kernel && job.writes_when_decoded == job.source_writes();
+      if (!is_current) decode(job);
       job.decoded.run(staging_.data());
+      if (!is_current) drop_if_over_budget(job);
     }
   }
 
@@ -43,6 +47,7 @@ class SimulatedStream final : public runtime::Submission {
     uint32_t address;  ///< of the descriptor
     const runtime::Region* descriptor_region = nullptr;
     DecodedJob decoded;
+    std::unique_ptr<runtime::Budget::Charge> charge;
     uint64_t writes_when_decoded = 0;
 
     /// The counters only rise, so their sum changes whenever either does.
@@ -61,11 +66,20 @@ class SimulatedStream final : public runtime::Submission {
       job.writes_when_decoded = job.source_writes();
       staging_.resize(std::max(staging_.size(), job.decoded.staging_bytes()));
     });
+    if (job.decoded.constant_region) budget_->allow_for(*job.decoded.constant_region);
+    job.charge = std::make_unique<runtime::Budget::Charge>(*budget_, job.decoded.kernel_bytes);
+  }
+
+  void drop_if_over_budget(Job& job) const {
+    if (!budget_->is_exceeded()) return;
+    job.decoded.kernel.reset();
+    job.charge.reset();
   }
 
   const Chip& chip_;
   runtime::SimulatedMemory memory_;
   kernels::Workspace& workspace_;
+  std::shared_ptr<runtime::Budget> budget_;  // before the jobs, whose charges refer to it
   std::vector<Job> jobs_;
   std::vector<uint8_t> staging_;
 };
@@ -74,14 +88,17 @@ class SimulatedStream final : public runtime::Submission {
 
 std::unique_ptr<runtime::Submission> simulate(const Chip& chip, base::ByteView commands,
                                               runtime::SimulatedMemory memory,
-                                              kernels::Workspace& workspace) {
-  return std::make_unique<SimulatedStream>(chip, commands, std::move(memory), workspace);
+                                              kernels::Workspace& workspace,
+                                              std::shared_ptr<runtime::Budget> budget) {
+  return std::make_unique<SimulatedStream>(chip, commands, std::move(memory), workspace,
+                                           std::move(budget));
 }
 
 std::unique_ptr<runtime::Device> make_simulator(const Chip& chip, kernels::Workspace& workspace) {
   const auto make_loader = [&chip](kernels::Workspace& own) {
-    return [&chip, &own](base::ByteView commands, runtime::SimulatedMemory memory) {
-      return simulate(chip, commands, std::move(memory), own);
+    return [&chip, &own, budget = std::make_shared<runtime::Budget>(kKeptJobBytes)](
+               base::ByteView commands, runtime::SimulatedMemory memory) {
+      return simulate(chip, commands, std::move(memory), own, budget);
     };
   };
   return std::make_unique<runtime::SimulatedDevice>(make_loader, workspace);

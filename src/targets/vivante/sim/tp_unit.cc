@@ -16,6 +16,9 @@ namespace {
 constexpr int64_t kBorder = -1;
 constexpr int64_t kUntouched = -2;
 
+/// Listing copies takes up to 40 bytes for each byte of the output, so a longer one has no list.
+constexpr int64_t kMostListedBytes = 16 << 20;
+
 /// The seven output loops, as an odometer. A count of 0 is never reached.
 class OutputLoops {
  public:
@@ -154,7 +157,7 @@ void expect_modelled(const TpDescriptor& job) {
   }
 }
 
-/// For what strided copies cannot do: pooling, and FP16 results.
+/// For what strided copies cannot do: pooling, FP16 results, and very long outputs.
 class PlainMoves final : public kernels::Kernel {
  public:
   PlainMoves(const TpDescriptor& job, const TpFunction& function)
@@ -188,6 +191,8 @@ class StridedCopies final : public kernels::Kernel {
     }
   }
 
+  size_t bytes() const { return copies_.capacity() * sizeof(Copy); }
+
   /// One more byte, from an offset in the input or from kBorder.
   void append(int64_t source, int64_t target) {
     if (!copies_.empty()) {
@@ -220,8 +225,8 @@ class StridedCopies final : public kernels::Kernel {
 
 /// `walk(move)` calls `move(input offset or kBorder, output offset)` for each value.
 template <typename Walk>
-std::unique_ptr<kernels::Kernel> list_copies(const TpDescriptor& job, const TpFunction& function,
-                                             Walk walk) {
+std::unique_ptr<StridedCopies> list_copies(const TpDescriptor& job, const TpFunction& function,
+                                           Walk walk) {
   auto copies = std::make_unique<StridedCopies>(function);
   if (job.writes_rows_in_order()) {
     walk([&](int64_t source, int64_t target) { copies->append(source, target); });
@@ -269,11 +274,14 @@ DecodedJob decode_job(const TpDescriptor& job, const runtime::SimulatedMemory& m
       move(source_of(job, z, y, x), target);
     });
   };
-  if (pools(job) || value_bytes(job) != 1) {
-    walk_inside([](int64_t, int64_t) {});
+  const bool is_plain = pools(job) || value_bytes(job) != 1;
+  if (is_plain || room > kMostListedBytes) walk_inside([](int64_t, int64_t) {});
+  if (is_plain || std::max(end, values) > kMostListedBytes) {
     decoded.kernel = std::make_unique<PlainMoves>(job, function);
   } else {
-    decoded.kernel = list_copies(job, function, walk_inside);
+    auto copies = list_copies(job, function, walk_inside);
+    decoded.kernel_bytes = copies->bytes();
+    decoded.kernel = std::move(copies);
   }
   const uint64_t input_bytes =
       reads_nothing(job)
