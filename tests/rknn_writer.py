@@ -42,11 +42,22 @@ def bson(options):
 @dataclass
 class Scalar:
     kind: str
-    value: int
+    value: int | tuple
+
+
+@dataclass
+class Shared:
+    """Written once, however often it is listed."""
+
+    value: dict
+    offset: int = 0
 
 
 def serialize(builder, value):
     """A dict is a table by field number, a list a vector of tables, an array a vector."""
+    if isinstance(value, Shared):
+        value.offset = value.offset or serialize(builder, value.value)
+        return value.offset
     if isinstance(value, str):
         return builder.CreateString(value)
     if isinstance(value, np.ndarray) and value.ndim == 1:
@@ -71,6 +82,10 @@ def serialize(builder, value):
     for slot, item in value.items():
         if slot in children:
             builder.PrependUOffsetTRelativeSlot(slot, children[slot], 0)
+        elif item.kind == "Site":  # a struct of two uint32
+            builder.PrependUint32(item.value[1])
+            builder.PrependUint32(item.value[0])
+            builder.Slot(slot)
         else:
             getattr(builder, f"Prepend{item.kind}Slot")(slot, item.value, 0)
     return builder.EndObject()
@@ -91,6 +106,7 @@ class Writer:
     relocations: list = field(default_factory=list)  # (tensor, offset, command)
     arena: int = 0
     batch_size: int = 0
+    graph: dict = field(default_factory=dict)  # more of its fields, by number
 
     def tensor(self, kind, dtype, shape, stored=None, data=None, quantization=None, alias=None):
         """`stored` is the NCHW shape whose NC1HWC2 form the tensor has; without it, it is dense."""
@@ -181,7 +197,7 @@ class Writer:
             10: np.uint32([0, 0, 0, len(self.tasks), len(self.tasks)]),
         }
         model = {
-            2: [graph],
+            2: [graph | self.graph],
             7: "a test",
             8: self.chip,
             9: "ONNX",

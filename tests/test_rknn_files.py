@@ -145,6 +145,10 @@ DAMAGE = {
     "outside the register commands": lambda writer: writer.tasks.append((0, 9999, 0)),
     "outside the job's buffers": widen_the_copy,
     "outside the arena": lambda writer: setattr(writer, "arena", 64),
+    "tasks overlap": lambda writer: writer.tasks.extend(writer.tasks * 9),
+    "refers to the same parts": lambda writer: writer.tensors.extend(
+        [rknn_writer.Shared({4: np.ones(5000, np.int32)})] * 500
+    ),
 }
 
 
@@ -154,6 +158,56 @@ def test_damage_is_named(npuforge, message):
     DAMAGE[message](writer)
     npuforge.write("bad.rknn", writer.finish(inputs, outputs))
     assert message in npuforge.refusal("bench", "bad.rknn").partition("bad.rknn: ")[2]
+
+
+@pytest.mark.parametrize("axis", [1e300, 1.5, float("nan")])
+def test_an_option_that_is_no_whole_number_is_refused(npuforge, axis):
+    writer = Writer()
+    source, result = (writer.tensor(kind, "float32", [2, 2]) for kind in (INPUT, OUTPUT))
+    writer.node("Softmax", [source], [result], axis=axis)
+    npuforge.write("bad.rknn", writer.finish([source], [result]))
+    assert "axis must be made of whole numbers" in npuforge.refusal("bench", "bad.rknn")
+
+
+def one_long_port(writer, shape):
+    port = writer.tensor(INPUT, "int8", shape)
+    return writer.finish([port], [port])
+
+
+def test_one_mean_cannot_stand_for_a_billion(npuforge):
+    npuforge.write("bad.rknn", one_long_port(Writer(graph={4: [{0: np.float32([1])}]}), [2**30]))
+    assert "normalised channels" in npuforge.refusal("inspect", "bad.rknn")
+
+
+def test_a_batch_counts_toward_the_size_of_a_port(npuforge):
+    npuforge.write("bad.rknn", one_long_port(Writer(batch_size=256), [1, 2**24]))
+    assert "more than the limit" in npuforge.refusal("inspect", "bad.rknn")
+
+
+def test_a_skipped_reshape_keeps_the_number_of_elements(npuforge):
+    writer = Writer()
+    source = writer.tensor(INPUT, "float16", [2, 8, 1, 4], [2, 8, 1, 4])
+    result = writer.tensor(OUTPUT, "float16", [1], alias=source)
+    writer.node("Reshape", [source], [result], on_npu=True)
+    npuforge.write("bad.rknn", writer.finish([source], [result]))
+    assert "cannot be a Reshape of [2,8,1,4]" in npuforge.refusal("inspect", "bad.rknn")
+
+
+def adding_short_constants(size, count):
+    writer = Writer()
+    source, result = (writer.tensor(kind, "float32", [size]) for kind in (INPUT, OUTPUT))
+    for _ in range(count):
+        short = writer.tensor(HOST_CONSTANT, "float32", [size], data=np.float32(5).tobytes())
+        writer.node("Add", [source, short], [result])
+    return writer.finish([source], [result])
+
+
+def test_what_a_constant_lacks_is_zero_and_counts_as_memory(npuforge):
+    model = npuforge.write("m.rknn", adding_short_constants(3, 1))
+    ours = npuforge.output(model, npuforge.write("x.npy", np.float32([1, 2, 3])))
+    assert_identical(ours, np.float32([6, 2, 3]))
+    npuforge.write("bad.rknn", adding_short_constants(2**26, 20))
+    assert "bytes of memory" in npuforge.refusal("bench", "bad.rknn")
 
 
 def test_a_truncated_file_is_named(npuforge):
