@@ -56,6 +56,27 @@ TEST(Cdo, ErrorsNameTheWord) {
       rejects("the fills write over"));
 }
 
+/// A PDI that lists its one CDO as two partitions.
+Bytes twice(const Bytes& cdo) {
+  std::vector<uint32_t> words = base::values_of<uint32_t>(write_pdi(cdo));
+  const auto table = std::span(words).subspan(4, 32);
+  const auto image = std::span(words).subspan(36, 16);
+  const auto partition = std::span(words).subspan(52, 32);
+  table[3] = image[1] = 2;
+  partition[3] = 52;
+  for (const std::span<uint32_t> header : {table, image, partition}) seal(header);
+  return base::values_of<uint8_t>(base::bytes_of(words));
+}
+
+TEST(Pdi, PartitionsCannotMultiplyASmallFile) {
+  const auto filling = [](uint32_t words) { return twice(cdo_of({0x0004010C, 0, 0, words, 0})); };
+  EXPECT_EQ(configuration_of_pdi(filling(4)).size(), 2U);
+  EXPECT_THAT([&] { configuration_of_pdi(filling((1 << 20) + 1)); },
+              rejects("the fills write over"));
+  EXPECT_THAT([] { read_pdi(twice(write_cdo(kConfiguration))); },
+              rejects("partition 1 overlaps an earlier one"));
+}
+
 TEST(Pdi, EveryHeaderHasAChecksum) {
   const std::pair<size_t, const char*> headers[] = {{0x40, "the PDI's table of headers"},
                                                     {0xA0, "the header of the PDI's image 0"},

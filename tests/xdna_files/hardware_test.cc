@@ -75,6 +75,8 @@ TEST(Disassembly, NamesRegistersAndFields) {
       {Write{{{0, 2}, 0x1F010}, 0x102}, "write  (0,2) lock[1] = 0x102  value=2 unknown_bits=0x100"},
       {MaskedWrite{{{1, 5}, 0x32000}, 1, 1}, "write  (1,5) core.control = 0x1 under 0x1  enable=1"},
       {Write{{{0, 2}, 0x70000}, 7}, "write  (0,2) unknown[0x70000] = 0x7"},
+      {BlockWrite{{{0, 1}, 0x40}, std::vector<uint32_t>(1000, 7)},
+       "block  (0,1) data[0x40] = 00000007, 1000 times"},
       {BlockWrite{{{0, 2}, 0x1D020}, {0x400280, 0, 0, 0, 0, 0x02001FE0}},
        "block  (0,2) bd[1]  length=640 address=0x100 acquire_enable=1 acquire_value=-1 valid=1"}};
   for (const auto& [operation, text] : cases) EXPECT_EQ(to_string(operation), text);

@@ -68,8 +68,18 @@ std::string describe_front(Address address, std::span<const uint32_t>& words) {
   }
 }
 
+/// Five words of a CDO can fill millions, which are not worth a line each.
+bool is_long_fill(const BlockWrite& write) {
+  return write.words.size() > kWordsInALine &&
+         std::ranges::count(write.words, write.words[0]) == std::ssize(write.words);
+}
+
 std::string describe(const BlockWrite& write) {
   if (write.words.empty()) return fmt::format("block  {}  empty", to_string(write.address));
+  if (is_long_fill(write)) {
+    return fmt::format("block  {} = {:08x}, {} times", to_string(write.address), write.words[0],
+                       write.words.size());
+  }
   std::string text;
   for (std::span<const uint32_t> rest = write.words; !rest.empty();) {
     Address address = write.address;

@@ -39,8 +39,9 @@ class Core {
  public:
   virtual ~Core();
 
-  /// Runs until it waits for a lock, or for a bounded while. False if it could do nothing at all.
-  virtual bool take_turn() = 0;
+  /// Runs until it waits for a lock, or for a bounded while. Returns about how many words it has
+  /// handled, a step being one: 0 only if it could do nothing at all.
+  virtual int64_t take_turn() = 0;
 
   /// For the report of a deadlock: what it waits for (no lock if it has halted), and whether it
   /// could ever release `lock`.

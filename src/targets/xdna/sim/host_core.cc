@@ -21,13 +21,14 @@ class HostCore final : public Core {
       base::reject("it acquires no lock, so it would never wait for data");
   }
 
-  bool take_turn() override {
-    bool has_called = false;
+  int64_t take_turn() override {
+    std::optional<int64_t> called_words;
     for (int step = 0; step < kStepsPerTurn; ++step) {
       const Instruction& instruction = program_[next_];
       switch (instruction.code) {
         case Code::kAcquire:
-          if (!instruction.lock.lock->try_acquire(instruction.lock.value)) return step > 0;
+          if (!instruction.lock.lock->try_acquire(instruction.lock.value))
+            return step + called_words.value_or(0);
           break;
         case Code::kRelease:
           instruction.lock.lock->release(instruction.lock.value);
@@ -36,9 +37,8 @@ class HostCore final : public Core {
           words_[instruction.index] = base::load<uint32_t>(instruction.source);
           break;
         case Code::kCall:
-          if (has_called) return true;
-          has_called = true;
-          run(calls_[instruction.index]);
+          if (called_words) return step + *called_words;
+          called_words = run(calls_[instruction.index]);
           break;
         case Code::kLoopEnd:
           if (Loop& loop = loops_[instruction.index]; ++loop.pass != loop.count) {
@@ -51,7 +51,7 @@ class HostCore final : public Core {
       }
       ++next_;
     }
-    return true;
+    return kStepsPerTurn + called_words.value_or(0);
   }
 
   LockRequest request() const override { return program_[next_].lock; }
@@ -90,13 +90,18 @@ class HostCore final : public Core {
     std::vector<uint32_t> arguments;
   };
 
-  void run(Call& call) {
+  /// Returns the words of its buffers.
+  int64_t run(Call& call) {
     const uint64_t pass = loops_[call.loop].pass;
-    for (size_t index = 0; index < call.rings.size(); ++index)
+    int64_t bytes = 0;
+    for (size_t index = 0; index < call.rings.size(); ++index) {
       call.buffers[index] = call.rings[index][pass % call.rings[index].size()];
+      bytes += std::ssize(call.buffers[index]);
+    }
     for (size_t index = 0; index < call.sources.size(); ++index)
       call.arguments[index] = words_[call.sources[index]];
     base::within(call.place, [&] { (*call.function)({call.buffers, call.arguments}); });
+    return bytes / kWordBytes;
   }
 
   void add_loop(const CoreBus& bus, std::span<const HostKernel> own,

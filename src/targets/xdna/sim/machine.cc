@@ -8,8 +8,8 @@
 namespace npuforge::xdna {
 namespace {
 
-/// The array may go on for so many rounds without moving a word of the host's. A round that copies
-/// much inside the array counts once more for every `kWordsPerRound`.
+/// The array may go on for so many rounds without moving a word of the host's. A round counts once
+/// more for every `kWordsPerRound` that it copies or computes.
 constexpr int64_t kMaxIdleRounds = 1 << 19;
 constexpr int64_t kWordsPerRound = 1024;
 
@@ -31,8 +31,9 @@ void at_word(std::string_view list, const Command& command, Body body) {
 
 }  // namespace
 
-Machine::Machine(const Configuration& configuration, int columns, CoreFactory make_core)
-    : partition_(columns), make_core_(std::move(make_core)) {
+Machine::Machine(const Configuration& configuration, int columns, CoreFactory make_core,
+                 int64_t most_rounds)
+    : partition_(columns), make_core_(std::move(make_core)), rounds_left_(most_rounds) {
   for (int index = 0; index < columns * kRows; ++index) {
     const Tile tile{index / kRows, index % kRows};
     for (int number = 0; number < layout_of(tile.kind()).s2mm.count; ++number) {
@@ -139,10 +140,13 @@ void Machine::settle() {
     int64_t words = 0;
     for (Stream* stream : sending_)
       if (stream->channel().state() == Channel::State::kMoving) words += stream->send();
-    for (Core* core : running_) has_moved |= core->take_turn();
+    for (Core* core : running_) words += core->take_turn();
 
     if (!has_moved && words == 0) return;
-    idle_rounds = host_.words_moved == host_words ? idle_rounds + 1 + words / kWordsPerRound : 0;
+    const int64_t rounds = 1 + words / kWordsPerRound;
+    idle_rounds = host_.words_moved == host_words ? idle_rounds + rounds : 0;
+    rounds_left_ -= rounds;
+    if (rounds_left_ < 0) base::fail("the array has used up the rounds that it was given");
   }
   base::fail(
       "the array keeps running, but gets no transfer of the host any further; look for a core or a "

@@ -29,7 +29,9 @@ struct Actors {
 /// After an Error it must not be used again.
 class Machine {
  public:
-  Machine(const Configuration& configuration, int columns, CoreFactory make_core);
+  /// It gives up after `most_rounds` in all, for callers who cannot wait for a long application.
+  Machine(const Configuration& configuration, int columns, CoreFactory make_core,
+          int64_t most_rounds = INT64_MAX);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
@@ -49,6 +51,7 @@ class Machine {
 
   Partition partition_;
   CoreFactory make_core_;
+  int64_t rounds_left_;
   HostMemory host_;
   Actors actors_;
 

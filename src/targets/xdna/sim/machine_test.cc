@@ -336,6 +336,18 @@ TEST(Deadlocks, AnArrayThatNeverRestsIsStopped) {
               fails("keeps running"));
 }
 
+TEST(Deadlocks, WhatKernelsComputeCountsTowardStoppingAnArray) {
+  int calls = 0;
+  const HostKernel kernel{"count", {{"bytes"}}, {}, [&] {
+                            return KernelFunction([&](const KernelCall&) { ++calls; });
+                          }};
+  const CoreFactory cores =
+      host_cores(read_binding("core 0 2\nacquire 48 0\ncall count 0x70000:65536"), {&kernel, 1});
+  EXPECT_THAT([&] { Machine(Script().write(kCompute, kCoreControlOffset, 1).commands, 1, cores); },
+              fails("keeps running"));
+  EXPECT_LE(int64_t{calls} << 16, int64_t{2} << 30);
+}
+
 TEST(Simulator, SurvivesAFlippedBitAnywhere) {
   int refused = 0, finished = 0;
   test::for_all_seeds(1000, [&](test::Random& random) {

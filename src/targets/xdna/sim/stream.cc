@@ -6,6 +6,9 @@
 namespace npuforge::xdna {
 namespace {
 
+/// Only a shim's descriptor can be longer: it may repeat a small buffer for 2^32 words.
+constexpr int64_t kMostWordsAtOnce = kMemoryLayout.memory_bytes / kWordBytes;
+
 void copy(const Channel::Piece& from, const Channel::Piece& to, int64_t words) {
   if (from.first && from.step == 1 && to.step == 1) {
     std::memmove(to.first, from.first, words * kWordBytes);
@@ -85,7 +88,7 @@ int64_t Stream::send_header() {
 }
 
 int64_t Stream::send_words() {
-  int64_t total = channel_.remaining_words();
+  int64_t total = std::min(channel_.remaining_words(), kMostWordsAtOnce);
   for (const Receiver* receiver : path_->receivers)
     total = std::min(total, receiver->channel.remaining_words());
   const bool finishes = total == channel_.remaining_words();

@@ -36,8 +36,8 @@ class Stream {
   Channel& channel() { return channel_; }
   const Channel& channel() const { return channel_; }
 
-  /// While its channel is kMoving: copies until a descriptor of either end is finished. Returns the
-  /// words that it has sent.
+  /// While its channel is kMoving: copies until a descriptor of either end is finished, or for a
+  /// bounded while. Returns the words that it has sent.
   int64_t send();
 
   /// Where its words go now. Null until it first tries to send them.
