@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "runtime/buffer_access.h"
 
 namespace npuforge::runtime {
 namespace {
@@ -82,9 +83,10 @@ void Session::load_buffers(Device* device, const Session* sibling) {
   for (BufferId id = 0; id < storage_.size(); ++id) {
     if (program_.buffers[id].contents.empty() || borrowed[id]) continue;
     const Storage& storage = storage_[id];
-    if (storage.device) storage.device->begin_access(Access::kWrite);
-    load_buffer(program_.buffers[id], relocations[id], addresses, storage.bytes());
-    if (storage.device) storage.device->end_access();
+    const auto load = [&](base::ByteSpan bytes) {
+      load_buffer(program_.buffers[id], relocations[id], addresses, bytes);
+    };
+    storage.device ? with_access(*storage.device, Access::kWrite, load) : load(storage.bytes());
   }
 }
 
@@ -182,9 +184,7 @@ void Session::run_step(size_t index) {
 void Session::execute(const PreparedStep& step) {
   if (step.submission) step.submission->execute();
   if (!step.kernel) return;
-  for (const auto& [buffer, access] : step.device_operands) buffer->begin_access(access);
-  step.kernel({step.inputs, step.outputs, &faults_});
-  for (const auto& [buffer, access] : step.device_operands) buffer->end_access();
+  with_access(step.device_operands, [&] { step.kernel({step.inputs, step.outputs, &faults_}); });
 }
 
 std::optional<Fault> Session::take_fault(size_t index) {

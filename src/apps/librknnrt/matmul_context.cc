@@ -183,6 +183,7 @@ void MatmulContext::copy_weights_if_changed(const TensorMemory& memory) {
   const uint64_t hash = XXH3_64bits(memory.bytes().data(), layout.bytes());
   Product& current = product();
   if (current.weights_hash == hash) return;
+  current.weights_hash.reset();  // a copy that fails leaves neither the old B nor the new
   current.npu.set_weights(layout, memory.bytes().data());
   current.weights_hash = hash;
 }

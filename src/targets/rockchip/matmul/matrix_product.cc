@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "runtime/buffer_access.h"
 #include "runtime/program.h"
 #include "targets/rockchip/matmul/product_job.h"
 
@@ -12,6 +13,7 @@ namespace npuforge::rockchip {
 namespace {
 
 using runtime::Access;
+using runtime::with_access;
 
 constexpr int32_t kLongestSide = 1 << 24;
 constexpr int32_t kMostSegments = 1 << 13;
@@ -20,18 +22,6 @@ constexpr int32_t kMostSegments = 1 << 13;
 constexpr size_t kSegmentBytes = 4096;
 /// A whole job, the rest of a long product, and the single rows of a language model's reply.
 constexpr size_t kKeptPlans = 3;
-
-template <typename Body>
-void with_access(runtime::DeviceBuffer& buffer, Access access, const Body& body) {
-  buffer.begin_access(access);
-  try {
-    body(buffer.bytes().data());
-  } catch (...) {
-    buffer.end_access();
-    throw;
-  }
-  buffer.end_access();
-}
 
 /// Linux stops a job after 500 ms, in which one core at its lowest clock does about 10^10
 /// multiply-adds.
@@ -105,7 +95,8 @@ void MatrixProduct::set_weights(const WeightLayout& layout, const uint8_t* sourc
 
 void MatrixProduct::write_weights(const std::function<void(const WeightLayout&, uint8_t*)>& write) {
   epilogue_knows_weights_ = false;
-  with_access(*weights_, Access::kWrite, [&](uint8_t* weights) { write(layout_, weights); });
+  with_access(*weights_, Access::kWrite,
+              [&](base::ByteSpan weights) { write(layout_, weights.data()); });
 }
 
 void MatrixProduct::set_scaling(const Scaling& scaling) {
@@ -133,11 +124,11 @@ MatrixProduct::Plan& MatrixProduct::plan_for(size_t rows) {
 }
 
 void MatrixProduct::upload(MatrixSource a, size_t rows, const Plan& plan) const {
-  with_access(plan.buffers.input, Access::kWrite, [&](uint8_t* input) {
+  with_access(plan.buffers.input, Access::kWrite, [&](base::ByteSpan input) {
     // What another product left in the padding could be a NaN, which a weight of 0 would keep.
     if (rows != plan.padded_rows || layout_.depth != layout_.padded_depth())
-      std::fill_n(input, input_bytes(layout_, plan.padded_rows), 0);
-    copy_rows(a, MatrixDestination::native(input, plan.padded_rows), rows,
+      std::fill_n(input.data(), input_bytes(layout_, plan.padded_rows), 0);
+    copy_rows(a, MatrixDestination::native(input.data(), plan.padded_rows), rows,
               layout_.depth * size_of(layout_.type));
   });
 }
@@ -146,7 +137,7 @@ void MatrixProduct::multiply(MatrixSource a, size_t rows, MatrixDestination c,
                              std::span<const float> row_scales) {
   if (epilogue_.depends_on_weights() && !epilogue_knows_weights_) {
     with_access(*weights_, Access::kRead,
-                [&](const uint8_t* weights) { epilogue_.note_weights(weights); });
+                [&](base::ByteView weights) { epilogue_.note_weights(weights.data()); });
     epilogue_knows_weights_ = true;
   }
   for (size_t first = 0; first < rows; first += rows_per_job_) {
@@ -154,8 +145,8 @@ void MatrixProduct::multiply(MatrixSource a, size_t rows, MatrixDestination c,
     const Plan& plan = plan_for(count);
     upload(a.from_row(first), count, plan);
     plan.job.submission->execute();
-    with_access(plan.buffers.sums, Access::kRead, [&](const uint8_t* sums) {
-      epilogue_.run(sums, plan.padded_rows, a.from_row(first), count,
+    with_access(plan.buffers.sums, Access::kRead, [&](base::ByteView sums) {
+      epilogue_.run(sums.data(), plan.padded_rows, a.from_row(first), count,
                     row_scales.empty() ? row_scales : row_scales.subspan(first, count),
                     c.from_row(first));
     });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/buffer_access.h"
 #include "targets/rockchip/compile/linker.h"
 #include "targets/rockchip/compile/task_encoder.h"
 
@@ -77,9 +78,9 @@ ProductJob compile_product(runtime::Device& device, const WeightLayout& weights,
   addresses[commands] = job.commands->address();
 
   const auto relocations = relocations_by_buffer(linked);
-  job.commands->begin_access(Access::kWrite);
-  load_buffer(linked.buffers[commands], relocations[commands], addresses, job.commands->bytes());
-  job.commands->end_access();
+  runtime::with_access(*job.commands, Access::kWrite, [&](base::ByteSpan bytes) {
+    load_buffer(linked.buffers[commands], relocations[commands], addresses, bytes);
+  });
 
   std::vector<uint8_t> stream(linked.buffers[work.commands].size);
   load_buffer(linked.buffers[work.commands], relocations[work.commands], addresses, stream);
