@@ -5,7 +5,7 @@ pkg_check_modules(drm REQUIRED libdrm)
 npuforge_library(runtime
   SOURCES
     address_allocator.cc drm_node.cc memory_image.cc npuf_reader.cc npuf_writer.cc program.cc
-    session.cc simulated_device.cc simulated_memory.cc system_calls.cc
+    session.cc simulated_device.cc simulated_memory.cc surveying.cc system_calls.cc
   EXPORTS finding.h
   DEPENDS npuforge::ir
   USES PkgConfig::xxhash

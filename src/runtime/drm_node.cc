@@ -33,35 +33,47 @@ int DrmNode::try_call(uint32_t request, void* argument) const {
 }
 
 void DrmNode::call(uint32_t request, void* argument, std::string_view name) const {
-  if (const int error = try_call(request, argument)) {
+  check(try_call(request, argument), name);
+}
+
+void DrmNode::check(int error, std::string_view name) const {
+  if (error != 0)
     base::fail("{}: {} failed: {}; dmesg may say more", path_, name, base::describe_errno(error));
+}
+
+DrmBuffer::~DrmBuffer() {
+  if (!pages_.empty()) node_.system_.unmap(pages_.data(), pages_.size());
+  // If freeing it fails, closing the node does that.
+  if (release_) {
+    release_();
+  } else if (handle_ != 0) {
+    drm_gem_close request{.handle = handle_};
+    node_.try_call(DRM_IOCTL_GEM_CLOSE, &request);
   }
 }
 
-base::ByteSpan DrmNode::map(uint64_t offset, size_t size) const {
-  uint8_t* address = nullptr;
-  if (const int result = system_.map(file_, offset, size, address)) {
-    base::fail("{}: cannot map {} bytes: {}", path_, size, base::describe_errno(-result));
-  }
-  return {address, size};
+void DrmBuffer::own(uint32_t handle, std::function<void()> release) {
+  handle_ = handle;
+  release_ = std::move(release);
 }
 
-base::ByteSpan DrmNode::map_aligned(uint64_t offset, size_t size) const {
+void DrmBuffer::map(uint64_t offset, size_t size) {
   uint8_t* address = nullptr;
-  if (const int result = system_.map_aligned(file_, offset, size, address)) {
+  if (const int result = node_.system_.map(node_.file_, offset, size, address))
+    base::fail("{}: cannot map {} bytes: {}", node_.path_, size, base::describe_errno(-result));
+  pages_ = {address, size};
+}
+
+void DrmBuffer::map_aligned(uint64_t offset, size_t size) {
+  uint8_t* address = nullptr;
+  if (const int result = node_.system_.map_aligned(node_.file_, offset, size, address)) {
     const bool over_limit = result == -EAGAIN || result == -EPERM;
-    base::fail("{}: cannot lock {} MiB in memory: {}", path_, size >> 20,
+    base::fail("{}: cannot lock {} MiB in memory: {}", node_.path_, size >> 20,
                over_limit ? "that is above `ulimit -l`; raise memlock in /etc/security/limits.conf "
                             "and log in again"
                           : base::describe_errno(-result));
   }
-  return {address, size};
-}
-
-void DrmNode::close_handle(uint32_t handle) const {
-  // If this fails, closing the node frees the buffer.
-  drm_gem_close request{.handle = handle};
-  try_call(DRM_IOCTL_GEM_CLOSE, &request);
+  pages_ = {address, size};
 }
 
 }  // namespace npuforge::runtime

@@ -19,9 +19,11 @@ class Linux final : public SystemCalls {
  public:
   std::vector<std::string> list(const std::string& folder) override {
     std::vector<std::string> paths;
-    std::error_code absent;
-    for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-      paths.push_back(entry.path());
+    // Not a range's loop, whose steps throw when a device goes away meanwhile.
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+         entry.increment(error)) {
+      paths.push_back(entry->path());
     }
     std::ranges::sort(paths);
     return paths;

@@ -17,30 +17,21 @@ constexpr uint32_t kTimeoutMilliseconds = 6000;
 
 class RknpuBuffer final : public MappedBuffer {
  public:
-  using MappedBuffer::MappedBuffer;
-
-  static std::unique_ptr<RknpuBuffer> create(const SharedNode& node, size_t size,
-                                             uint32_t more_flags = 0) {
-    auto buffer = std::make_unique<RknpuBuffer>(node, size);
+  RknpuBuffer(const SharedNode& node, size_t size, uint32_t more_flags = 0)
+      : MappedBuffer(node, size) {
     rknpu::MemCreate request{.flags = rknpu::kNonContiguous | rknpu::kCacheable | rknpu::kZeroed |
                                       rknpu::kLimitAlignment | more_flags,
-                             .size = buffer->page_bytes()};
+                             .size = page_bytes()};
     node->call(rknpu::kMemCreate, &request, fmt::format("MEM_CREATE of {} bytes", size));
-    buffer->object_ = request.object;
-    buffer->own(request.handle, request.address);
+    object_ = request.object;
+    rknpu::MemDestroy destroy{.handle = request.handle, .object = object_};
+    own(request.handle, request.address,
+        [&owner = *node, destroy]() mutable { owner.try_call(rknpu::kMemDestroy, &destroy); });
     rknpu::MemMap mapping{request.handle};
     node->call(rknpu::kMemMap, &mapping, "MEM_MAP");
-    buffer->map(mapping.map_offset);
+    map(mapping.map_offset);
     // The kernel's zeros may still be in the processor's cache.
-    buffer->synchronize(rknpu::kToDevice);
-    return buffer;
-  }
-
-  ~RknpuBuffer() override {
-    unmap();
-    // If this fails, closing the node frees the buffer.
-    rknpu::MemDestroy request{.handle = handle(), .object = object_};
-    if (handle() != 0) node().try_call(rknpu::kMemDestroy, &request);
+    synchronize(rknpu::kToDevice);
   }
 
   uint64_t object() const { return object_; }
@@ -69,7 +60,8 @@ std::unique_ptr<RknpuBuffer> store_tasks(const SharedNode& node, const Job& job)
   std::vector<Task> tasks;
   for (const std::vector<Task>& list : job.lists)
     tasks.insert(tasks.end(), list.begin(), list.end());
-  auto buffer = RknpuBuffer::create(node, tasks.size() * sizeof(Task), rknpu::kKernelMapping);
+  auto buffer =
+      std::make_unique<RknpuBuffer>(node, tasks.size() * sizeof(Task), rknpu::kKernelMapping);
   buffer->begin_access(Access::kWrite);
   std::ranges::copy(base::bytes_of(tasks), buffer->bytes().begin());
   buffer->end_access();
@@ -107,7 +99,7 @@ class RknpuDevice final : public runtime::Device {
   bool is_simulator() const override { return false; }
 
   std::unique_ptr<runtime::DeviceBuffer> allocate(size_t size) override {
-    return RknpuBuffer::create(node_, size);
+    return std::make_unique<RknpuBuffer>(node_, size);
   }
 
   std::unique_ptr<Device> share(kernels::Workspace& /*workspace*/) override {

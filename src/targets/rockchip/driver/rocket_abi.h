@@ -18,8 +18,7 @@ struct CreateBuffer {
 struct PrepareBuffer {
   uint32_t handle;
   uint32_t padding;
-  /// An absolute time on CLOCK_MONOTONIC, so a call that is tried again waits no longer.
-  int64_t deadline_nanoseconds;
+  int64_t deadline_nanoseconds;  ///< an absolute time on CLOCK_MONOTONIC
 };
 
 struct FinishBuffer {

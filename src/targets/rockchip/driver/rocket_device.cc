@@ -1,7 +1,7 @@
 #include "targets/rockchip/driver/rocket_device.h"
 
 #include <algorithm>
-#include <ctime>
+#include <chrono>
 
 #include "base/error.h"
 #include "targets/rockchip/driver/checked_job.h"
@@ -14,39 +14,25 @@ namespace npuforge::rockchip {
 namespace {
 
 using runtime::Access;
+using runtime::pointer_to;
 using SharedNode = std::shared_ptr<const runtime::DrmNode>;
 using Bindings = std::span<const runtime::Device::Binding>;
 
 /// The kernel gives a job 500 ms, but others may be queued before it.
-constexpr int64_t kTimeoutSeconds = 10;
-
-int64_t deadline_nanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (now.tv_sec + kTimeoutSeconds) * 1'000'000'000 + now.tv_nsec;
-}
+constexpr std::chrono::seconds kTimeout{10};
 
 class RocketBuffer final : public MappedBuffer {
  public:
-  using MappedBuffer::MappedBuffer;
-
-  static std::unique_ptr<RocketBuffer> create(const SharedNode& node, size_t size) {
-    auto buffer = std::make_unique<RocketBuffer>(node, size);
-    rocket::CreateBuffer request{.size = buffer->page_bytes()};
+  RocketBuffer(const SharedNode& node, size_t size) : MappedBuffer(node, size) {
+    rocket::CreateBuffer request{.size = page_bytes()};
     node->call(rocket::kCreateBuffer, &request, fmt::format("CREATE_BO of {} bytes", size));
-    buffer->own(request.handle, request.address);
-    buffer->map(request.map_offset);
-    return buffer;
-  }
-
-  ~RocketBuffer() override {
-    unmap();
-    if (handle() != 0) node().close_handle(handle());
+    own(request.handle, request.address);
+    map(request.map_offset);
   }
 
   void begin_access(Access /*access*/) override {
-    rocket::PrepareBuffer request{.handle = handle(),
-                                  .deadline_nanoseconds = deadline_nanoseconds()};
+    rocket::PrepareBuffer request{
+        .handle = handle(), .deadline_nanoseconds = runtime::deadline_after(kTimeout).count()};
     node().call(rocket::kPrepareBuffer, &request, "waiting for the NPU");
   }
 
@@ -60,9 +46,9 @@ class RocketSubmission final : public runtime::Submission {
  public:
   RocketSubmission(const SharedNode& node, const Job& job, Bindings bindings)
       : node_(*node),
-        receipt_buffer_(RocketBuffer::create(node, Receipt::kBytes)),
-        receipt_(*receipt_buffer_),
-        written_{receipt_buffer_->handle()} {
+        receipt_buffer_(node, Receipt::kBytes),
+        receipt_(receipt_buffer_),
+        written_{receipt_buffer_.handle()} {
     for (const Job::Turn& turn : job.serial_order()) add(turn.task);
     add(receipt_.task());
     // The kernel silently drops a job that lists a handle twice, even once on either side.
@@ -72,13 +58,13 @@ class RocketSubmission final : public runtime::Submission {
 
   void execute() override {
     receipt_.renew();
-    const rocket::Job job{.tasks = reinterpret_cast<uintptr_t>(tasks_.data()),
-                          .read_handles = reinterpret_cast<uintptr_t>(read_.data()),
-                          .written_handles = reinterpret_cast<uintptr_t>(written_.data()),
+    const rocket::Job job{.tasks = pointer_to(tasks_.data()),
+                          .read_handles = pointer_to(read_.data()),
+                          .written_handles = pointer_to(written_.data()),
                           .task_count = static_cast<uint32_t>(tasks_.size()),
                           .read_count = static_cast<uint32_t>(read_.size()),
                           .written_count = static_cast<uint32_t>(written_.size())};
-    rocket::Submit submit{.jobs = reinterpret_cast<uintptr_t>(&job), .job_count = 1};
+    rocket::Submit submit{.jobs = pointer_to(&job), .job_count = 1};
     node_.call(rocket::kSubmit, &submit, "SUBMIT");
     if (receipt_.is_signed()) return;
     base::fail(
@@ -105,7 +91,7 @@ class RocketSubmission final : public runtime::Submission {
   }
 
   const runtime::DrmNode& node_;
-  std::unique_ptr<RocketBuffer> receipt_buffer_;
+  RocketBuffer receipt_buffer_;
   Receipt receipt_;
   std::vector<rocket::Task> tasks_;
   std::vector<uint32_t> read_;
@@ -120,7 +106,7 @@ class RocketDevice final : public runtime::Device {
   bool is_simulator() const override { return false; }
 
   std::unique_ptr<runtime::DeviceBuffer> allocate(size_t size) override {
-    return RocketBuffer::create(node_, size);
+    return std::make_unique<RocketBuffer>(node_, size);
   }
 
   /// Addresses belong to the open file, so sharing memory means sharing that, and its one queue.

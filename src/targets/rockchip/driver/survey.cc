@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "runtime/drm_node.h"
-#include "runtime/surveying.h"
 #include "targets/rockchip/hw/job.h"
 
 namespace npuforge::rockchip {
@@ -18,16 +17,14 @@ using runtime::note;
 struct Interface {
   KernelDriver driver;
   std::string_view name;
-  std::string_view node_prefix;
-  std::string_view sysfs_class;
-  /// In the uevent of the node's device: tells whose node it is when it cannot be opened.
+  const char* node_prefix;
   std::string_view uevent_mark;
 };
 
 constexpr std::array kInterfaces{
     // rocket's node hangs on a device of its own, which stands for all three cores.
-    Interface{KernelDriver::kRocket, "rocket", "/dev/accel/accel", "accel", "platform:rknn"},
-    Interface{KernelDriver::kRknpu, "rknpu", "/dev/dri/renderD", "drm", "DRIVER=RKNPU"}};
+    Interface{KernelDriver::kRocket, "rocket", "/dev/accel/accel", "platform:rknn"},
+    Interface{KernelDriver::kRknpu, "rknpu", "/dev/dri/renderD", "DRIVER=RKNPU"}};
 
 /// "rk3588" of a modalias with "rockchip,rk3588-rknpu" or "rockchip,rk3588-rknn-core"; empty for
 /// any device but an NPU.
@@ -46,12 +43,10 @@ class Surveyor {
   Survey run() && {
     look_at_the_platform();
     for (const Interface& interface : kInterfaces) {
-      const std::string_view prefix = interface.node_prefix;
-      for (const std::string& path : system_.list(std::string(prefix, 0, prefix.rfind('/')))) {
-        if (path.starts_with(prefix)) look_at_node(interface, path);
-      }
+      for (const std::string& path : list_starting_with(system_, interface.node_prefix))
+        look_at_node(interface, path);
     }
-    return {std::move(boards_), {npu_, driver_, permission_}};
+    return {std::move(boards_), found_.findings()};
   }
 
  private:
@@ -60,17 +55,17 @@ class Surveyor {
     for (const std::string& device : system_.list("/sys/bus/platform/devices")) {
       std::string chip = chip_of(system_.read_text(device + "/modalias").value_or(""));
       if (chip == kTarget) {
-        note(npu_, true, fmt::format("Rockchip RK3588, for --target {}", kTarget));
+        note(found_.npu, true, fmt::format("Rockchip RK3588, for --target {}", kTarget));
       } else if (!chip.empty()) {
         for (char& letter : chip) letter = std::toupper(static_cast<unsigned char>(letter));
-        note(npu_, false,
+        note(found_.npu, false,
              fmt::format("{} is the NPU of a Rockchip {}, whose registers differ from the "
                          "RK3588's; only the RK3588 is supported",
                          device, chip));
       }
     }
     if (std::ranges::count(system_.list("/dev"), "/dev/rknpu") != 0) {
-      note(driver_, false,
+      note(found_.driver, false,
            "this rknpu is built for /dev/rknpu; boot a kernel with CONFIG_ROCKCHIP_RKNPU_DRM_GEM, "
            "or mainline Linux 6.18 or later, which has rocket");
     }
@@ -79,26 +74,22 @@ class Surveyor {
   void look_at_node(const Interface& interface, const std::string& path) {
     try {
       if (runtime::DrmNode(system_, path).driver_name() != interface.name) return;
-      note(permission_, true, path + " can be opened");
-      if (npu_.present) boards_.push_back({interface.driver, path});
+      note(found_.permission, true, path + " can be opened");
+      if (found_.npu.present) boards_.push_back({interface.driver, path});
     } catch (const Error& error) {
-      const std::string uevent = fmt::format("/sys/class/{}{}/device/uevent", interface.sysfs_class,
-                                             path.substr(path.rfind('/')));
-      if (!mentions(system_.read_text(uevent), interface.uevent_mark)) return;
-      note(permission_, false, error.what());
+      if (!mentions(read_uevent(system_, path), interface.uevent_mark)) return;
+      note(found_.permission, false, error.what());
     }
-    note(driver_, true, fmt::format("{}, at {}", interface.name, path));
+    note(found_.driver, true, fmt::format("{}, at {}", interface.name, path));
   }
 
   runtime::SystemCalls& system_;
   std::vector<Board> boards_;
-  Finding npu_{"rockchip", "npu", false,
-               "this machine has no Rockchip NPU, or its device tree disables it"};
-  Finding driver_{"rockchip", "driver", false,
-                  "no /dev/accel/accel* belongs to rocket and no /dev/dri/renderD* to rknpu; a "
-                  "board needs Linux 6.18 or later with CONFIG_DRM_ACCEL_ROCKET, or the vendor's "
-                  "kernel"};
-  Finding permission_{"rockchip", "permission", false, "there is no device node to open"};
+  runtime::Checklist found_{
+      "rockchip", "this machine has no Rockchip NPU, or its device tree disables it",
+      "no /dev/accel/accel* belongs to rocket and no /dev/dri/renderD* to rknpu; a "
+      "board needs Linux 6.18 or later with CONFIG_DRM_ACCEL_ROCKET, or the vendor's "
+      "kernel"};
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace npuforge::vivante::etnaviv {
 
 constexpr uint32_t kPipes = 4;
 
-/// An absolute time on CLOCK_MONOTONIC, so a call that is tried again waits no longer.
+/// An absolute time on CLOCK_MONOTONIC.
 struct Deadline {
   int64_t seconds;
   int64_t nanoseconds;

@@ -1,6 +1,6 @@
 #include "targets/vivante/driver/etnaviv_device.h"
 
-#include <ctime>
+#include <chrono>
 
 #include "base/error.h"
 #include "runtime/address_allocator.h"
@@ -14,13 +14,13 @@ namespace {
 using runtime::Access;
 using runtime::AddressAllocator;
 using runtime::DrmNode;
+using runtime::pointer_to;
 
-constexpr int kTimeoutSeconds = 10;
+constexpr std::chrono::seconds kTimeout{10};
 
 etnaviv::Deadline deadline() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return {now.tv_sec + kTimeoutSeconds, now.tv_nsec};
+  const int64_t nanoseconds = runtime::deadline_after(kTimeout).count();
+  return {nanoseconds / std::nano::den, nanoseconds % std::nano::den};
 }
 
 uint32_t access_flags(Access access) {
@@ -37,51 +37,55 @@ struct Connection {
   AddressAllocator addresses;
 };
 
+/// The addresses that a buffer is pinned to.
+class AddressRange {
+ public:
+  AddressRange(AddressAllocator& allocator, size_t size)
+      : allocator_(allocator), size_(size), start_(allocator.allocate(size)) {}
+  AddressRange(const AddressRange&) = delete;
+  AddressRange& operator=(const AddressRange&) = delete;
+  ~AddressRange() { allocator_.release(start_, size_); }
+
+  uint64_t start() const { return start_; }
+
+ private:
+  AddressAllocator& allocator_;
+  size_t size_;
+  uint64_t start_;
+};
+
 class GemBuffer final : public runtime::DeviceBuffer {
  public:
   GemBuffer(std::shared_ptr<Connection> connection, size_t size)
       : connection_(std::move(connection)),
-        node_(connection_->node),
-        size_(size),
-        address_(connection_->addresses.allocate(size)) {}
-
-  /// Apart from the constructor, so that the destructor undoes however much of it succeeded.
-  void create() {
-    etnaviv::GemNew request{.size = size_, .flags = etnaviv::kWriteCombined};
-    node_.call(etnaviv::kGemNew, &request, fmt::format("GEM_NEW of {} bytes", size_));
-    handle_ = request.handle;
-    etnaviv::GemInfo info{.handle = handle_};
-    node_.call(etnaviv::kGemInfo, &info, "GEM_INFO");
-    bytes_ = node_.map(info.map_offset, size_);
+        addresses_(connection_->addresses, size),
+        object_(connection_->node) {
+    etnaviv::GemNew request{.size = size, .flags = etnaviv::kWriteCombined};
+    object_.node().call(etnaviv::kGemNew, &request, fmt::format("GEM_NEW of {} bytes", size));
+    object_.own(request.handle);
+    etnaviv::GemInfo info{.handle = handle()};
+    object_.node().call(etnaviv::kGemInfo, &info, "GEM_INFO");
+    object_.map(info.map_offset, size);
   }
 
-  ~GemBuffer() override {
-    if (!bytes_.empty()) node_.unmap(bytes_);
-    if (handle_ != 0) node_.close_handle(handle_);
-    connection_->addresses.release(address_, size_);
-  }
-
-  uint32_t handle() const { return handle_; }
-  uint64_t address() const override { return address_; }
-  base::ByteSpan bytes() override { return bytes_; }
+  uint32_t handle() const { return object_.handle(); }
+  uint64_t address() const override { return addresses_.start(); }
+  base::ByteSpan bytes() override { return object_.pages(); }
 
   void begin_access(Access access) override {
-    etnaviv::GemCpuPrep request{handle_, access_flags(access), deadline()};
-    node_.call(etnaviv::kGemCpuPrep, &request, "GEM_CPU_PREP");
+    etnaviv::GemCpuPrep request{handle(), access_flags(access), deadline()};
+    object_.node().call(etnaviv::kGemCpuPrep, &request, "GEM_CPU_PREP");
   }
 
   void end_access() override {
-    etnaviv::GemCpuFini request{handle_};
-    node_.call(etnaviv::kGemCpuFini, &request, "GEM_CPU_FINI");
+    etnaviv::GemCpuFini request{handle()};
+    object_.node().call(etnaviv::kGemCpuFini, &request, "GEM_CPU_FINI");
   }
 
  private:
   std::shared_ptr<Connection> connection_;
-  const DrmNode& node_;
-  size_t size_;
-  uint64_t address_;
-  uint32_t handle_ = 0;
-  base::ByteSpan bytes_;
+  AddressRange addresses_;  ///< free again only once the object is gone
+  runtime::DrmBuffer object_;
 };
 
 class GemSubmission final : public runtime::Submission {
@@ -107,8 +111,8 @@ class GemSubmission final : public runtime::Submission {
     etnaviv::GemSubmit submit{.pipe = pipe_,
                               .buffer_count = static_cast<uint32_t>(buffers_.size()),
                               .stream_bytes = static_cast<uint32_t>(stream_.size()),
-                              .buffers = reinterpret_cast<uintptr_t>(buffers_.data()),
-                              .stream = reinterpret_cast<uintptr_t>(stream_.data()),
+                              .buffers = pointer_to(buffers_.data()),
+                              .stream = pointer_to(stream_.data()),
                               .flags = etnaviv::kSoftpin};
     node_.call(etnaviv::kGemSubmit, &submit, "GEM_SUBMIT");
     etnaviv::WaitFence wait{.pipe = pipe_, .fence = submit.fence, .deadline = deadline()};
@@ -130,9 +134,7 @@ class EtnavivDevice final : public runtime::Device {
   bool is_simulator() const override { return false; }
 
   std::unique_ptr<runtime::DeviceBuffer> allocate(size_t size) override {
-    auto buffer = std::make_unique<GemBuffer>(connection_, size);
-    buffer->create();
-    return buffer;
+    return std::make_unique<GemBuffer>(connection_, size);
   }
 
   std::unique_ptr<Device> share(kernels::Workspace& /*workspace*/) override {

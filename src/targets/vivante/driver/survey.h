@@ -1,10 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "npuforge/finding.h"
-#include "runtime/system_calls.h"
+#include "runtime/surveying.h"
 #include "targets/vivante/hw/chip.h"
 
 namespace npuforge::vivante {
@@ -17,10 +15,7 @@ struct Board {
   uint64_t first_address;
 };
 
-struct Survey {
-  std::vector<Board> boards;
-  std::vector<Finding> findings;  ///< the NPU, the driver, the permission
-};
+using Survey = runtime::Survey<Board>;
 
 /// Looks for NPUs behind etnaviv, and works out what is missing if there is none.
 Survey survey(runtime::SystemCalls& system);

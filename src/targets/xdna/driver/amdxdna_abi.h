@@ -117,7 +117,4 @@ constexpr uint32_t kSyncObject = _IOWR('d', 0x45, SyncObject);
 constexpr uint32_t kExecute = _IOWR('d', 0x46, Execute);
 constexpr uint32_t kGetInfo = _IOWR('d', 0x47, GetFirmwareVersion);
 
-/// How these structures hold a pointer.
-inline uint64_t pointer_to(const void* object) { return reinterpret_cast<uintptr_t>(object); }
-
 }  // namespace npuforge::xdna::amdxdna

@@ -16,7 +16,7 @@ namespace npuforge::xdna {
 namespace {
 
 using amdxdna::ObjectType;
-using amdxdna::pointer_to;
+using runtime::pointer_to;
 
 /// Well above the two seconds after which newer kernels stop a command themselves.
 constexpr std::chrono::seconds kTimeout{10};
@@ -72,12 +72,9 @@ class Context {
 
  private:
   void wait_for(uint64_t point) const {
-    // On CLOCK_MONOTONIC, and absolute, so a call that is tried again waits no longer.
-    const std::chrono::nanoseconds deadline =
-        std::chrono::steady_clock::now().time_since_epoch() + kTimeout;
     drm_syncobj_timeline_wait request{.handles = pointer_to(&timeline_),
                                       .points = pointer_to(&point),
-                                      .timeout_nsec = deadline.count(),
+                                      .timeout_nsec = runtime::deadline_after(kTimeout).count(),
                                       .count_handles = 1,
                                       .flags = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT};
     const int error = node_.try_call(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT, &request);
@@ -86,8 +83,7 @@ class Context {
           "{}: the sequence did not end within {} s; the simulator can say who waits for what",
           node_.path(), kTimeout.count());
     }
-    if (error != 0)
-      base::fail("{}: waiting for the NPU failed: {}", node_.path(), base::describe_errno(error));
+    node_.check(error, "waiting for the NPU");
   }
 
   const runtime::DrmNode& node_;

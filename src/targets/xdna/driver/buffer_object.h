@@ -16,11 +16,8 @@ class BufferObject final : public DeviceBuffer {
   BufferObject(const runtime::DrmNode& node, amdxdna::ObjectType type, size_t size);
   /// A part of `heap`, which must outlive it. It holds whatever the heap held there.
   BufferObject(BufferObject& heap, size_t size);
-  BufferObject(const BufferObject&) = delete;
-  BufferObject& operator=(const BufferObject&) = delete;
-  ~BufferObject() override;
 
-  uint32_t handle() const { return handle_; }
+  uint32_t handle() const { return object_.handle(); }
   /// As a command names it.
   uint64_t address() const { return address_; }
 
@@ -29,15 +26,10 @@ class BufferObject final : public DeviceBuffer {
   void sync_from_device() override { sync_to_device(); }
 
  private:
-  /// The others delegate to this one, so that the destructor undoes however much of them succeeded.
-  explicit BufferObject(const runtime::DrmNode& node) : node_(node) {}
-
   amdxdna::GetObjectInfo create(amdxdna::ObjectType type, size_t size);
 
-  const runtime::DrmNode& node_;
-  uint32_t handle_ = 0;  ///< never 0 once it exists
+  runtime::DrmBuffer object_;  ///< a part of the heap has no mapping of its own
   uint64_t address_ = 0;
-  base::ByteSpan mapping_;  ///< empty for a part of the heap
   base::ByteSpan bytes_;
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "runtime/drm_node.h"
-#include "runtime/surveying.h"
 #include "targets/xdna/driver/buffer_object.h"
 
 namespace npuforge::xdna {
@@ -18,7 +17,7 @@ constexpr std::string_view kDriver = "DRIVER=amdxdna";
 
 std::string firmware_of(const runtime::DrmNode& node) {
   amdxdna::FirmwareVersion version{};
-  amdxdna::GetFirmwareVersion request{.version = amdxdna::pointer_to(&version)};
+  amdxdna::GetFirmwareVersion request{.version = runtime::pointer_to(&version)};
   if (node.try_call(amdxdna::kGetInfo, &request) != 0) return {};
   return fmt::format(", with firmware {}.{}.{}.{}", version.major, version.minor, version.patch,
                      version.build);
@@ -32,23 +31,22 @@ class Surveyor {
     for (const std::string& device : system_.list("/sys/bus/pci/devices"))
       look_at_device(system_.read_text(device + "/uevent"));
     for (const std::string& path : system_.list("/dev/accel")) look_at_node(path);
-    return {std::move(boards_), {npu_, driver_, permission_}};
+    return {std::move(boards_), found_.findings()};
   }
 
  private:
   void look_at_device(const std::optional<std::string>& uevent) {
     if (mentions(uevent, kPhoenix)) {
-      note(npu_, true, "AMD Phoenix or Hawk Point, for `npuforge app run`");
+      note(found_.npu, true, "AMD Phoenix or Hawk Point, for `npuforge app run`");
     } else if (mentions(uevent, kStrix)) {
-      note(npu_, false,
+      note(found_.npu, false,
            "this is the NPU of an AMD Strix or Krackan, whose cores differ; only Phoenix and Hawk "
            "Point are supported");
     }
   }
 
   void look_at_node(const std::string& path) {
-    const std::optional<std::string> uevent =
-        system_.read_text("/sys/class/accel" + path.substr(path.rfind('/')) + "/device/uevent");
+    const std::optional<std::string> uevent = read_uevent(system_, path);
     if (!mentions(uevent, kDriver)) return;
     std::string firmware;
     try {
@@ -56,22 +54,20 @@ class Surveyor {
       firmware = firmware_of(node);
       // Most distributions let a user lock less memory than this takes.
       const BufferObject heap(node, amdxdna::ObjectType::kHeap, amdxdna::kHeapBytes);
-      note(permission_, true, path + " can be opened, and its heap locked in memory");
+      note(found_.permission, true, path + " can be opened, and its heap locked in memory");
       if (mentions(uevent, kPhoenix)) boards_.push_back({path});
     } catch (const Error& error) {
-      note(permission_, false, error.what());
+      note(found_.permission, false, error.what());
     }
-    note(driver_, true, "amdxdna, at " + path + firmware);
+    note(found_.driver, true, "amdxdna, at " + path + firmware);
   }
 
   runtime::SystemCalls& system_;
   std::vector<Board> boards_;
-  Finding npu_{"xdna", "npu", false, "this machine has no AMD NPU, or its BIOS disables it"};
-  Finding driver_{
-      "xdna", "driver", false,
+  runtime::Checklist found_{
+      "xdna", "this machine has no AMD NPU, or its BIOS disables it",
       "no /dev/accel/accel* belongs to amdxdna; a laptop needs Linux 6.14 or later with "
       "CONFIG_DRM_ACCEL_AMDXDNA, and the firmware in /lib/firmware/amdnpu"};
-  Finding permission_{"xdna", "permission", false, "there is no device node to open"};
 };
 
 }  // namespace

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "npuforge/finding.h"
-#include "runtime/system_calls.h"
+#include "runtime/surveying.h"
 
 namespace npuforge::xdna {
 
@@ -13,10 +11,7 @@ struct Board {
   std::string node;
 };
 
-struct Survey {
-  std::vector<Board> boards;
-  std::vector<Finding> findings;  ///< the NPU, the driver, the permission
-};
+using Survey = runtime::Survey<Board>;
 
 /// Looks for NPUs behind amdxdna, and works out what is missing if there is none.
 Survey survey(runtime::SystemCalls& system);
