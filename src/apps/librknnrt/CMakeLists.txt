@@ -13,7 +13,11 @@ add_library(rknnrt SHARED entry_points.cc matmul_entry_points.cc)
 target_link_libraries(rknnrt PRIVATE npuforge::rknnrt_core)
 target_include_directories(rknnrt INTERFACE "${compat}/include")
 target_link_options(rknnrt PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:--no-undefined)
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# A sanitizer's runtime is in the program that loads the library.
+if(NOT NPUFORGE_SANITIZERS)
+  target_link_options(rknnrt PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(rknnrt PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${compat}" LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 foreach(header rknn_api.h rknn_custom_op.h rknn_matmul_api.h)
   configure_file(include/${header} "${compat}/include/${header}" COPYONLY)

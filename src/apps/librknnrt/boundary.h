@@ -4,6 +4,7 @@
 #include <span>
 
 #include "apps/librknnrt/refusal.h"
+#include "apps/librknnrt/registry.h"
 
 namespace npuforge::rknnrt {
 
@@ -25,6 +26,33 @@ int guarded(const char* function, Body body) noexcept {
     return report_exception(function);
   }
 }
+
+/// The handles of one kind of context.
+template <typename Kind>
+struct Contexts {
+  static rknn_context publish(std::shared_ptr<Kind> context) {
+    const rknn_context handle = new_handle();
+    Known::instance().add(handle, std::move(context));
+    return handle;
+  }
+
+  /// Calls `body` with the context, which is locked meanwhile, and outlives a `destroy`.
+  template <typename Body>
+  static int with(const char* function, rknn_context handle, Body body) noexcept {
+    return guarded(function, [&] {
+      const std::shared_ptr<Kind> context = Known::instance().find(handle);
+      const std::scoped_lock lock(context->mutex);
+      body(*context);
+    });
+  }
+
+  static int destroy(const char* function, rknn_context handle) noexcept {
+    return guarded(function, [&] { Known::instance().remove(handle); });
+  }
+
+ private:
+  using Known = Registry<rknn_context, Kind>;
+};
 
 template <typename T>
 std::span<T> list_of(T* first, uint32_t count) {

@@ -7,6 +7,7 @@
 
 #include "apps/librknnrt/conversion.h"
 #include "apps/librknnrt/custom_operators.h"
+#include "apps/librknnrt/refusal.h"
 #include "apps/librknnrt/tensor_memory.h"
 
 namespace npuforge::rknnrt {
@@ -18,6 +19,10 @@ class Context {
   /// Shares the weights, and takes over the core mask and the custom operators.
   Context(const Context& original);
   Context& operator=(const Context&) = delete;
+
+  static Refusal unknown_handle() {
+    return Refusal(RKNN_ERR_CTX_INVALID, "this context is not from rknn_init, or is destroyed");
+  }
 
   const LoadedModel& model() const { return model_; }
   const Program& program() const { return program_; }

@@ -5,35 +5,13 @@
 
 #include "apps/librknnrt/boundary.h"
 #include "apps/librknnrt/queries.h"
-#include "apps/librknnrt/registry.h"
 #include "base/arithmetic.h"
 #include "base/file.h"
 
 namespace npuforge::rknnrt {
 namespace {
 
-auto& contexts() { return Registry<rknn_context, Context>::instance(); }
-
-rknn_context publish(std::shared_ptr<Context> context) {
-  const rknn_context handle = new_handle();
-  contexts().add(handle, std::move(context));
-  return handle;
-}
-
-std::shared_ptr<Context> known(std::shared_ptr<Context> context) {
-  if (!context)
-    throw Refusal(RKNN_ERR_CTX_INVALID, "this context is not from rknn_init, or is destroyed");
-  return context;
-}
-
-template <typename Body>
-int with_context(const char* function, rknn_context handle, Body body) noexcept {
-  return guarded(function, [&] {
-    const std::shared_ptr<Context> context = known(contexts().find(handle));
-    const std::scoped_lock lock(context->mutex);
-    body(*context);
-  });
-}
+using Models = Contexts<Context>;
 
 template <typename Make>
 rknn_tensor_mem* new_memory(const char* function, Make make) noexcept {
@@ -102,27 +80,25 @@ int rknn_init(rknn_context* context, void* model, uint32_t size, uint32_t flags,
               rknn_init_extend* extend) {
   return guarded(__func__, [&] {
     rknn_context& handle = required(context, "context");
-    handle = publish(std::make_shared<Context>(read_model(model, size, extend), flags));
+    handle = Models::publish(std::make_shared<Context>(read_model(model, size, extend), flags));
   });
 }
 
 int rknn_dup_context(rknn_context* original, rknn_context* duplicate) {
-  return with_context(__func__, original ? *original : 0, [&](const Context& context) {
+  return Models::with(__func__, original ? *original : 0, [&](const Context& context) {
     rknn_context& handle = required(duplicate, "the new context");
-    handle = publish(std::make_shared<Context>(context));
+    handle = Models::publish(std::make_shared<Context>(context));
   });
 }
 
-int rknn_destroy(rknn_context context) {
-  return guarded(__func__, [&] { known(contexts().remove(context)); });
-}
+int rknn_destroy(rknn_context context) { return Models::destroy(__func__, context); }
 
 int rknn_set_core_mask(rknn_context context, rknn_core_mask mask) {
-  return with_context(__func__, context, [&](Context& found) { found.set_core_mask(mask); });
+  return Models::with(__func__, context, [&](Context& found) { found.set_core_mask(mask); });
 }
 
 int rknn_set_batch_core_num(rknn_context context, int cores) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     if (cores < 1 || cores > 3)
       throw Refusal(RKNN_ERR_PARAM_INVALID, "the NPU has 3 cores, not {}", cores);
     found.set_core_mask(cores == 1 ? 0 : (1U << cores) - 1);
@@ -134,24 +110,24 @@ int rknn_set_input_shape(rknn_context context, rknn_tensor_attr* attr) {
 }
 
 int rknn_set_input_shapes(rknn_context context, uint32_t count, rknn_tensor_attr attrs[]) {
-  return with_context(__func__, context, [&](const Context& found) {
+  return Models::with(__func__, context, [&](const Context& found) {
     for (const rknn_tensor_attr& attr : list_of(attrs, count)) expect_own_shape(found, attr);
   });
 }
 
 int rknn_query(rknn_context context, rknn_query_cmd command, void* info, uint32_t size) {
-  return with_context(__func__, context,
+  return Models::with(__func__, context,
                       [&](Context& found) { answer(found, command, info, size); });
 }
 
 int rknn_inputs_set(rknn_context context, uint32_t count, rknn_input inputs[]) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     for (const rknn_input& input : list_of(inputs, count)) found.set_input(input);
   });
 }
 
 int rknn_run(rknn_context context, rknn_run_extend* extend) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     found.run();
     if (extend) extend->frame_id = found.runs();
   });
@@ -159,19 +135,19 @@ int rknn_run(rknn_context context, rknn_run_extend* extend) {
 
 int rknn_wait(rknn_context context, rknn_run_extend* /*extend*/) {
   // Taking the context's lock waits for a run on another thread.
-  return with_context(__func__, context, [](const Context& /*found*/) {});
+  return Models::with(__func__, context, [](const Context& /*found*/) {});
 }
 
 int rknn_outputs_get(rknn_context context, uint32_t count, rknn_output outputs[],
                      rknn_output_extend* extend) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     get_outputs(found, list_of(outputs, count));
     if (extend) extend->frame_id = found.runs();
   });
 }
 
 int rknn_outputs_release(rknn_context context, uint32_t count, rknn_output outputs[]) {
-  return with_context(__func__, context,
+  return Models::with(__func__, context,
                       [&](const Context& /*found*/) { release(list_of(outputs, count)); });
 }
 
@@ -209,19 +185,19 @@ int rknn_destroy_mem(rknn_context /*context*/, rknn_tensor_mem* memory) {
 }
 
 int rknn_set_io_mem(rknn_context context, rknn_tensor_mem* memory, rknn_tensor_attr* attr) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     found.bind(TensorMemory::find(memory), required(attr, "attr"));
   });
 }
 
 int rknn_set_weight_mem(rknn_context context, rknn_tensor_mem* memory) {
-  return with_context(__func__, context, [&](const Context& found) {
+  return Models::with(__func__, context, [&](const Context& found) {
     expect_size(memory, memory_sizes(found).total_weight_size);
   });
 }
 
 int rknn_set_internal_mem(rknn_context context, rknn_tensor_mem* memory) {
-  return with_context(__func__, context, [&](const Context& found) {
+  return Models::with(__func__, context, [&](const Context& found) {
     expect_size(memory, memory_sizes(found).total_internal_size);
   });
 }
@@ -236,7 +212,7 @@ int rknn_mem_sync(rknn_context /*context*/, rknn_tensor_mem* memory, rknn_mem_sy
 }
 
 int rknn_register_custom_ops(rknn_context context, rknn_custom_op* operators, uint32_t count) {
-  return with_context(__func__, context, [&](Context& found) {
+  return Models::with(__func__, context, [&](Context& found) {
     for (const rknn_custom_op& op : list_of(operators, count)) found.custom_operators().add(op);
   });
 }

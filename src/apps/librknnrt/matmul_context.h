@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "apps/librknnrt/matmul_operands.h"
+#include "apps/librknnrt/refusal.h"
 #include "apps/librknnrt/tensor_memory.h"
 
 namespace npuforge::rknnrt {
@@ -15,6 +16,11 @@ class MatmulContext {
  public:
   /// `operands` has described each of `shapes`.
   MatmulContext(const MatmulOperands& operands, std::span<const rknn_matmul_shape> shapes);
+
+  static Refusal unknown_handle() {
+    return Refusal(RKNN_ERR_CTX_INVALID,
+                   "this context is not from rknn_matmul_create, or is destroyed");
+  }
 
   void set_shape(const rknn_matmul_shape& shape);
   void set_core_mask(uint32_t mask);

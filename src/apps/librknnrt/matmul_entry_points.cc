@@ -3,37 +3,18 @@
 
 #include "apps/librknnrt/boundary.h"
 #include "apps/librknnrt/matmul_context.h"
-#include "apps/librknnrt/registry.h"
 
 namespace npuforge::rknnrt {
 namespace {
 
-auto& contexts() { return Registry<rknn_matmul_ctx, MatmulContext>::instance(); }
-
-std::shared_ptr<MatmulContext> known(std::shared_ptr<MatmulContext> context) {
-  if (!context)
-    throw Refusal(RKNN_ERR_CTX_INVALID,
-                  "this context is not from rknn_matmul_create, or is destroyed");
-  return context;
-}
-
-template <typename Body>
-int with_context(const char* function, rknn_matmul_ctx handle, Body body) noexcept {
-  return guarded(function, [&] {
-    const std::shared_ptr<MatmulContext> context = known(contexts().find(handle));
-    const std::scoped_lock lock(context->mutex);
-    body(*context);
-  });
-}
+using Products = Contexts<MatmulContext>;
 
 void create(rknn_matmul_ctx& handle, const rknn_matmul_info& info,
             std::span<const rknn_matmul_shape> shapes, rknn_matmul_io_attr* attrs) {
   const MatmulOperands operands(info);
   required(attrs, "io_attr");
   for (size_t i = 0; i < shapes.size(); ++i) attrs[i] = operands.describe(shapes[i]);
-  auto context = std::make_shared<MatmulContext>(operands, shapes);
-  handle = new_handle();
-  contexts().add(handle, std::move(context));
+  handle = Products::publish(std::make_shared<MatmulContext>(operands, shapes));
 }
 
 void to_native_layout(const uint8_t* normal, uint8_t* native, rknn_matmul_info info,
@@ -77,39 +58,38 @@ int rknn_matmul_create_dynamic_shape(rknn_matmul_ctx* context, rknn_matmul_info*
 }
 
 int rknn_matmul_set_dynamic_shape(rknn_matmul_ctx context, rknn_matmul_shape* shape) {
-  return with_context(__func__, context,
-                      [&](MatmulContext& found) { found.set_shape(required(shape, "shape")); });
+  return Products::with(__func__, context,
+                        [&](MatmulContext& found) { found.set_shape(required(shape, "shape")); });
 }
 
-int rknn_matmul_destroy(rknn_matmul_ctx context) {
-  return guarded(__func__, [&] { known(contexts().remove(context)); });
-}
+int rknn_matmul_destroy(rknn_matmul_ctx context) { return Products::destroy(__func__, context); }
 
 int rknn_matmul_set_core_mask(rknn_matmul_ctx context, rknn_core_mask mask) {
-  return with_context(__func__, context, [&](MatmulContext& found) { found.set_core_mask(mask); });
+  return Products::with(__func__, context,
+                        [&](MatmulContext& found) { found.set_core_mask(mask); });
 }
 
 int rknn_matmul_set_io_mem(rknn_matmul_ctx context, rknn_tensor_mem* memory,
                            rknn_matmul_tensor_attr* attr) {
-  return with_context(__func__, context, [&](MatmulContext& found) {
+  return Products::with(__func__, context, [&](MatmulContext& found) {
     found.bind(TensorMemory::find(memory), required(attr, "attr"));
   });
 }
 
 int rknn_matmul_set_quant_params(rknn_matmul_ctx context, rknn_quant_params* params) {
-  return with_context(__func__, context, [&](MatmulContext& found) {
+  return Products::with(__func__, context, [&](MatmulContext& found) {
     found.set_quantization(required(params, "params"));
   });
 }
 
 int rknn_matmul_get_quant_params(rknn_matmul_ctx context, rknn_quant_params* params, float* scale) {
-  return with_context(__func__, context, [&](const MatmulContext& found) {
+  return Products::with(__func__, context, [&](const MatmulContext& found) {
     required(scale, "scale") = found.largest_scale(params);
   });
 }
 
 int rknn_matmul_run(rknn_matmul_ctx context) {
-  return with_context(__func__, context, [](MatmulContext& found) { found.run(); });
+  return Products::with(__func__, context, [](MatmulContext& found) { found.run(); });
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -4,10 +4,12 @@
 #include <memory>
 #include <mutex>
 
+#include "apps/librknnrt/refusal.h"
+
 namespace npuforge::rknnrt {
 
 /// The objects that C callers hold handles to, so that a stale or made-up handle is an error code
-/// and not a crash. Safe to share between threads.
+/// and not a crash: the Refusal of `Object::unknown_handle()`. Safe to share between threads.
 template <typename Handle, typename Object>
 class Registry {
  public:
@@ -22,21 +24,27 @@ class Registry {
     objects_[handle] = std::move(object);
   }
 
-  /// Both give null for an unknown handle.
   std::shared_ptr<Object> find(Handle handle) {
     const std::scoped_lock lock(mutex_);
-    const auto found = objects_.find(handle);
-    return found == objects_.end() ? nullptr : found->second;
+    return entry_of(handle)->second;
   }
+  /// Returns the object, so that it is not destroyed under the lock.
   std::shared_ptr<Object> remove(Handle handle) {
     const std::scoped_lock lock(mutex_);
-    auto entry = objects_.extract(handle);
-    return entry ? std::move(entry.mapped()) : nullptr;
+    return std::move(objects_.extract(entry_of(handle)).mapped());
   }
 
  private:
+  using Objects = std::map<Handle, std::shared_ptr<Object>>;
+
+  typename Objects::iterator entry_of(Handle handle) {
+    const auto entry = objects_.find(handle);
+    if (entry == objects_.end()) throw Object::unknown_handle();
+    return entry;
+  }
+
   std::mutex mutex_;
-  std::map<Handle, std::shared_ptr<Object>> objects_;
+  Objects objects_;
 };
 
 }  // namespace npuforge::rknnrt

@@ -5,7 +5,6 @@
 
 #include <cerrno>
 
-#include "apps/librknnrt/refusal.h"
 #include "apps/librknnrt/registry.h"
 #include "base/error.h"
 
@@ -13,13 +12,6 @@ namespace npuforge::rknnrt {
 namespace {
 
 auto& registry() { return Registry<const rknn_tensor_mem*, TensorMemory>::instance(); }
-
-std::shared_ptr<TensorMemory> known(std::shared_ptr<TensorMemory> memory) {
-  if (!memory)
-    throw Refusal(RKNN_ERR_PARAM_INVALID,
-                  "this memory is not from a rknn_create_mem function, or is destroyed");
-  return memory;
-}
 
 }  // namespace
 
@@ -65,10 +57,15 @@ rknn_tensor_mem* TensorMemory::publish(std::shared_ptr<TensorMemory> memory) {
 }
 
 std::shared_ptr<TensorMemory> TensorMemory::find(const rknn_tensor_mem* handle) {
-  return known(registry().find(handle));
+  return registry().find(handle);
 }
 
-void TensorMemory::destroy(const rknn_tensor_mem* handle) { known(registry().remove(handle)); }
+Refusal TensorMemory::unknown_handle() {
+  return Refusal(RKNN_ERR_PARAM_INVALID,
+                 "this memory is not from a rknn_create_mem function, or is destroyed");
+}
+
+void TensorMemory::destroy(const rknn_tensor_mem* handle) { registry().remove(handle); }
 
 TensorMemory::~TensorMemory() {
   if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());

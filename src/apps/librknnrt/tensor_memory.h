@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "apps/librknnrt/refusal.h"
 #include "base/bytes.h"
 #include "rknn_api.h"
 
@@ -18,6 +19,7 @@ class TensorMemory {
 
   /// A Refusal for a pointer that is not registered.
   static std::shared_ptr<TensorMemory> find(const rknn_tensor_mem* handle);
+  static Refusal unknown_handle();
   /// Contexts that have it bound must refuse to run until it is replaced.
   static void destroy(const rknn_tensor_mem* handle);
 
