@@ -1,3 +1,3 @@
 npuforge_library(test_devices
-  SOURCES conformance.cc stand_in_kernel.cc
+  SOURCES census.cc conformance.cc stand_in_kernel.cc
   DEPENDS npuforge::runtime npuforge::test_support)

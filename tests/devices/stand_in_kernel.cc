@@ -1,6 +1,7 @@
 #include "devices/stand_in_kernel.h"
 
 #include <gtest/gtest.h>
+#include <sys/ioctl.h>
 
 #include <cerrno>
 
@@ -18,7 +19,9 @@ StandInKernel::StandInKernel(std::string node, std::string driver, uint32_t free
   files[node_];
 }
 
-StandInKernel::~StandInKernel() {
+StandInKernel::~StandInKernel() { expect_idle(); }
+
+void StandInKernel::expect_idle() const {
   EXPECT_EQ(open_files_.size(), 0U) << "files left open";
   EXPECT_EQ(objects_.size(), 0U) << "buffers left allocated";
   EXPECT_EQ(mappings_.size(), 0U) << "buffers left mapped";
@@ -29,12 +32,25 @@ int StandInKernel::refuse(std::string_view rule) {
   return -EINVAL;
 }
 
-int StandInKernel::injected_error() {
-  const auto failure = failures_.find(calls_++);
-  return failure == failures_.end() ? 0 : -failure->second;
+bool StandInKernel::lookup_fails() {
+  const std::lock_guard lock(mutex_);
+  if (calls_++ != outage_.first) return false;
+  ++failures_.lookups;
+  return true;
+}
+
+bool StandInKernel::call_fails() {
+  const int number = calls_++;
+  return outage_.lasts ? number >= outage_.first : number == outage_.first;
+}
+
+int StandInKernel::vital_error() {
+  ++failures_.vital;
+  return -outage_.error;
 }
 
 std::vector<std::string> StandInKernel::list(const std::string& folder) {
+  if (lookup_fails()) return {};
   std::set<std::string> entries;
   for (const auto& [path, content] : files) {
     if (path.starts_with(folder + "/"))
@@ -44,12 +60,13 @@ std::vector<std::string> StandInKernel::list(const std::string& folder) {
 }
 
 std::optional<std::string> StandInKernel::read_text(const std::string& path) {
-  return files.contains(path) ? std::optional(files[path]) : std::nullopt;
+  if (lookup_fails() || !files.contains(path)) return std::nullopt;
+  return files.at(path);
 }
 
 int StandInKernel::open(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  if (const int error = injected_error()) return error;
+  if (call_fails()) return vital_error();
   if (path != node_ || !files.contains(path)) return -ENOENT;
   if (open_error != 0) return -open_error;
   open_files_.insert(++last_number_);
@@ -59,6 +76,14 @@ int StandInKernel::open(const std::string& path) {
 void StandInKernel::close(int file) {
   const std::lock_guard lock(mutex_);
   if (open_files_.erase(file) == 0) refuse("close needs an open file");
+  for (const std::vector<uint8_t>& argument : unfreed_[file]) free_object(argument.data());
+  unfreed_.erase(file);
+}
+
+int StandInKernel::free_object(const uint8_t* argument) {
+  if (objects_.erase(u32(argument, 0)) == 0) return refuse("freeing a buffer needs its handle");
+  freed(argument);
+  return 0;
 }
 
 int StandInKernel::ioctl(int file, uint32_t request, void* argument) {
@@ -67,12 +92,12 @@ int StandInKernel::ioctl(int file, uint32_t request, void* argument) {
   interrupted_ = interrupts && !interrupted_;
   if (interrupted_) return -EINTR;
   auto* bytes = static_cast<uint8_t*>(argument);
-  if (request == free_request_) {
-    if (objects_.erase(u32(bytes, 0)) == 0) return refuse("freeing a buffer needs its handle");
-    freed(bytes);
-    return 0;
+  if (call_fails()) {
+    if (request != free_request_) return failed(request, bytes) ? vital_error() : -outage_.error;
+    unfreed_[file].emplace_back(bytes, bytes + _IOC_SIZE(request));
+    return -outage_.error;
   }
-  if (const int error = injected_error()) return error;
+  if (request == free_request_) return free_object(bytes);
   if (request != kVersion) return driver_ioctl(request, bytes);
   driver_.copy(base::load<char*>(bytes + 24), base::load<size_t>(bytes + 16));
   base::store(bytes + 16, driver_.size());
@@ -81,7 +106,7 @@ int StandInKernel::ioctl(int file, uint32_t request, void* argument) {
 
 int StandInKernel::map(int file, uint64_t offset, size_t size, uint8_t*& out_address) {
   const std::lock_guard lock(mutex_);
-  if (const int error = injected_error()) return error;
+  if (call_fails()) return vital_error();
   const auto handle = static_cast<uint32_t>(offset >> 32);
   Object* object = find_object(handle);
   if (!open_files_.contains(file) || !object || offset != map_offset(handle) ||
@@ -109,8 +134,7 @@ void StandInKernel::unmap(uint8_t* address, size_t size) {
 }
 
 uint32_t StandInKernel::create_object(uint64_t size) {
-  const size_t bytes = base::round_up(size, 4096);
-  objects_[++last_number_] = {std::vector<uint8_t>(bytes), std::vector<uint8_t>(bytes)};
+  objects_.try_emplace(++last_number_, base::round_up(size, 4096));
   return last_number_;
 }
 

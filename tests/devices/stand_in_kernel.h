@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <set>
@@ -31,10 +33,23 @@ class StandInKernel : public runtime::SystemCalls {
   /// Interrupts every other ioctl, as a busy signal handler would.
   bool interrupts = false;
 
-  /// Of `open`, `ioctl` and `map`, closing a handle aside.
+  /// What `fail_calls` has done so far.
+  struct Failures {
+    int lookups = 0;  ///< of `list` and `read_text`, which then find nothing
+    int vital = 0;    ///< of calls on the node that a driver cannot do without
+  };
+
+  /// All but `close` and `unmap`, which cannot fail.
   int calls() const { return calls_; }
-  /// Makes the call of that number, counted from 0, fail.
-  void fail_call(int number, int error) { failures_[number] = error; }
+  /// Makes the call of the number `first`, counted from 0, fail. If the failure `lasts`, so does
+  /// every later call on the node, until `recover`.
+  void fail_calls(int first, int error, bool lasts) { outage_ = {first, error, lasts}; }
+  void recover() { outage_ = {}; }
+  Failures failures() const { return failures_; }
+
+  const std::string& node() const { return node_; }
+  /// Fails the test if a file, a buffer or a mapping is left.
+  void expect_idle() const;
 
   std::vector<std::string> list(const std::string& folder) override;
   std::optional<std::string> read_text(const std::string& path) override;
@@ -50,14 +65,19 @@ class StandInKernel : public runtime::SystemCalls {
   /// The processor and the device each have their own copy, as caches make it seem, so a missing
   /// synchronisation gives wrong bytes.
   struct Object {
-    std::vector<uint8_t> for_processor;
-    std::vector<uint8_t> for_device;
+    explicit Object(size_t size) : pages{base::PageBuffer(size), base::PageBuffer(size)} {}
+
+    std::array<base::PageBuffer, 2> pages;
+    base::ByteSpan for_processor = pages[0].span();
+    base::ByteSpan for_device = pages[1].span();
     uint64_t writes = 0;
   };
 
   virtual int driver_ioctl(uint32_t request, uint8_t* argument) = 0;
   /// Sees the argument of the `free_request` that has just freed a buffer.
   virtual void freed(const uint8_t* /*argument*/) {}
+  /// Sees a request that `fail_calls` keeps from `driver_ioctl`. Returns whether it is vital.
+  virtual bool failed(uint32_t /*request*/, const uint8_t* /*argument*/) { return true; }
 
   uint32_t create_object(uint64_t size);
   /// Null for an unknown handle.
@@ -76,7 +96,17 @@ class StandInKernel : public runtime::SystemCalls {
   static int refuse(std::string_view rule);
 
  private:
-  int injected_error();
+  struct Outage {
+    int first = INT32_MAX;
+    int error = 0;
+    bool lasts = false;
+  };
+
+  /// Each counts a call, and says whether it is to fail.
+  bool lookup_fails();
+  bool call_fails();
+  int vital_error();
+  int free_object(const uint8_t* argument);
 
   std::string node_;
   std::string driver_;
@@ -86,7 +116,10 @@ class StandInKernel : public runtime::SystemCalls {
   std::map<uint32_t, Object> objects_;
   std::map<uint8_t*, size_t> mappings_;
   std::set<uint8_t*> aligned_;
-  std::map<int, int> failures_;
+  /// By file: the arguments of each `free_request` that failed. Closing the file does their work.
+  std::map<int, std::vector<std::vector<uint8_t>>> unfreed_;
+  Outage outage_;
+  Failures failures_;
   int calls_ = 0;
   int last_number_ = 2;  ///< of files and handles alike
   bool interrupted_ = false;

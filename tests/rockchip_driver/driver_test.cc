@@ -1,4 +1,3 @@
-#include <cerrno>
 #include <thread>
 
 #include "copy_job.h"
@@ -117,25 +116,6 @@ TYPED_TEST(OnBoard, ExecutingAllocatesNothing) {
   const size_t before = this->kernel_.driver_allocations();
   submission->execute();
   EXPECT_EQ(this->kernel_.driver_allocations(), before);
-}
-
-TYPED_TEST(OnBoard, AFailureOfAnyCallIsReportedAndLeaksNothing) {
-  const Board board = survey(this->kernel_).boards.at(0);
-  const auto run = [&](TypeParam& kernel) {
-    Relay(*open_board(board, kernel), steps_across_lists(), 7).delivers(4);
-  };
-  TypeParam sound;
-  run(sound);
-  for (int call = 0; call < sound.calls(); ++call) {
-    const auto run_and_fail = [&] {
-      TypeParam failing;
-      failing.fail_call(call, ENOMEM);
-      run(failing);
-    };
-    EXPECT_THAT(run_and_fail,
-                testing::AllOf(test::fails(board.node), test::fails("Cannot allocate memory")))
-        << call;
-  }
 }
 
 TYPED_TEST(OnBoard, AHungNpuTimesOut) {

@@ -1,8 +1,19 @@
 #include "stand_in_rk3588.h"
 
+#include <cstring>
+
 #include "support/allocation_counter.h"
 
 namespace npuforge::rockchip {
+namespace {
+
+bool copy_if_different(base::ByteView from, base::ByteSpan to) {
+  if (std::memcmp(from.data(), to.data(), to.size()) == 0) return false;
+  std::memcpy(to.data(), from.data(), to.size());
+  return true;
+}
+
+}  // namespace
 
 StandInRk3588::StandInRk3588(std::string node, std::string driver, uint32_t free_request,
                              uint64_t first_address)
@@ -36,14 +47,11 @@ runtime::Region StandInRk3588::region(uint32_t handle, bool writable) {
 }
 
 void StandInRk3588::copy_to_processor(Object& object) {
-  if (object.for_processor != object.for_device)
-    std::ranges::copy(object.for_device, object.for_processor.begin());
+  copy_if_different(object.for_device, object.for_processor);
 }
 
 void StandInRk3588::copy_to_device(Object& object) {
-  if (object.for_processor == object.for_device) return;
-  std::ranges::copy(object.for_processor, object.for_device.begin());
-  ++object.writes;
+  if (copy_if_different(object.for_processor, object.for_device)) ++object.writes;
 }
 
 std::optional<StandInRk3588::Ending> StandInRk3588::run_task(

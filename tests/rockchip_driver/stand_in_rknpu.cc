@@ -113,7 +113,7 @@ int StandInRknpu::submit(uint8_t* argument) {
     if (const int error = run_range(core, records, flags == 5)) return error;
     summary.insert(0, fmt::format(" {}:{}", core, count));
   }
-  submits.push_back(summary.substr(1));
+  if (lists_submits) submits.push_back(summary.substr(1));
   base::store(argument + 16, u32(argument, 12));
   return 0;
 }

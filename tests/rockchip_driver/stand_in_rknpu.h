@@ -13,6 +13,8 @@ class StandInRknpu final : public StandInRk3588 {
   /// One for each SUBMIT, such as "0:2 1:1" for two tasks on core 0 and one on core 1. Without
   /// ping-pong it ends in " unbanked".
   std::vector<std::string> submits;
+  /// False keeps that list empty, for those who watch the heap.
+  bool lists_submits = true;
 
  private:
   int driver_ioctl(uint32_t request, uint8_t* argument) override;

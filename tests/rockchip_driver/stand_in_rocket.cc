@@ -7,6 +7,8 @@
 namespace npuforge::rockchip {
 namespace {
 
+constexpr uint32_t kFinishBuffer = 0x40086443;
+
 /// Nanoseconds of CLOCK_MONOTONIC, in the next minute.
 bool is_deadline(int64_t time) {
   timespec now{};
@@ -30,11 +32,25 @@ int StandInRocket::driver_ioctl(uint32_t request, uint8_t* argument) {
       return submit(argument);
     case 0x40106442:
       return begin_access(argument);
-    case 0x40086443:
+    case kFinishBuffer:
       return end_access(argument);
     default:
       return refuse("an unknown request");
   }
+}
+
+void StandInRocket::freed(const uint8_t* argument) {
+  const uint32_t handle = u32(argument, 0);
+  if (held_.erase(handle) != 0) refuse("a freed buffer is still the processor's");
+  // Linux keeps the buffer until its jobs end, but nobody wants their results.
+  std::erase_if(queue_, [&](const Pending& job) { return job.is_written.contains(handle); });
+  StandInRk3588::freed(argument);
+}
+
+bool StandInRocket::failed(uint32_t request, const uint8_t* argument) {
+  // What the processor wrote is lost, but it may ask for the buffer again.
+  if (request == kFinishBuffer) held_.extract(u32(argument, 0));
+  return true;
 }
 
 int StandInRocket::create(uint8_t* argument) {
@@ -104,10 +120,7 @@ int StandInRocket::end_access(const uint8_t* argument) {
 
 int StandInRocket::run(const Pending& job) {
   std::vector<runtime::Region> regions;
-  for (const auto& [handle, written] : job.is_written) {
-    if (!find_object(handle)) return refuse("a buffer was freed under its job");
-    regions.push_back(region(handle, written));
-  }
+  for (const auto& [handle, written] : job.is_written) regions.push_back(region(handle, written));
   const runtime::SimulatedMemory memory(std::move(regions));
   const int core = next_core_++ % 3;
   for (size_t index = 0; index < std::min(job.tasks.size(), tasks_per_job); ++index) {

@@ -24,6 +24,8 @@ class StandInRocket final : public StandInRk3588 {
   };
 
   int driver_ioctl(uint32_t request, uint8_t* argument) override;
+  void freed(const uint8_t* argument) override;
+  bool failed(uint32_t request, const uint8_t* argument) override;
   int create(uint8_t* argument);
   int submit(const uint8_t* argument);
   int queue(const uint8_t* job);

@@ -97,18 +97,6 @@ TEST_F(Driver, KnowsEachChipByItsIdentity) {
   }
 }
 
-TEST_F(Driver, AFailureOfAnyCallIsReportedAndLeaksNothing) {
-  const Board board = survey(kernel_).boards.at(0);
-  const int before = kernel_.calls();
-  run(*open_board(board, kernel_));
-  for (int call = 0; call < kernel_.calls() - before; ++call) {
-    StandInEtnaviv failing;
-    failing.fail_call(call, ENOMEM);
-    EXPECT_THAT([&] { run(*open_board(board, failing)); }, test::fails("Cannot allocate memory"))
-        << call;
-  }
-}
-
 TEST_F(Driver, AHungNpuTimesOut) {
   const auto board = open_device(kernel_);
   kernel_.hangs = true;
@@ -140,6 +128,12 @@ TEST_F(Driver, DoctorNamesADeniedNode) {
   EXPECT_THAT(finding("driver"), HasSubstr("+etnaviv"));
   EXPECT_THAT(finding("permission"),
               HasSubstr("-/dev/dri/renderD129: cannot open: Permission denied; add"));
+}
+
+TEST_F(Driver, WhoInsistsOnADeniedBoardLearnsOfTheDenial) {
+  kernel_.open_error = EACCES;
+  EXPECT_THAT([&] { runtime::fail_without_board("a311d", survey(kernel_).findings); },
+              test::fails("cannot open: Permission denied"));
 }
 
 TEST_F(Driver, DoctorNamesTheVendorsKernel) {

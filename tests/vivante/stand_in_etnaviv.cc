@@ -12,6 +12,8 @@ namespace {
 
 constexpr uint32_t kNpuPipe = 1;
 constexpr uint32_t kSoftpinStart = 0x1B;
+constexpr uint32_t kCpuFini = 0x40086445;
+constexpr uint32_t kWaitFence = 0x40206447;
 
 /// Seconds and nanoseconds of CLOCK_MONOTONIC, in the next minute.
 bool is_deadline(const uint8_t* time) {
@@ -44,15 +46,30 @@ int StandInEtnaviv::driver_ioctl(uint32_t request, uint8_t* argument) {
       return 0;
     case 0x40186444:
       return begin_access(argument);
-    case 0x40086445:
+    case kCpuFini:
       return end_access(argument);
     case 0xC0486446:
       return submit(argument);
-    case 0x40206447:
+    case kWaitFence:
       return wait(argument);
     default:
       return refuse("an unknown request");
   }
+}
+
+void StandInEtnaviv::freed(const uint8_t* argument) {
+  const uint32_t handle = u32(argument, 0);
+  if (accesses_.erase(handle) != 0) refuse("a freed buffer is still the processor's");
+  pinned_.erase(handle);
+  // Linux keeps the buffer until its jobs end, but nobody wants their results.
+  std::erase_if(pending_, [&](const auto& job) { return job.second.handles.contains(handle); });
+}
+
+bool StandInEtnaviv::failed(uint32_t request, const uint8_t* argument) {
+  // What the processor wrote is lost, but it may ask for the buffer again.
+  if (request == kCpuFini) accesses_.erase(u32(argument, 0));
+  if (request == kWaitFence) pending_.at(u32(argument, 4)).was_awaited = true;
+  return true;
 }
 
 int StandInEtnaviv::get_parameter(uint8_t* argument) {
@@ -77,7 +94,14 @@ int StandInEtnaviv::begin_access(const uint8_t* argument) {
   const uint32_t access = u32(argument, 4);
   if (!object || access < 1 || access > 3 || !is_deadline(argument + 8))
     return refuse("GEM_CPU_PREP's fields");
-  if (pending_) return refuse("the processor touches a buffer before it has waited for the job");
+  uint32_t last_user = 0;
+  for (const auto& [fence, job] : pending_) {
+    if (!job.handles.contains(u32(argument, 0))) continue;
+    if (!job.was_awaited)
+      return refuse("the processor touches a buffer before it has waited for the job");
+    last_user = fence;
+  }
+  if (const int error = run_until(last_user)) return error;
   if (!accesses_.emplace(u32(argument, 0), access).second) return refuse("GEM_CPU_PREP twice");
   std::ranges::copy(object->for_device, object->for_processor.begin());
   return 0;
@@ -94,7 +118,7 @@ int StandInEtnaviv::end_access(const uint8_t* argument) {
   return 0;
 }
 
-int StandInEtnaviv::list_buffer(const uint8_t* entry, std::vector<runtime::Region>& regions) {
+int StandInEtnaviv::list_buffer(const uint8_t* entry, Pending& job) {
   const uint32_t access = u32(entry, 0);
   const uint32_t handle = u32(entry, 4);
   const uint64_t address = u64(entry, 8);
@@ -107,11 +131,12 @@ int StandInEtnaviv::list_buffer(const uint8_t* entry, std::vector<runtime::Regio
   }
   if (pinned_.try_emplace(handle, address).first->second != address)
     return refuse("a buffer has moved");
-  for (const runtime::Region& other : regions) {
+  for (const runtime::Region& other : job.regions) {
     if (address < other.address + other.bytes.size() && other.address < end)
       return refuse("buffers overlap");
   }
-  regions.push_back({address, object->for_device, (access & 2) != 0, &object->writes});
+  job.handles.insert(handle);
+  job.regions.push_back({address, object->for_device, (access & 2) != 0, &object->writes});
   return 0;
 }
 
@@ -129,27 +154,33 @@ int StandInEtnaviv::submit(uint8_t* argument) {
   if (fence_ == 0 && job.stream != CommandWriter::initial_stream())
     return refuse("the initial stream comes first");
   for (uint32_t i = 0; i < u32(argument, 12); ++i) {
-    if (const int error =
-            list_buffer(base::load<const uint8_t*>(argument + 24) + 16 * i, job.regions))
+    if (const int error = list_buffer(base::load<const uint8_t*>(argument + 24) + 16 * i, job))
       return error;
   }
-  pending_ = std::move(job);
-  base::store(argument, ++fence_);
+  pending_[++fence_] = std::move(job);
+  base::store(argument, fence_);
   return 0;
 }
 
 int StandInEtnaviv::wait(const uint8_t* argument) {
-  if (u32(argument, 0) != kNpuPipe || u32(argument, 4) != fence_ || u64(argument, 8) != 0 ||
+  const uint32_t fence = u32(argument, 4);
+  if (u32(argument, 0) != kNpuPipe || fence == 0 || fence > fence_ || u64(argument, 8) != 0 ||
       !is_deadline(argument + 16)) {
     return refuse("WAIT_FENCE's fields");
   }
-  if (hangs) return -ETIMEDOUT;
-  if (const std::optional<Pending> job = std::exchange(pending_, std::nullopt)) {
-    const runtime::SimulatedMemory memory(job->regions);
+  if (pending_.contains(fence)) pending_[fence].was_awaited = true;
+  return run_until(fence);
+}
+
+int StandInEtnaviv::run_until(uint32_t fence) {
+  while (!pending_.empty() && pending_.begin()->first <= fence) {
+    if (hangs) return -ETIMEDOUT;
+    const Pending job = std::move(pending_.extract(pending_.begin()).mapped());
+    const runtime::SimulatedMemory memory(job.regions);
     if (other_npu) {
-      other_npu(job->stream, memory);
+      other_npu(job.stream, memory);
     } else {
-      simulate(*simulated, job->stream, memory, workspace_)->execute();
+      simulate(*simulated, job.stream, memory, workspace_)->execute();
     }
   }
   return 0;

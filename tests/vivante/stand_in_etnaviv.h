@@ -27,21 +27,27 @@ class StandInEtnaviv final : public test::StandInKernel {
   struct Pending {
     std::vector<uint8_t> stream;
     std::vector<runtime::Region> regions;
+    std::set<uint32_t> handles;
+    bool was_awaited = false;  ///< in vain
   };
 
   int driver_ioctl(uint32_t request, uint8_t* argument) override;
+  void freed(const uint8_t* argument) override;
+  bool failed(uint32_t request, const uint8_t* argument) override;
   int get_parameter(uint8_t* argument);
   int create(uint8_t* argument);
   int begin_access(const uint8_t* argument);
   int end_access(const uint8_t* argument);
   int submit(uint8_t* argument);
-  int list_buffer(const uint8_t* entry, std::vector<runtime::Region>& regions);
+  int list_buffer(const uint8_t* entry, Pending& job);
   int wait(const uint8_t* argument);
+  /// Runs the jobs up to that one, in their order.
+  int run_until(uint32_t fence);
 
   kernels::Workspace workspace_{1};
   std::map<uint32_t, uint32_t> accesses_;  ///< by handle, between PREP and FINI
   std::map<uint32_t, uint64_t> pinned_;
-  std::optional<Pending> pending_;
+  std::map<uint32_t, Pending> pending_;  ///< by fence
   uint32_t fence_ = 0;
 };
 

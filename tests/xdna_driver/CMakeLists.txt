@@ -1,7 +1,6 @@
 npuforge_library(test_amdxdna
-  SOURCES stand_in_amdxdna.cc
-  DEPENDS npuforge::test_devices npuforge::xdna_sim
-  USES npuforge::xdna_vendor)
+  SOURCES loopback.cc stand_in_amdxdna.cc
+  DEPENDS npuforge::dataflow npuforge::test_devices npuforge::xdna_sim npuforge::xdna_vendor)
 
 npuforge_test(xdna_driver
   SOURCES driver_test.cc

@@ -2,15 +2,16 @@
 #include <cerrno>
 
 #include "base/file.h"
+#include "devices/census.h"
+#include "loopback.h"
 #include "npuforge/dataflow.h"
 #include "stand_in_amdxdna.h"
 #include "support/random.h"
 #include "support/testing.h"
 #include "targets/xdna/cores/prebuilt.h"
 #include "targets/xdna/driver/amdxdna_device.h"
-#include "targets/xdna/hw/registers.h"
-#include "targets/xdna/hw/stream_switch.h"
 #include "targets/xdna/sim/host_core.h"
+#include "targets/xdna/vendor/sequence.h"
 #include "targets/xdna/vendor/transaction.h"
 
 namespace npuforge::xdna {
@@ -21,25 +22,9 @@ using test::fails;
 using test::rejects;
 using testing::HasSubstr;
 
-constexpr Tile kShim{0, kShimRow};
-constexpr Direction kBothDirections[] = {Direction::kS2mm, Direction::kMm2s};
 const Board kBoard{StandInAmdxdna::kNode};
 
-/// The shim's first channels, joined to each other.
-Overlay loopback() {
-  const int master = dma_port_index(TileKind::kShim, Direction::kS2mm, 0);
-  const int slave = dma_port_index(TileKind::kShim, Direction::kMm2s, 0);
-  const uint32_t enable = field::kPortEnable.put(1);
-  Configuration configuration{{Write{{kShim, kShimLayout.slaves.at(slave)}, enable}},
-                              {Write{{kShim, kShimLayout.masters.at(master)}, enable | slave}}};
-  for (const Direction direction : kBothDirections) {
-    const auto [offset, mask, value] = shim_multiplexer(direction, 0);
-    configuration.push_back({MaskedWrite{{kShim, offset}, value, mask}});
-  }
-  return make_overlay("loopback", configuration, 2);
-}
-
-/// The same with the entry point that mlir-aie writes.
+/// `loopback` with the entry point that mlir-aie writes.
 Overlay loopback_for_transactions() {
   using enum EntryArgument::Role;
   Overlay overlay = loopback();
@@ -49,16 +34,6 @@ Overlay loopback_for_transactions() {
                        {"ninstr", kSequenceWords, 16, 4}};
   for (uint32_t i = 0; i < 5; ++i) overlay.arguments.push_back({"bo", kBuffer, 0x14 + 8 * i, 8});
   return overlay;
-}
-
-/// Copies buffer 0 to buffer 1.
-CommandList copy_of(int64_t bytes) {
-  const DescriptorWords words = pack(TileKind::kShim, {.length = bytes / kWordBytes, .valid = 1});
-  return {{WriteHostDescriptor{.descriptor = 1, .argument = 1, .words = words}},
-          {Write{{kShim, kShimLayout.s2mm.base + kQueueOffset}, field::kIssueToken.put(1) | 1}},
-          {WriteHostDescriptor{.words = words}},
-          {Write{{kShim, kShimLayout.mm2s.base + kQueueOffset}, 0}},
-          {WaitForToken{}}};
 }
 
 Bytes call(Device& device, const Words& sequence, const Bytes& input) {
@@ -148,41 +123,6 @@ TEST(Driver, StartsAfreshAfterACallThatDidNotEnd) {
   EXPECT_EQ(kernel.contexts_made, 3);
 }
 
-TEST(Driver, LeavesNothingBehindWhicheverCallFails) {
-  int calls = 0;
-  {
-    StandInAmdxdna kernel;
-    const auto device = open_board(kBoard, loopback(), kernel);
-    expect_a_copy(*device, 64);
-    calls = kernel.calls();
-  }
-  for (int number = 0; number < calls; ++number) {
-    StandInAmdxdna kernel;
-    kernel.fail_call(number, EIO);
-    EXPECT_THAT([&] { expect_a_copy(*open_board(kBoard, loopback(), kernel), 64); },
-                fails("Input/output error"))
-        << number;
-  }
-}
-
-/// Returns the path of the xclbin.
-std::string write_copier(const test::ScratchFolder& folder, const Overlay& overlay, int bytes) {
-  const std::string sequence = format_sequence_words(encode_seq(copy_of(bytes)));
-  base::write_file(folder.path("copy.seq"), {base::bytes_of(sequence)});
-  base::write_file(folder.path("copy.xclbin"), {write_xclbin(xclbin_of(overlay))});
-  return folder.path("copy.xclbin");
-}
-
-Bytes call(AppRunner& app, const Bytes& input) {
-  const AppBuffer in = app.allocate(input.size());
-  const AppBuffer out = app.allocate(input.size());
-  std::ranges::copy(input, in.bytes().begin());
-  in.sync_to_npu();
-  app.call({in, out});
-  out.sync_from_npu();
-  return {out.bytes().begin(), out.bytes().end()};
-}
-
 TEST(Runner, TakesTheBoardAndItsBuffersOutliveIt) {
   const test::ScratchFolder folder;
   const Bytes input = test::Random(0).bytes(256);
@@ -191,9 +131,9 @@ TEST(Runner, TakesTheBoardAndItsBuffersOutliveIt) {
   {
     AppRunner app(write_copier(folder, loopback(), 256), {}, kernel);
     EXPECT_EQ(app.device(), "board");
-    EXPECT_EQ(call(app, input), input);
+    EXPECT_EQ(output_of(app, input), input);
     EXPECT_EQ(kernel.last_header, 0x3000B001U);
-    EXPECT_THAT([&] { call(app, Bytes(252)); }, rejects("buffer 0 has 252 bytes"));
+    EXPECT_THAT([&] { output_of(app, Bytes(252)); }, rejects("buffer 0 has 252 bytes"));
     kept = app.allocate(4);
   }
   kept->bytes()[0] = 1;
@@ -208,7 +148,7 @@ TEST(Runner, TakesTheSimulatorWhenTheBoardWillNotDoUnlessTheUserInsists) {
     const std::string xclbin = write_copier(folder, overlay, 256);
     AppRunner app(xclbin, {}, kernel);
     EXPECT_EQ(app.device(), "sim");
-    EXPECT_EQ(call(app, input), input);
+    EXPECT_EQ(output_of(app, input), input);
     EXPECT_THAT([&] { AppRunner(xclbin, {.device = DeviceChoice::kBoard}, kernel); },
                 testing::ThrowsMessage<Error>(HasSubstr(reason)));
     EXPECT_EQ(kernel.contexts_made, 0);
@@ -238,8 +178,8 @@ TEST(Runner, RunsAmdsEdgeDetectorOnABoardAsOnTheSimulator) {
   Bytes last;
   for (const int threshold : {40, 40, 100}) {
     for (AppRunner* app : {&board, &simulator}) app->set("threshold_0.thresholdValue", threshold);
-    const Bytes output = call(board, frame);
-    EXPECT_TRUE(output == call(simulator, frame));
+    const Bytes output = output_of(board, frame);
+    EXPECT_TRUE(output == output_of(simulator, frame));
     EXPECT_FALSE(output == last);
     last = output;
   }
@@ -274,7 +214,7 @@ TEST(Doctor, NamesAMissingDriverAndOpensNoOtherDriversNode) {
   kernel.files["/sys/class/accel/accel0/device/uevent"] = "DRIVER=intel_vpu\n";
   EXPECT_TRUE(finding(kernel, "npu").present);
   EXPECT_THAT(finding(kernel, "driver").detail, HasSubstr("CONFIG_DRM_ACCEL_AMDXDNA"));
-  EXPECT_EQ(kernel.calls(), 0);
+  EXPECT_EQ(finding(kernel, "permission").detail, "there is no device node to open");
 }
 
 TEST(Linux, MapsAFileAtAMultipleOfItsSize) {
@@ -283,6 +223,7 @@ TEST(Linux, MapsAFileAtAMultipleOfItsSize) {
   const Bytes contents = test::Random(1).bytes(kBytes);
   base::write_file(folder.path("heap"), {contents});
   runtime::SystemCalls& system = runtime::linux_system_calls();
+  const test::Census before = test::take_census();
   const int file = system.open(folder.path("heap"));
   uint8_t* address = nullptr;
   ASSERT_EQ(system.map_aligned(file, 0, kBytes, address), 0);
@@ -291,6 +232,7 @@ TEST(Linux, MapsAFileAtAMultipleOfItsSize) {
   system.unmap(address, kBytes);
   system.close(file);
   EXPECT_EQ(system.map_aligned(file, 0, kBytes, address), -EBADF);
+  test::expect_no_growth_since(before);
 }
 
 }  // namespace

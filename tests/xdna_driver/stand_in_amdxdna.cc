@@ -23,6 +23,9 @@ constexpr uint64_t kHeapAlignment = 32 << 10;
 constexpr uint64_t kNone = ~uint64_t{0};
 constexpr uint32_t kContext = 1;
 constexpr uint32_t kTimeline = 7;
+constexpr uint32_t kDestroyContext = 0xC0086441;
+constexpr uint32_t kGetInfo = 0xC0106447;
+constexpr uint32_t kDestroyTimeline = 0xC00864C0;
 
 bool is_zero(const uint8_t* bytes, size_t count) {
   return std::all_of(bytes, bytes + count, [](uint8_t byte) { return byte == 0; });
@@ -60,7 +63,7 @@ int StandInAmdxdna::driver_ioctl(uint32_t request, uint8_t* argument) {
   switch (request) {
     case 0xC0386440:
       return create_context(argument);
-    case 0xC0086441:
+    case kDestroyContext:
       if (!context_ || u64(argument, 0) != kContext) return refuse("DESTROY_HWCTX needs a context");
       context_.reset();
       return 0;
@@ -74,12 +77,12 @@ int StandInAmdxdna::driver_ioctl(uint32_t request, uint8_t* argument) {
       return sync_buffer(argument);
     case 0xC0386446:
       return execute(argument);
-    case 0xC0106447:
+    case kGetInfo:
       if (u32(argument, 0) != 8 || u32(argument, 4) != 16)
         return refuse("GET_INFO of the firmware");
       base::store(pointer_at(argument, 8), std::array<uint32_t, 4>{1, 5, 2, 380});
       return 0;
-    case 0xC00864C0:
+    case kDestroyTimeline:
       if (!has_timeline_ || u64(argument, 0) != kTimeline)
         return refuse("SYNCOBJ_DESTROY needs one");
       has_timeline_ = false;
@@ -96,9 +99,16 @@ void StandInAmdxdna::freed(const uint8_t* argument) {
   const uint32_t handle = u32(argument, 0);
   if (context_ && (context_->pending || handle == heap_ || handle == context_->pdi))
     refuse("memory must outlive the context and the command that use it");
-  if (handle == heap_) heap_ = 0;
+  if (handle == heap_) heap_used_ = heap_ = 0;
   buffers_.erase(handle);
   flushed_.erase(handle);
+}
+
+bool StandInAmdxdna::failed(uint32_t request, const uint8_t* /*argument*/) {
+  // Nothing can name these two any more, and closing the file destroys them.
+  if (request == kDestroyContext) context_.reset();
+  if (request == kDestroyTimeline) has_timeline_ = false;
+  return request != kDestroyContext && request != kDestroyTimeline && request != kGetInfo;
 }
 
 int StandInAmdxdna::create_buffer(uint8_t* argument) {
@@ -247,8 +257,8 @@ uint64_t StandInAmdxdna::address_of(uint32_t handle) {
 
 base::ByteSpan StandInAmdxdna::memory_of(uint32_t handle) {
   const Buffer& buffer = buffers_.at(handle);
-  return base::ByteSpan(find_object(buffer.type == kInHeap ? heap_ : handle)->for_device)
-      .subspan(buffer.heap_offset, buffer.size);
+  return find_object(buffer.type == kInHeap ? heap_ : handle)
+      ->for_device.subspan(buffer.heap_offset, buffer.size);
 }
 
 }  // namespace npuforge::xdna

@@ -47,6 +47,7 @@ class StandInAmdxdna : public test::StandInKernel {
 
   int driver_ioctl(uint32_t request, uint8_t* argument) override;
   void freed(const uint8_t* argument) override;
+  bool failed(uint32_t request, const uint8_t* argument) override;
 
   int create_buffer(uint8_t* argument);
   int describe_buffer(uint8_t* argument);
