@@ -76,7 +76,7 @@ def test_misuse_and_damage_are_explained(npuforge, blazeface):
     for command in ("inspect", "disasm", "bench"):
         message = npuforge.refusal(command, "cut.nb")
         assert "cut.nb: " in message
-        assert "cut short or damaged" in message
+        assert "truncated or damaged" in message
 
 
 @pytest.mark.parametrize("chip", ["imx8mp", "stm32mp25"])

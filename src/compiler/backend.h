@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/graph.h"
@@ -18,12 +19,19 @@ struct Partition {
   std::vector<ir::TensorId> outputs;  ///< those that the host or a later partition needs
 };
 
+/// Why the NPU cannot run an operator.
+struct Refusal {
+  std::string_view sentence;  ///< for the user; a literal
+  /// What breaks it. Nothing if that is the kind of operator itself.
+  std::optional<std::string> value;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// Why the NPU cannot run this operator, in a sentence for the user; nothing if it can.
-  virtual std::optional<std::string> refusal(const ir::Node& node) const = 0;
+  /// Nothing if the NPU can run it.
+  virtual std::optional<Refusal> refusal(const ir::Node& node) const = 0;
 
   /// Why one that it can run should still stay with its inputs, where those are all on the host.
   virtual std::optional<std::string> refusal_to_start_a_run(const ir::Node& /*node*/) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/error.h"
 #include "ir/weighted_layer.h"
 
 namespace npuforge::compiler {
@@ -107,7 +108,11 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
     const ir::Node node(graph.tensors, graph.operators[index]);
     runtime::SourceOperator& placed = placement[index];
     if (!node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
-      placed.reason = backend->refusal(node).value_or("");
+      if (const std::optional<Refusal> refusal = backend->refusal(node)) {
+        placed.reason =
+            fmt::format("{} (here: {})", refusal->sentence,
+                        refusal->value.value_or(std::string(ir::name_of(node.op().operation))));
+      }
       if (placed.reason.empty() && !turns.finds_an_input_on_the_npu(node.op())) {
         if (node.as<ir::Reshape>()) {
           placed.reason = "its input is on the CPU, and a reshape gains nothing by moving";

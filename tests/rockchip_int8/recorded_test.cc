@@ -43,8 +43,8 @@ std::vector<std::string> differences(const Writes& ours, const Writes& theirs) {
     return {"the order of the registers"};
   for (size_t i = 0; i < ours.size(); ++i) {
     for (const Field& field : fields_of(ours[i].offset)) {
-      const int64_t a = field.value(ours[i].value);
-      const int64_t b = field.value(theirs[i].value);
+      const int64_t a = field.get(ours[i].value);
+      const int64_t b = field.get(theirs[i].value);
       if (field.kind == FieldKind::kAddress ? (a == 0) != (b == 0) : a != b)
         lines.push_back(fmt::format("{} {} {}", name_of(field), a, b));
     }

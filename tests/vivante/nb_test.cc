@@ -222,7 +222,7 @@ class DamagedFile : public test::SharedDataTest {
 TEST_F(DamagedFile, CutShort) {
   for (const size_t size : {bytes_.size() - 1, size_t{100000}, size_t{0x200}, size_t{4}}) {
     bytes_.resize(size);
-    EXPECT_THAT(running(), rejects("the file is cut short or damaged")) << size;
+    EXPECT_THAT(running(), rejects("truncated or damaged")) << size;
   }
 }
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "apps/operator_table/limit_rows.h"
 #include "apps/operator_table/table.h"
-#include "targets/rockchip/compile/float_layers.h"
-#include "targets/rockchip/compile/int8_layers.h"
+#include "targets/rockchip/compile/limits.h"
 #include "targets/rockchip/compile/movement.h"
 
 namespace npuforge {
@@ -63,26 +63,20 @@ std::vector<Layer> layers() {
 
 /// Limits are numbered within their table, after its letter.
 struct Table {
-  char letter;
+  std::string_view letter;
   const Limits& limits;
 };
 
-const Table kInt8{'Q', rockchip::compile::int8_limits()};
-const Table kFloat{'F', rockchip::compile::float_limits()};
-const Table kMovement{'M', rockchip::compile::movement_limits()};
+const Table kInt8{"Q", rockchip::compile::int8_limits()};
+const Table kFloat{"F", rockchip::compile::float_limits()};
+const Table kMovement{"M", rockchip::compile::movement_limits()};
 
 std::string cell(const std::optional<ir::Operation>& operation, const Table& arithmetic) {
   if (!operation) return "";
   const auto& [letter, limits] =
       rockchip::compile::is_movement(*operation) ? kMovement : arithmetic;
   const uint32_t kind = limits.kind_of(*operation);
-  if (kind == 0) return "CPU";
-  std::vector<std::string> numbers;
-  for (size_t index = 0; index < limits.list.size(); ++index) {
-    if ((limits.list[index].kinds & kind) != 0)
-      numbers.push_back(fmt::format("{}{}", letter, index + 1));
-  }
-  return fmt::to_string(fmt::join(numbers, ", "));
+  return kind == 0 ? "CPU" : limit_numbers(limits, kind, letter);
 }
 
 }  // namespace
@@ -92,15 +86,11 @@ std::string rockchip_section() {
   for (const auto& [name, quantized, real] : layers())
     layer_rows +=
         fmt::format("| {} | {} | {} |\n", name, cell(quantized, kInt8), cell(real, kFloat));
-  std::string limit_rows;
-  for (const auto& [letter, limits] : {kInt8, kFloat, kMovement}) {
-    size_t number = 0;
-    for (const rockchip::compile::Limit& limit : limits.list)
-      limit_rows +=
-          fmt::format("| {}{} | {} | {} |\n", letter, ++number, limit.sentence, limit.way_out);
-  }
+  std::string rows;
+  for (const auto& [letter, limits] : {kInt8, kFloat, kMovement})
+    rows += limit_rows(limits, letter);
   return fmt::format(fmt::runtime(kSection), fmt::arg("layers", layer_rows),
-                     fmt::arg("limits", limit_rows));
+                     fmt::arg("limits", rows));
 }
 
 }  // namespace npuforge

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "apps/operator_table/limit_rows.h"
 #include "formats/tflite/operator_readers.h"
 #include "targets/vivante/compile/limits.h"
 
@@ -22,7 +23,7 @@ constexpr std::string_view kPage = R"(# Operators by target
 
 What an NPU cannot run goes to the CPU, and `npuforge compile` prints the reason and the offending value.
 Layers without multiply-adds also stay there if no neighbour is on the NPU, since moving them would cost
-more than it saves. But for ADD, SUB and PAD, they also stay if their inputs are there. ONNX and TOSA operators go
+more than it saves. Except for ADD, SUB and PAD, they also stay if their inputs are there. ONNX and TOSA operators go
 where their counterparts do. [tflite.md](tflite.md) has the types and options of each operator. `rk3588` has
 [a table of its own](#layers-on-rk3588).
 
@@ -32,8 +33,8 @@ where their counterparts do. [tflite.md](tflite.md) has the types and options of
 |---|---|---|
 {limits})";
 
-/// The limits of each operator that has NPU jobs, by name.
-using Support = std::map<std::string, std::optional<std::vector<size_t>>>;
+/// The kinds whose limits each operator must keep to, by its name; 0 for one without NPU jobs.
+using Support = std::map<std::string, uint32_t>;
 
 template <size_t... Index>
 std::vector<ir::Operation> every_operation(std::index_sequence<Index...> /*kinds*/) {
@@ -57,37 +58,26 @@ std::vector<std::pair<std::string, ir::Operation>> renamed_operators() {
 Support find_support() {
   Support support;
   std::istringstream names(tflite::supported_operators());
-  for (std::string name; std::getline(names >> std::ws, name, ',');) support[name] = std::nullopt;
+  for (std::string name; std::getline(names >> std::ws, name, ',');) support[name] = 0;
   for (const ir::Operation& operation :
        every_operation(std::make_index_sequence<std::variant_size_v<ir::Operation>>())) {
     const auto row = support.find(std::string(ir::name_of(operation)));
-    if (row != support.end()) row->second = vivante::limits_of(operation);
+    if (row != support.end()) row->second = vivante::limited_as(operation);
   }
   for (const auto& [list, operation] : renamed_operators()) {
     std::istringstream words(list);
-    for (std::string name; words >> name;) support.at(name) = vivante::limits_of(operation);
+    for (std::string name; words >> name;) support.at(name) = vivante::limited_as(operation);
   }
   return support;
 }
 
 std::string operator_rows() {
   std::string rows;
-  for (auto& [name, limits] : find_support()) {
-    std::string cell = "CPU";
-    if (limits) {
-      for (size_t& index : *limits) ++index;
-      cell = fmt::format("NPU, within limits {}", fmt::join(*limits, ", "));
-    }
+  for (const auto& [name, kinds] : find_support()) {
+    const std::string cell =
+        kinds == 0 ? "CPU" : "NPU, within limits " + limit_numbers(vivante::limits(), kinds);
     rows += fmt::format("| {} | yes | {} |\n", name, cell);
   }
-  return rows;
-}
-
-std::string limit_rows() {
-  std::string rows;
-  size_t number = 0;
-  for (const auto& [sentence, way_out] : vivante::limits())
-    rows += fmt::format("| {} | {} | {} |\n", ++number, sentence, way_out);
   return rows;
 }
 
@@ -98,7 +88,8 @@ std::string operator_table() {
   for (const vivante::Chip& chip : vivante::chips())
     chips.push_back(fmt::format("`{}`", chip.target));
   return fmt::format(fmt::runtime(kPage), fmt::arg("chips", fmt::to_string(fmt::join(chips, ", "))),
-                     fmt::arg("operators", operator_rows()), fmt::arg("limits", limit_rows())) +
+                     fmt::arg("operators", operator_rows()),
+                     fmt::arg("limits", limit_rows(vivante::limits()))) +
          rockchip_section();
 }
 

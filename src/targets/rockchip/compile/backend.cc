@@ -1,8 +1,14 @@
 #include "targets/rockchip/compile/backend.h"
 
 #include "ir/weighted_layer.h"
-#include "targets/rockchip/compile/float_layers.h"
-#include "targets/rockchip/compile/int8_layers.h"
+#include "targets/rockchip/compile/float_averages.h"
+#include "targets/rockchip/compile/float_chain.h"
+#include "targets/rockchip/compile/float_convolutions.h"
+#include "targets/rockchip/compile/float_products.h"
+#include "targets/rockchip/compile/int8_average.h"
+#include "targets/rockchip/compile/int8_pointwise.h"
+#include "targets/rockchip/compile/int8_weighted.h"
+#include "targets/rockchip/compile/limits.h"
 #include "targets/rockchip/compile/lowering.h"
 #include "targets/rockchip/compile/movement.h"
 #include "targets/rockchip/compile/transfers.h"
@@ -14,6 +20,24 @@ bool makes_floats(const ir::Node& node) {
   return !node.op().outputs.empty() && numeric::is_float(node.output().type);
 }
 
+void lower_float(const ir::Node& node, Lowering& lowering) {
+  if (node.as<ir::Convolution>()) return lower_float_convolution(node, lowering);
+  if (node.as<ir::Attention>()) return lower_attention(node, lowering);
+  if (node.as<ir::MatrixProduct>())
+    return (node.input(1).is_constant() ? lower_constant_product : lower_product)(node, lowering);
+  if (node.is_one_of<ir::Add, ir::Elementwise>()) return lower_elementwise(node, lowering);
+  lower_float_average(node, lowering);
+}
+
+void lower_int8(const ir::Node& node, Lowering& lowering) {
+  if (node.is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected>())
+    return lower_weighted(node, lowering);
+  if (node.is_one_of<ir::AveragePool2d, ir::Pool2d, ir::Mean>())
+    return lower_average(node, lowering);
+  if (!lower_residual(node, lowering)) lower_pointwise(node, lowering);
+}
+
+/// For an operator that keeps to its limits.
 void lower_operator(const ir::Node& node, Lowering& lowering) {
   if (is_movement(node.op().operation)) return lower_movement(node, lowering);
   (makes_floats(node) ? lower_float : lower_int8)(node, lowering);
@@ -23,9 +47,10 @@ class Backend final : public compiler::Backend {
  public:
   explicit Backend(const TilingOptions& options) : options_(options) {}
 
-  std::optional<std::string> refusal(const ir::Node& node) const override {
-    if (is_movement(node.op().operation)) return movement_limits().find_broken(node);
-    return (makes_floats(node) ? float_limits() : int8_limits()).find_broken(node);
+  std::optional<compiler::Refusal> refusal(const ir::Node& node) const override {
+    const ir::Operation& operation = node.op().operation;
+    if (is_movement(operation)) return movement_limits().find_broken(operation, node);
+    return (makes_floats(node) ? float_limits() : int8_limits()).find_broken(operation, node);
   }
 
   std::optional<std::string> refusal_to_start_a_run(const ir::Node& node) const override {

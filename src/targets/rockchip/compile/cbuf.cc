@@ -8,7 +8,7 @@
 namespace npuforge::rockchip::compile {
 namespace {
 
-constexpr int64_t kMostSide = cna::input_width.value(~uint32_t{0});
+constexpr int64_t kMostSide = cna::input_width.highest();
 /// As many as fill the banks with an atom each, which is the most that the vendor packs.
 constexpr int64_t kMostPackedPixels = (kBanks - 1) * kBankBytes / kAtomBytes;
 constexpr int64_t kEntryBytes = kEntryAtoms * kAtomBytes;

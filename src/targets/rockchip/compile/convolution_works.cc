@@ -9,16 +9,8 @@
 namespace npuforge::rockchip::compile {
 namespace {
 
-constexpr int64_t largest(const Field& field) { return field.value(~uint32_t{0}); }
-
-/// How far the last window reaches past the input.
-int32_t overhang(const kernels::WindowAxis& axis) {
-  return static_cast<int32_t>(
-      std::max<int64_t>(axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input, 0));
-}
-
 bool pads_itself(const kernels::WindowAxis& axis) {
-  const int64_t most = std::min<int64_t>(largest(cna::pad_top), (axis.taps - 1) * axis.dilation);
+  const int64_t most = std::min<int64_t>(cna::pad_top.highest(), (axis.taps - 1) * axis.dilation);
   return std::max(axis.pad_before, overhang(axis)) <= most;
 }
 
@@ -42,7 +34,7 @@ Margins take_padding(kernels::Window& window) {
 /// A single window needs no stride, whatever the model says.
 void drop_idle_strides(kernels::Window& window) {
   for (kernels::WindowAxis* axis : {&window.rows, &window.columns}) {
-    if (axis->output == 1 && axis->stride > largest(cna::stride_x)) axis->stride = 1;
+    if (axis->output == 1 && axis->stride > cna::stride_x.highest()) axis->stride = 1;
     if (axis->taps == 1) axis->dilation = 1;
   }
 }
@@ -107,9 +99,9 @@ Violation has_a_small_window(const kernels::Window& window) {
   kernels::Window used = window;
   drop_idle_strides(used);
   const auto& [rows, columns] = used;
-  return unless(std::max(rows.taps, columns.taps) <= largest(cna::kernel_width) &&
-                    std::max(rows.stride, columns.stride) <= largest(cna::stride_x) &&
-                    std::max(rows.dilation, columns.dilation) <= largest(cna::dilation_x),
+  return unless(std::max(rows.taps, columns.taps) <= cna::kernel_width.highest() &&
+                    std::max(rows.stride, columns.stride) <= cna::stride_x.highest() &&
+                    std::max(rows.dilation, columns.dilation) <= cna::dilation_x.highest(),
                 "{}x{}, stride {}x{}, dilation {}x{}", rows.taps, columns.taps, rows.stride,
                 columns.stride, rows.dilation, columns.dilation);
 }

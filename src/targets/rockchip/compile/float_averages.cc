@@ -22,7 +22,7 @@ float set_summing_weights(FloatLayer& layer) {
 
 /// Windows side by side, of which the last may reach past the end.
 kernels::WindowAxis tiled_axis(int32_t size) {
-  const auto stride = static_cast<int32_t>(cna::stride_x.value(~0U));
+  const auto stride = static_cast<int32_t>(cna::stride_x.highest());
   if (size <= stride + 1) return {size, 1, size};
   return {size, base::ceil_div(size, stride), stride, stride};
 }

@@ -18,7 +18,7 @@ bool all_are(std::span<const float> values, float value) {
 }  // namespace
 
 Cube in_handy_rows(const Cube& cube) {
-  const bool is_handy = cube.width > 1 && cube.width <= cna::input_width.value(~0U);
+  const bool is_handy = cube.width > 1 && cube.width <= cna::input_width.highest();
   return is_handy ? cube : cube.with_width(static_cast<int32_t>(cube.pixels()));
 }
 

@@ -1,5 +1,6 @@
 // Each element-wise operator in the terms of a Chain.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -72,40 +73,55 @@ void apply_binary(Chain& chain, Op op, const ir::Node& node, size_t main, Loweri
                                       Cube::dense(form.type, 1, 1, form.channels)));
 }
 
+/// An operator whose operand `main` the chain holds.
+struct Call {
+  Chain& chain;
+  const ir::Node& node;
+  size_t main;
+  Lowering& lowering;
+
+  std::vector<float> parameter(size_t input) const { return floats_in(node.input(input)); }
+};
+
+template <Op kOp>
+void binary(const Call& call) {
+  apply_binary(call.chain, kOp, call.node, call.main, call.lowering);
+}
+
+void divide(const Call& call) {
+  std::vector<float> factors = call.parameter(1);
+  for (float& factor : factors) factor = 1 / factor;
+  call.chain.multiply(factors);
+}
+
+struct Recipe {
+  ir::Function function;
+  void (*apply)(const Call&);
+};
+
+constexpr auto kRecipes = std::to_array<Recipe>({
+    {kSubtract, binary<Op::kSubtract>},
+    {kMultiply, binary<Op::kMultiply>},
+    {kMaximum, binary<Op::kMaximum>},
+    {kMinimum, binary<Op::kMinimum>},
+    {kDivide, divide},
+    {kNegate, [](const Call& call) { call.chain.multiply(-1); }},
+    {kClamp,
+     [](const Call& call) { call.chain.clamp(call.parameter(1)[0], call.parameter(2)[0]); }},
+    {kLeakyRelu, [](const Call& call) { apply_leaky_relu(call.chain, call.parameter(1)); }},
+    {kHardSwish, [](const Call& call) { apply_hard_swish(call.chain); }},
+    {kLogistic, [](const Call& call) { call.chain.look_up(logistic, kLogisticReach); }},
+    {kSwish, [](const Call& call) { apply_gate(call.chain, logistic, kLogisticReach); }},
+    {kGelu, [](const Call& call) { apply_gate(call.chain, normal_distribution, kNormalReach); }},
+    {kGeluByTanh,
+     [](const Call& call) { apply_gate(call.chain, normal_distribution_by_tanh, kNormalReach); }},
+});
+
 void apply(Chain& chain, const ir::Node& node, size_t main, Lowering& lowering) {
-  const auto binary = [&](Op op) { apply_binary(chain, op, node, main, lowering); };
-  if (node.as<ir::Add>()) return binary(Op::kAdd);
-  switch (node.as<ir::Elementwise>()->function) {
-    case kSubtract:
-      return binary(Op::kSubtract);
-    case kMultiply:
-      return binary(Op::kMultiply);
-    case kMaximum:
-      return binary(Op::kMaximum);
-    case kMinimum:
-      return binary(Op::kMinimum);
-    case kDivide: {
-      std::vector<float> factors = floats_in(node.input(1));
-      for (float& factor : factors) factor = 1 / factor;
-      return chain.multiply(factors);
-    }
-    case kNegate:
-      return chain.multiply(-1);
-    case kClamp:
-      return chain.clamp(floats_in(node.input(1))[0], floats_in(node.input(2))[0]);
-    case kLeakyRelu:
-      return apply_leaky_relu(chain, floats_in(node.input(1)));
-    case kHardSwish:
-      return apply_hard_swish(chain);
-    case kLogistic:
-      return chain.look_up(logistic, kLogisticReach);
-    case kSwish:
-      return apply_gate(chain, logistic, kLogisticReach);
-    case kGelu:
-      return apply_gate(chain, normal_distribution, kNormalReach);
-    default:
-      return apply_gate(chain, normal_distribution_by_tanh, kNormalReach);
-  }
+  const Call call{chain, node, main, lowering};
+  const auto* elementwise = node.as<ir::Elementwise>();
+  if (!elementwise) return binary<Op::kAdd>(call);
+  std::ranges::find(kRecipes, elementwise->function, &Recipe::function)->apply(call);
 }
 
 /// Which operand of `node` the tensor is, if the node can be computed as its values pass.
@@ -126,10 +142,7 @@ std::optional<size_t> joining_operand(const ir::Node& node, ir::TensorId tensor,
 }  // namespace
 
 bool has_stages(ir::Function function) {
-  return std::ranges::count(
-             std::array{kSubtract, kMultiply, kMaximum, kMinimum, kDivide, kNegate, kClamp,
-                        kLeakyRelu, kHardSwish, kLogistic, kSwish, kGelu, kGeluByTanh},
-             function) != 0;
+  return std::ranges::count(kRecipes, function, &Recipe::function) != 0;
 }
 
 void finish_chain(Chain& chain, ir::TensorId tensor, Lowering& lowering) {

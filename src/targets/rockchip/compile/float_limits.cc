@@ -9,9 +9,9 @@
 #include "targets/rockchip/compile/float_averages.h"
 #include "targets/rockchip/compile/float_chain.h"
 #include "targets/rockchip/compile/float_convolutions.h"
-#include "targets/rockchip/compile/float_layers.h"
 #include "targets/rockchip/compile/float_operands.h"
 #include "targets/rockchip/compile/float_sums.h"
+#include "targets/rockchip/compile/limits.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
@@ -36,16 +36,16 @@ constexpr int64_t kMostBytes = ir::kMaxElements;
 constexpr int64_t kMostRowPixels = 4096;
 
 uint32_t kind_of(const ir::Operation& operation) {
-  if (std::holds_alternative<ir::Convolution>(operation)) return kConvolution;
-  if (std::holds_alternative<ir::MatrixProduct>(operation)) return kProduct;
-  if (std::holds_alternative<ir::Attention>(operation)) return kAttention;
-  if (std::holds_alternative<ir::Add>(operation)) return kElementwise;
-  if (std::holds_alternative<ir::Mean>(operation)) return kAverage;
+  if (is_one_of<ir::Convolution>(operation)) return kConvolution;
+  if (is_one_of<ir::MatrixProduct>(operation)) return kProduct;
+  if (is_one_of<ir::Attention>(operation)) return kAttention;
+  if (is_one_of<ir::Add>(operation)) return kElementwise;
+  if (is_one_of<ir::Mean, ir::AveragePool2d>(operation)) return kAverage;
   if (const auto* pool = std::get_if<ir::Pool2d>(&operation); pool && pool->average)
     return kAverage;
   if (const auto* elementwise = std::get_if<ir::Elementwise>(&operation))
     return has_stages(elementwise->function) ? kElementwise : 0;
-  return std::holds_alternative<ir::AveragePool2d>(operation) ? kAverage : 0;
+  return 0;
 }
 
 bool applies(const Node& node, Function function) {
@@ -144,8 +144,8 @@ Violation row_length(const Node& node) {
     return std::nullopt;
   }
   const int32_t columns = std::max(node.input().shape[2], cube_of(node.output()).width);
-  return unless(columns <= kMostRowPixels && node.input().shape[0] <= kMostMatrices, "{} to {}",
-                ir::to_string(node.input().shape), ir::to_string(node.output().shape));
+  return unless(columns <= kMostRowPixels && node.input().shape[0] <= kMostMatrices, "{}",
+                compiler::shapes_of(node));
 }
 
 Violation cbuf(const Node& node) {

@@ -70,7 +70,7 @@ bool takes_patches(const ir::Node& node) {
            axis.output * axis.taps == axis.input;
   };
   return std::ranges::all_of(layer->axes, is_tiled) &&
-         std::max(layer->axes[1].stride, layer->axes[2].stride) > cna::stride_x.value(~0U);
+         std::max(layer->axes[1].stride, layer->axes[2].stride) > cna::stride_x.highest();
 }
 
 }  // namespace npuforge::rockchip::compile

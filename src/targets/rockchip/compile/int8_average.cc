@@ -14,8 +14,8 @@
 namespace npuforge::rockchip::compile {
 namespace {
 
-constexpr auto kMostTaps = static_cast<int32_t>(cna::kernel_width.value(~uint32_t{0}));
-constexpr auto kMostStride = static_cast<int32_t>(cna::stride_x.value(~uint32_t{0}));
+constexpr auto kMostTaps = static_cast<int32_t>(cna::kernel_width.highest());
+constexpr auto kMostStride = static_cast<int32_t>(cna::stride_x.highest());
 
 kernels::WindowAxis whole(int32_t size) { return {size, 1, size}; }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/byte_functions.h"
 #include "targets/rockchip/compile/copies.h"
 #include "targets/rockchip/compile/movement.h"
 #include "targets/rockchip/compile/transfers.h"
@@ -15,7 +16,7 @@ namespace {
 using Rule = ir::Combine::Rule;
 
 /// Longer ones are cut, which keeps the search short.
-constexpr size_t kLongestChain = 8;
+constexpr size_t kLongestComposition = 8;
 
 std::optional<ir::Combine> combine_of(const ir::Node& node) {
   if (!numeric::is_8_bit(node.output().type)) return std::nullopt;
@@ -25,8 +26,8 @@ std::optional<ir::Combine> combine_of(const ir::Node& node) {
   return combine ? std::optional(*combine) : std::nullopt;
 }
 
-int32_t element_of(const ir::Tensor& constant, size_t index = 0) {
-  return as_int8(constant, numeric::value_of_byte(constant.constant.data()[index], constant.type));
+int32_t element_of(const ir::Tensor& constant) {
+  return as_int8(constant, numeric::value_of_byte(*constant.constant.data(), constant.type));
 }
 
 bool is_scalar(const ir::Tensor& tensor) { return tensor.is_constant() && tensor.elements() == 1; }
@@ -61,11 +62,9 @@ Response response_of(const ir::Node& node) {
     const Response clamp = clamping(clamp_of(node));
     return Response::of([&](int32_t value) { return clamp((*scaling)(value)); });
   }
-  if (node.as<ir::Elementwise>())
-    return clamping({element_of(node.input(1)), element_of(node.input(2))});
-  const bool counts_from_lowest = node.as<ir::Lookup>() || node.input().type == ElementType::kUint8;
   return Response::of([&](int32_t value) {
-    return element_of(node.input(1), static_cast<uint8_t>(value + (counts_from_lowest ? 128 : 0)));
+    const int32_t stored = value - INT8_MIN + numeric::lowest_8_bit(node.input().type);
+    return as_int8(node.output(), compiler::apply_byte_function(node, stored));
   });
 }
 
@@ -98,11 +97,11 @@ Cube apply(const Cube& input, const Stages& stages, Schedule& schedule) {
   return output;
 }
 
-Cube apply(const Cube& input, const Chain& chain, Schedule& schedule) {
-  if (chain.response == Response::identity()) return input;
+Cube apply(const Cube& input, const Composition& composition, Schedule& schedule) {
+  if (composition.response == Response::identity()) return input;
   Stages stages;
-  chain.add_stages(0, stages);
-  if (chain.scaling) std::swap(stages.bs, stages.bn);
+  composition.add_stages(0, stages);
+  if (composition.scaling) std::swap(stages.bs, stages.bn);
   return apply(input, stages, schedule);
 }
 
@@ -115,7 +114,8 @@ Cube lower_binary(const ir::Node& node, const Binary& binary, Lowering& lowering
   const Cube input = operand_of(node, main, form, lowering);
   const Cube other = operand_of(node, 1 - main, form, lowering);
   const Cube result = apply(input, binary.stages(main, other), lowering.schedule());
-  return apply(result, Chain{.response = clamping(binary.remaining_clamp())}, lowering.schedule());
+  return apply(result, Composition{.response = clamping(binary.remaining_clamp())},
+               lowering.schedule());
 }
 
 }  // namespace
@@ -152,8 +152,8 @@ std::optional<Binary> binary_of(const ir::Node& node) {
 
 bool is_unary(const ir::Node& node) { return is_pointwise(node) && variables_of(node).size() == 1; }
 
-Chain Chain::from(const ir::Operator& first, ir::TensorId source, bool owns_source,
-                  const Lowering& lowering) {
+Composition Composition::from(const ir::Operator& first, ir::TensorId source, bool owns_source,
+                              const Lowering& lowering) {
   const std::vector<ir::Tensor>& tensors = lowering.graph().tensors;
   std::map<ir::TensorId, Response> known{{source, Response::identity()}};
   std::vector<const ir::Operator*> taken;
@@ -162,9 +162,9 @@ Chain Chain::from(const ir::Operator& first, ir::TensorId source, bool owns_sour
     waiting.insert(lowering.readers(id).begin(), lowering.readers(id).end());
     return !lowering.is_output(id);
   };
-  Chain longest;
+  Composition longest;
   if (owns_source && !take_in(source)) return longest;
-  while (!waiting.empty() && taken.size() < kLongestChain) {
+  while (!waiting.empty() && taken.size() < kLongestComposition) {
     const ir::Node node(tensors, *waiting.extract(waiting.begin()).value());
     const auto is_known = [&](ir::TensorId id) { return known.contains(id); };
     if (!is_pointwise(node) || !std::ranges::all_of(variables_of(node), is_known)) break;
@@ -180,7 +180,7 @@ Chain Chain::from(const ir::Operator& first, ir::TensorId source, bool owns_sour
   return longest;
 }
 
-void Chain::add_stages(int32_t origin, Stages& stages) const {
+void Composition::add_stages(int32_t origin, Stages& stages) const {
   if (response == Response::identity()) {
     stages.output = {.offset = origin};
   } else if (scaling) {
@@ -193,11 +193,12 @@ void Chain::add_stages(int32_t origin, Stages& stages) const {
 
 void lower_pointwise(const ir::Node& node, Lowering& lowering) {
   const ir::TensorId source = variables_of(node)[0];
-  const Chain chain = Chain::from(node.op(), source, false, lowering);
-  if (chain.operators.empty())
+  const Composition composition = Composition::from(node.op(), source, false, lowering);
+  if (composition.operators.empty())
     return lowering.define(node.op().outputs[0], lower_binary(node, *binary_of(node), lowering));
-  for (const ir::Operator* op : chain.operators) lowering.absorb(*op);
-  lowering.define(chain.output(), apply(any_form(source, lowering), chain, lowering.schedule()));
+  for (const ir::Operator* op : composition.operators) lowering.absorb(*op);
+  lowering.define(composition.output(),
+                  apply(any_form(source, lowering), composition, lowering.schedule()));
 }
 
 }  // namespace npuforge::rockchip::compile

@@ -21,7 +21,7 @@ std::vector<double> factors_of(const ir::Node& node);
 bool is_unary(const ir::Node& node);
 
 /// Operators that are together a function of one tensor, such as x * sigmoid(x).
-struct Chain {
+struct Composition {
   std::vector<const ir::Operator*> operators;
   Response response;
   std::optional<Scaling> scaling;  ///< if that is all that they do
@@ -29,8 +29,8 @@ struct Chain {
   /// The longest one in the partition that starts at `first`, which reads `source`, and of which
   /// nothing else needs more than the last result. It may be empty. With `owns_source`, nothing
   /// else needs that either.
-  static Chain from(const ir::Operator& first, ir::TensorId source, bool owns_source,
-                    const Lowering& lowering);
+  static Composition from(const ir::Operator& first, ir::TensorId source, bool owns_source,
+                          const Lowering& lowering);
 
   ir::TensorId output() const { return operators.back()->outputs[0]; }
   /// Uses BN and what follows it, on value - `origin`.

@@ -168,13 +168,13 @@ void lower_weighted(const ir::Node& node, Lowering& lowering) {
   if (reader && feeds_a_sum(node, *reader, lowering)) return;
 
   Layer layer(node, lowering);
-  Chain chain;
+  Composition composition;
   if (layer.in_whole_steps() && !lowering.readers(result).empty())
-    chain = Chain::from(*lowering.readers(result)[0], result, true, lowering);
-  if (chain.operators.empty()) return layer.add(result);
-  chain.add_stages(layer.origin(), layer.stages());
-  for (const ir::Operator* op : chain.operators) lowering.absorb(*op);
-  layer.add(chain.output());
+    composition = Composition::from(*lowering.readers(result)[0], result, true, lowering);
+  if (composition.operators.empty()) return layer.add(result);
+  composition.add_stages(layer.origin(), layer.stages());
+  for (const ir::Operator* op : composition.operators) lowering.absorb(*op);
+  layer.add(composition.output());
 }
 
 bool lower_residual(const ir::Node& sum, Lowering& lowering) {

@@ -1,50 +1,31 @@
-// What the NPU can run. Each limit is one predicate with one sentence, and that sentence is the
-// reason that users are given when an operator stays on the CPU. docs/operators.md is made of them.
+// What the NPU can run: a table of limits for each precision, and one for what only moves values.
 #pragma once
 
-#include <fmt/core.h>
-
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-
-#include "ir/graph.h"
+#include "compiler/limits.h"
 
 namespace npuforge::rockchip::compile {
 
-/// The offending value, or nothing if the limit holds.
-using Violation = std::optional<std::string>;
+using compiler::is_one_of;
+using compiler::unless;
+using compiler::Violation;
+using Limit = compiler::Limit<ir::Node>;
+using Limits = compiler::Limits<ir::Node>;
 
-template <typename... Args>
-Violation unless(bool holds, fmt::format_string<const Args&...> format, const Args&... args) {
-  if (holds) return std::nullopt;
-  return fmt::format(format, args...);
-}
+/// Of the operators of movement.h, whatever their type.
+const Limits& movement_limits();
+/// Of the others: those whose first output is a float, which the NPU computes in float16.
+const Limits& float_limits();
+const Limits& int8_limits();
 
-struct Limit {
-  /// The operations that it is about, as bits of its table's own choice.
-  uint32_t kinds;
-  /// It sees only those, and may rely on every limit before it.
-  Violation (*violation)(const ir::Node&);
-  std::string_view sentence;
-  std::string_view way_out;  ///< may be empty
-};
-
-/// The limits of the operators of one precision.
-struct Limits {
-  /// One bit, or 0 for an operation without tasks.
-  uint32_t (*kind_of)(const ir::Operation&);
-  std::string_view without_tasks;  ///< the sentence for those
-  std::span<const Limit> list;     ///< in the order in which they are checked
-
-  /// The first that the operator breaks, and with which value.
-  std::optional<std::string> find_broken(const ir::Node& node) const;
-};
+// Limits that several tables have.
 
 constexpr int64_t kMostTensorBytes = int64_t{1} << 28;
 Violation has_small_tensors(const ir::Node& node);
 constexpr std::string_view kSmallTensors =
     "a tensor may take 256 MiB, with the channels of each pixel padded to 16 bytes";
+
+Violation has_constants_in_range(const ir::Node& node);
+constexpr std::string_view kConstantsInRange =
+    "float constants must lie in FP16's range, up to 65504";
 
 }  // namespace npuforge::rockchip::compile

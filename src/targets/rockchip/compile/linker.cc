@@ -25,8 +25,6 @@ constexpr std::array kOpening{cna::data_banks.offset,
                               ppu::bank.offset,
                               ppu_rdma::bank.offset};
 
-bool is_pointer(uint16_t offset) { return (offset & 0xFFF) == (dpu::bank.offset & 0xFFF); }
-
 class Linker {
  public:
   Linker(const std::function<Location(Address)>& locate, runtime::Program& program)

@@ -88,8 +88,7 @@ Cube pad(const ir::Node& node, Cube input, Schedule& schedule) {
 kernels::WindowAxis peel(kernels::WindowAxis& axis) {
   const int32_t taps = axis.taps > kMostPoolingTaps ? kMostPoolingTaps : 1;
   const int32_t before = std::min(axis.pad_before, taps - 1);
-  const auto after = static_cast<int32_t>(std::clamp<int64_t>(
-      axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input, 0, taps - 1));
+  const int32_t after = std::min(overhang(axis), taps - 1);
   const kernels::WindowAxis first{axis.input, axis.input + before + after - taps + 1, taps, 1, 1,
                                   before};
   axis.input = first.output;

@@ -2,14 +2,12 @@
 // Concatenate, Slice, Pad, the maximum of Pool2d, and nearest Interpolate and Resize.
 #pragma once
 
-#include "targets/rockchip/compile/limits.h"
+#include "ir/graph.h"
 #include "targets/rockchip/compile/work.h"
 
 namespace npuforge::rockchip::compile {
 
 class Lowering;
-
-const Limits& movement_limits();
 
 /// Whether the operator is one of those. An average is not.
 bool is_movement(const ir::Operation& operation);

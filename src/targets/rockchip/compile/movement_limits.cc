@@ -3,12 +3,14 @@
 #include "ir/weighted_layer.h"
 #include "numeric/values.h"
 #include "targets/rockchip/compile/copies.h"
-#include "targets/rockchip/compile/float_layers.h"
+#include "targets/rockchip/compile/limits.h"
 #include "targets/rockchip/compile/movement.h"
 #include "targets/rockchip/compile/transfers.h"
 
 namespace npuforge::rockchip::compile {
 namespace {
+
+using compiler::shapes_of;
 
 enum Kinds : uint8_t {
   kReshape = 1,
@@ -21,19 +23,12 @@ enum Kinds : uint8_t {
 };
 
 uint32_t kind_of(const ir::Operation& operation) {
-  if (std::holds_alternative<ir::Reshape>(operation)) return kReshape;
-  if (std::holds_alternative<ir::Concatenate>(operation)) return kConcatenate;
-  if (std::holds_alternative<ir::Slice>(operation)) return kSlice;
-  if (std::holds_alternative<ir::Pad>(operation)) return kPad;
+  if (is_one_of<ir::Reshape>(operation)) return kReshape;
+  if (is_one_of<ir::Concatenate>(operation)) return kConcatenate;
+  if (is_one_of<ir::Slice>(operation)) return kSlice;
+  if (is_one_of<ir::Pad>(operation)) return kPad;
   if (const auto* pool = std::get_if<ir::Pool2d>(&operation)) return pool->average ? 0 : kMaximum;
-  const bool resizes = std::holds_alternative<ir::Interpolate>(operation) ||
-                       std::holds_alternative<ir::Resize>(operation);
-  return resizes ? kResize : 0;
-}
-
-std::string shapes_of(const ir::Node& node) {
-  return fmt::format("{} to {}", ir::to_string(node.input().shape),
-                     ir::to_string(node.output().shape));
+  return is_one_of<ir::Interpolate, ir::Resize>(operation) ? kResize : 0;
 }
 
 Violation has_a_usual_type(const ir::Node& node) {
@@ -41,7 +36,7 @@ Violation has_a_usual_type(const ir::Node& node) {
   return unless(
       node.input().type == type && (numeric::is_8_bit(type) || type == ElementType::kFloat32 ||
                                     type == ElementType::kFloat16),
-      "{} to {}", name_of(node.input().type), name_of(type));
+      "{}", compiler::types_of(node));
 }
 
 Violation keeps_the_channels(const ir::Node& node) {

@@ -1,10 +1,11 @@
 #include "targets/rockchip/compile/schedule.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
-#include "base/error.h"
-#include "ir/verifier.h"
+#include "compiler/program_parts.h"
 #include "targets/rockchip/compile/task_encoder.h"
 
 namespace npuforge::rockchip::compile {
@@ -57,20 +58,13 @@ Cube Schedule::allocate(Cube cube) {
 
 Address Schedule::add_constant(std::vector<uint8_t> bytes) {
   if (source_) program_.operators[*source_].weight_bytes += bytes.size();
-  return add_block({.kind = Block::Kind::kConstant,
-                    .lifetime = {bytes.size()},
-                    .is_written = false,
-                    .contents = std::move(bytes)});
+  return add_block(
+      {.kind = Block::Kind::kConstant, .lifetime = {bytes.size()}, .contents = std::move(bytes)});
 }
 
 Affine::PerChannel Schedule::add_operands(const ChannelOperands& operands) {
   return {add_constant(pack_operands(operands)), !operands.addends.empty(),
           !operands.weight_offsets.empty(), !operands.multipliers.empty()};
-}
-
-Address Schedule::borrow(Location location, bool is_written) {
-  return add_block(
-      {.kind = Block::Kind::kBorrowed, .location = location, .is_written = is_written});
 }
 
 bool Schedule::nest(Address part, Address whole, int64_t room) {
@@ -125,11 +119,8 @@ void Schedule::add(const Work& work) {
 }
 
 ir::TensorId Schedule::add_tensor(ir::Tensor tensor, std::optional<Address> address) {
-  ir::verify(tensor);
-  const auto id = static_cast<ir::TensorId>(program_.tensors.size());
+  const ir::TensorId id = compiler::add_tensor(program_, std::move(tensor));
   if (address) tensors_.emplace_back(id, *address);
-  program_.tensors.push_back(std::move(tensor));
-  program_.locations.emplace_back();
   return id;
 }
 
@@ -200,16 +191,14 @@ void Schedule::place_constants() {
     size += base::round_up(block.lifetime.size, compiler::kTensorAlignment);
   }
   if (size == 0) return;
-  if (size > runtime::kMaxProgramBytes)
-    base::reject("its constants need {} bytes, more than the NPU can address", size);
-  const auto pages = std::make_shared<base::PageBuffer>(size);
-  for (Block& block : blocks_) {
-    const std::vector<uint8_t> contents = std::move(block.contents);
-    if (!contents.empty()) std::ranges::copy(contents, pages->data() + block.location.offset);
-  }
   const auto number = std::ranges::count_if(
       program_.buffers, [](const auto& other) { return other.name.starts_with("weights"); });
-  add_buffer(program_, fmt::format("weights{}", number), Memory::kDevice, {pages, pages->span()});
+  const base::ByteSpan bytes =
+      compiler::add_constants(program_, fmt::format("weights{}", number), size);
+  for (Block& block : blocks_) {
+    const std::vector<uint8_t> contents = std::move(block.contents);
+    if (!contents.empty()) std::ranges::copy(contents, &bytes[block.location.offset]);
+  }
 }
 
 void Schedule::append(Round& round) {
@@ -218,7 +207,7 @@ void Schedule::append(Round& round) {
     std::map<BufferId, bool> is_written;
     const auto locate_and_bind = [&](Address address) {
       const Location location = locate(address);
-      is_written[location.buffer] |= blocks_[address.block].is_written;
+      is_written[location.buffer] |= blocks_[address.block].kind == Block::Kind::kActivation;
       return location;
     };
     runtime::DeviceJob job = link(round.lists, locate_and_bind, program_);

@@ -41,9 +41,6 @@ class Schedule {
   /// Read-only memory with these contents.
   Address add_constant(std::vector<uint8_t> bytes);
   Affine::PerChannel add_operands(const ChannelOperands& operands);
-  /// Memory in a device buffer of the caller's, which has to hold all of `cubes_of` each work.
-  Address borrow(runtime::Location location, bool is_written);
-
   /// Lays the block that starts at `part` into another one, if all that works have touched of it
   /// fits `room` bytes and it has no such place yet.
   bool nest(Address part, Address whole, int64_t room);
@@ -70,11 +67,10 @@ class Schedule {
 
  private:
   struct Block {
-    enum class Kind : uint8_t { kActivation, kConstant, kBorrowed };
+    enum class Kind : uint8_t { kActivation, kConstant };
     Kind kind = Kind::kActivation;
     compiler::Lifetime lifetime;
-    runtime::Location location;  ///< known at the end, unless it is borrowed
-    bool is_written = true;
+    runtime::Location location;  ///< known at the end
     std::optional<Address> nested_at;
     std::vector<uint8_t> contents;
   };

@@ -11,7 +11,6 @@ namespace npuforge::rockchip::compile {
 namespace {
 
 constexpr int64_t kAtom = kAtomBytes;
-constexpr int kDepthwiseMode = 3;
 constexpr int kLongestBurst = 15;
 
 int code_of(Precision type) { return static_cast<int>(type); }
@@ -104,7 +103,7 @@ void encode_features(const Cube& input, int32_t stored_channels, Registers& task
   task.set(cna::surface_stride,
            (input.surface_pitch / input.pixel_bytes() - line) & cna::surface_stride.mask());
   set_all(task, {cna::packed_input, cna::group_line_off}, input.packed);
-  if (input.packed) task.set(cna::packed_channels, 7 + input.channels);
+  if (input.packed) task.set(cna::packed_channels, kOnePackedChannel + input.channels - 1);
   set_all(task,
           {cna::converter_bypass, cna::add_first, cna::signed_input, cna::scale_0, cna::scale_1,
            cna::scale_2, cna::scale_3},
@@ -146,14 +145,14 @@ Registers encode_convolution(const Convolution& convolution, const Tile& tile) {
 
   set_all(task, {cna::precision, cna::input_precision, core::precision}, code_of(input.type));
   set_all(task, {cna::mode, dpu::convolution_mode, dpu_rdma::convolution_mode},
-          depthwise ? kDepthwiseMode : 0);
+          depthwise ? kDepthwiseMode : kDirectMode);
   task.set(core::depthwise, depthwise);
   task.set(core::quantized, output.type == Precision::kInt8 || output.type == Precision::kFloat32);
   task.set(core::output_channels, base::round_up(output.channels, group));
   encode_features(input, filter.stored_channels(), task);
   encode_window(convolution, task);
   task.set(cna::feature_grains,
-           std::min<int64_t>(feature_grains(convolution), cna::feature_grains.value(~uint32_t{0})));
+           std::min<int64_t>(feature_grains(convolution), cna::feature_grains.highest()));
 
   task.point(cna::weight_address, weights);
   task.set(cna::kernels, filter.kernels);
@@ -221,10 +220,6 @@ int64_t reciprocal(int32_t taps, Precision type) {
   return ((1 << 16) + taps / 2) / taps;
 }
 
-int64_t pad_after(const kernels::WindowAxis& axis) {
-  return std::max<int64_t>(axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input, 0);
-}
-
 Registers encode_pooling(const Pooling& pooling) {
   const auto& [input, output, window, average] = pooling;
   const auto& [rows, columns] = window;
@@ -250,8 +245,8 @@ Registers encode_pooling(const Pooling& pooling) {
   task.set(ppu::stride_x, columns.stride);
   task.set(ppu::pad_top, rows.pad_before);
   task.set(ppu::pad_left, columns.pad_before);
-  task.set(ppu::pad_bottom, pad_after(rows));
-  task.set(ppu::pad_right, pad_after(columns));
+  task.set(ppu::pad_bottom, overhang(rows));
+  task.set(ppu::pad_right, overhang(columns));
   if (average) {
     task.set(ppu::height_reciprocal, reciprocal(rows.taps, input.type));
     task.set(ppu::width_reciprocal, reciprocal(columns.taps, input.type));

@@ -71,7 +71,7 @@ CbufPlan plan_tiles(const Work& work, const TilingOptions& options) {
               std::min(options.most_channels, kMostChannels)};
   // A gap between rows that no field holds leaves each row to itself.
   for (const Cube& cube : cubes_of(work)) {
-    if (cube.row_pitch > dpu::row_skip.value(~uint32_t{0}) * cube.pixel_bytes()) most.rows = 1;
+    if (cube.row_pitch > dpu::row_skip.highest() * cube.pixel_bytes()) most.rows = 1;
   }
   if (const auto* convolution = std::get_if<Convolution>(&work)) {
     if (convolution->input.packed) most.columns = kMostSide;  // such rows cannot be cut

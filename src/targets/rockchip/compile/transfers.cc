@@ -1,6 +1,7 @@
 #include "targets/rockchip/compile/transfers.h"
 
 #include "base/error.h"
+#include "compiler/program_parts.h"
 #include "targets/rockchip/compile/schedule.h"
 
 namespace npuforge::rockchip::compile {
@@ -43,10 +44,7 @@ bool is_moved_as_it_is(const ir::Tensor& tensor, const Cube& cube) {
 }
 
 ir::Operation conversion_to(ElementType type) {
-  if (!numeric::is_8_bit(type)) return ir::Cast{};
-  return ir::Quantize{{{numeric::Rescale::from_factor(1, numeric::Rounding::kHalfUp)},
-                       numeric::lowest_8_bit(type),
-                       numeric::highest_8_bit(type)}};
+  return numeric::is_8_bit(type) ? compiler::change_of_sign(type) : ir::Cast{};
 }
 
 }  // namespace

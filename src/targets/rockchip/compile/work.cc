@@ -63,6 +63,11 @@ Cube Cube::with_width(int32_t new_width) const {
   return view;
 }
 
+int32_t overhang(const kernels::WindowAxis& axis) {
+  const int64_t end = axis.position(axis.output - 1, axis.taps - 1) + 1;
+  return static_cast<int32_t>(std::clamp<int64_t>(end - axis.input, 0, INT32_MAX));
+}
+
 Convolution Convolution::pointwise(const Cube& input, const Cube& output, Address weights) {
   return {.input = input,
           .output = output,

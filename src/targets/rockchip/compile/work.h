@@ -132,6 +132,9 @@ struct Stages {
   OutputConverter output;
 };
 
+/// How far the last window reaches past the input; 0 if it does not.
+int32_t overhang(const kernels::WindowAxis& axis);
+
 /// int8 to int8 or int32, or float16 to float16 or float32. The window has the cubes' sizes, and
 /// its first and last position each touch the input.
 struct Convolution {

@@ -53,7 +53,7 @@ TaskFacts check(const Task& task, const Task* next, base::ByteView bytes, bool& 
   };
   if (task.address % kTaskAlignment != 0)
     base::reject("its address {:#x} is no multiple of {}", task.address, kTaskAlignment);
-  if (command_pairs(task) > pc::next_command_pairs.value(~uint32_t{0}))
+  if (command_pairs(task) > pc::next_command_pairs.highest())
     base::reject("its {} commands are more than the NPU fetches", task.commands);
   if (command(task.commands + kTrailerCommands - 1).target != kStartTarget)
     base::reject("its last command starts no unit");
@@ -81,7 +81,7 @@ TaskFacts check(const Task& task, const Task* next, base::ByteView bytes, bool& 
                         link.offset == pc::next_address.offset && link.value == next->address &&
                         amount.target == kPc.target &&
                         amount.offset == pc::next_command_pairs.offset &&
-                        pc::next_command_pairs.value(amount.value) == command_pairs(*next);
+                        pc::next_command_pairs.get(amount.value) == command_pairs(*next);
   return facts;
 }
 

@@ -20,7 +20,7 @@ Value in_hexadecimal(std::string field, uint32_t bits) {
 uint32_t unexplained_bits(const Command& command) {
   const bool is_extended_entry =
       command.offset == dpu::lut_entry.offset &&
-      dpu::lut_entry.value(command.value) == static_cast<int32_t>(command.value);
+      dpu::lut_entry.get(command.value) == static_cast<int32_t>(command.value);
   return is_extended_entry ? 0 : unknown_bits(command.offset, command.value);
 }
 
@@ -28,7 +28,7 @@ Value describe(const Field& field, uint32_t word, const base::AddressSpace& memo
   std::string name(field.name);
   if (field.kind == FieldKind::kAddress)
     return {.field = name, .text = memory.name_of(field.bits(word)), .is_address = true};
-  const int64_t value = field.value(word);
+  const int64_t value = field.get(word);
   return {.field = name, .text = std::to_string(value), .is_blank = value == 0};
 }
 
@@ -67,11 +67,11 @@ std::string format_commands(std::span<const Command> commands, const base::Addre
   size_t entries = 0;  // in a row, before this command
   for (const Command& command : commands) {
     if (is_table_entry(command) && entries % kEntriesPerLine != 0) {
-      text.insert(text.size() - 1, fmt::format(" {}", dpu::lut_entry.value(command.value)));
+      text.insert(text.size() - 1, fmt::format(" {}", dpu::lut_entry.get(command.value)));
     } else if (is_table_entry(command)) {
       text += fmt::format("    {:04x} {}.{}: {} = {}\n", command.offset, kDpu.name,
                           register_at(command.offset)->name, dpu::lut_entry.name,
-                          dpu::lut_entry.value(command.value));
+                          dpu::lut_entry.get(command.value));
     } else {
       text += format_command(command, memory);
     }

@@ -7,10 +7,9 @@
 namespace npuforge::rockchip {
 namespace {
 
-#define NPUFORGE_ROCKCHIP_FIELD(offset, name, high, low, kind) \
-  Field{offset, high, low, FieldKind::kind, #name},
+#define NPUFORGE_ROCKCHIP_ROW(...) NPUFORGE_ROCKCHIP_FIELD(__VA_ARGS__),
 constexpr Field kFields[] = {
-    NPUFORGE_ROCKCHIP_ALL(NPUFORGE_ROCKCHIP_NOTHING, NPUFORGE_ROCKCHIP_FIELD)};
+    NPUFORGE_ROCKCHIP_ALL(NPUFORGE_ROCKCHIP_NOTHING, NPUFORGE_ROCKCHIP_ROW)};
 
 static_assert(std::ranges::is_sorted(kRegisters, {}, &Register::offset));
 static_assert(std::ranges::adjacent_find(kFields,

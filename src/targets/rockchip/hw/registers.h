@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/bit_field.h"
 #include "targets/rockchip/hw/register_list.h"
 
 namespace npuforge::rockchip {
@@ -37,6 +38,12 @@ constexpr uint16_t kStartOffset = 0x0008;
 /// The values of the `precision` fields.
 enum class Precision : uint8_t { kInt8, kInt16, kFloat16, kBfloat16, kInt32, kFloat32, kInt4 };
 
+/// The values of `cna::mode`.
+constexpr int kDirectMode = 0;
+constexpr int kDepthwiseMode = 3;
+/// The value of `cna::packed_channels` for one channel.
+constexpr int kOnePackedChannel = 8;
+
 enum class FieldKind : uint8_t {
   kNumber,
   kSigned,
@@ -51,36 +58,21 @@ struct Register {
   std::string_view name;
 };
 
-struct Field {
+struct Field : base::BitField {
   uint16_t offset;  ///< of its register
-  uint8_t high;
-  uint8_t low;
   FieldKind kind;
-  std::string_view name;
-
-  constexpr int width() const { return high - low + 1; }
-  constexpr uint32_t mask() const { return ~uint32_t{0} >> (32 - width()) << low; }
-
-  /// The field as it is stored in `word`, the value of its register.
-  constexpr uint32_t bits(uint32_t word) const { return (word & mask()) >> low; }
-
-  /// What it means: with its sign, or the whole count.
-  constexpr int64_t value(uint32_t word) const {
-    if (kind == FieldKind::kSigned)
-      return static_cast<int32_t>(word << (31 - high)) >> (32 - width());
-    return int64_t{bits(word)} + (kind == FieldKind::kCount ? 1 : 0);
-  }
-
-  /// `word` with this field meaning `meaning`, of which only the bits that fit are kept.
-  constexpr uint32_t with(uint32_t word, int64_t meaning) const {
-    const auto stored = static_cast<uint32_t>(meaning - (kind == FieldKind::kCount ? 1 : 0));
-    return (word & ~mask()) | (stored << low & mask());
-  }
 };
 
+constexpr Field::Coding coding_of(FieldKind kind) {
+  if (kind == FieldKind::kSigned) return Field::Coding::kSigned;
+  return kind == FieldKind::kCount ? Field::Coding::kMinusOne : Field::Coding::kPlain;
+}
+
+#define NPUFORGE_ROCKCHIP_FIELD(offset, name, high, low, kind) \
+  Field { {#name, high, low, coding_of(FieldKind::kind)}, offset, FieldKind::kind }
 #define NPUFORGE_ROCKCHIP_NOTHING(...)
 #define NPUFORGE_ROCKCHIP_CONSTANT(offset, name, high, low, kind) \
-  inline constexpr Field name{offset, high, low, FieldKind::kind, #name};
+  inline constexpr Field name = NPUFORGE_ROCKCHIP_FIELD(offset, name, high, low, kind);
 #define NPUFORGE_ROCKCHIP_CONSTANTS(unit, LIST)               \
   namespace unit {                                            \
   LIST(NPUFORGE_ROCKCHIP_NOTHING, NPUFORGE_ROCKCHIP_CONSTANT) \
@@ -93,6 +85,11 @@ NPUFORGE_ROCKCHIP_CONSTANTS(dpu, NPUFORGE_ROCKCHIP_DPU)
 NPUFORGE_ROCKCHIP_CONSTANTS(dpu_rdma, NPUFORGE_ROCKCHIP_DPU_RDMA)
 NPUFORGE_ROCKCHIP_CONSTANTS(ppu, NPUFORGE_ROCKCHIP_PPU)
 NPUFORGE_ROCKCHIP_CONSTANTS(ppu_rdma, NPUFORGE_ROCKCHIP_PPU_RDMA)
+
+/// Whether `offset` is that of the register with which a unit chooses its bank.
+constexpr bool is_pointer(uint16_t offset) {
+  return (offset & 0xFFF) == (dpu::bank.offset & 0xFFF);
+}
 
 namespace detail {
 #define NPUFORGE_ROCKCHIP_ALL(R, F) \
@@ -130,7 +127,7 @@ struct RegisterValues {
   std::array<uint32_t, std::size(detail::kRegisters)> words{};  ///< in the order of `kRegisters`
 
   uint32_t word(const Field& field) const { return words[register_index(field.offset)]; }
-  int64_t operator[](const Field& field) const { return field.value(word(field)); }
+  int64_t operator[](const Field& field) const { return field.get(word(field)); }
   bool is_set(const Field& field) const { return field.bits(word(field)) != 0; }
   void set(const Field& field, int64_t meaning) {
     words[register_index(field.offset)] = field.with(word(field), meaning);

@@ -5,11 +5,6 @@
 namespace npuforge::rockchip {
 namespace {
 
-constexpr int64_t kDirectMode = 0;
-constexpr int64_t kDepthwiseMode = 3;
-/// The code of `packed_channels` for one channel.
-constexpr int64_t kOnePackedChannel = 8;
-
 // Limits of the simulator, far beyond any real task, that bound its time and its scratch memory.
 constexpr int64_t kMostTrailingPadding = 64;
 constexpr size_t kMostChannelsWithoutKernels = 64;

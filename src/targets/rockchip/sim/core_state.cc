@@ -14,10 +14,6 @@ constexpr auto kUnitsByPage = [] {
   return units;
 }();
 
-constexpr bool is_pointer(uint16_t offset) {
-  return (offset & 0xFFF) == (dpu::bank.offset & 0xFFF);
-}
-
 Command command_at(base::ByteView commands, size_t index) {
   return Command::decode(base::load<uint64_t>(&commands[index * Command::kBytes]));
 }

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include "targets/vivante/compile/padding.h"
-
 namespace npuforge::vivante {
 namespace {
 

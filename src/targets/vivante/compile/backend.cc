@@ -12,7 +12,7 @@ class Backend final : public compiler::Backend {
  public:
   explicit Backend(const Chip& chip) : chip_(chip) {}
 
-  std::optional<std::string> refusal(const ir::Node& node) const override {
+  std::optional<compiler::Refusal> refusal(const ir::Node& node) const override {
     return find_broken_limit(node, chip_);
   }
 

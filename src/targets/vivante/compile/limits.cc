@@ -15,18 +15,7 @@
 #include "targets/vivante/hw/coefficient_format.h"
 
 namespace npuforge::vivante {
-namespace {
 
-/// The offending value, or nothing if the limit holds.
-using Violation = std::optional<std::string>;
-
-template <typename... Args>
-Violation unless(bool holds, fmt::format_string<const Args&...> format, const Args&... args) {
-  if (holds) return std::nullopt;
-  return fmt::format(format, args...);
-}
-
-/// A predicate sees only the kinds that its limit names, and may rely on every limit before it.
 struct Subject {
   const ir::Node& node;
   const Chip& chip;
@@ -47,6 +36,17 @@ struct Subject {
   }
 };
 
+namespace {
+
+using compiler::unless;
+using compiler::Violation;
+
+/// For a predicate that needs no chip.
+template <Violation (*kPredicate)(const ir::Node&)>
+Violation on_any_chip(const Subject& subject) {
+  return kPredicate(subject.node);
+}
+
 Violation is_quantized(const Subject& subject) {
   for (size_t i = 0; i <= subject.operands(); ++i) {
     const ir::Tensor* tensor =
@@ -60,14 +60,6 @@ Violation is_quantized(const Subject& subject) {
 Violation reads_activations(const Subject& subject) {
   for (size_t i = 0; i < subject.operands(); ++i) {
     if (subject.node.input(i).is_constant()) return fmt::format("'{}'", subject.node.input(i).name);
-  }
-  return std::nullopt;
-}
-
-Violation has_constant_parameters(const Subject& subject) {
-  for (size_t i = subject.operands(); i < subject.node.op().inputs.size(); ++i) {
-    if (!subject.node.input(i).is_constant())
-      return fmt::format("'{}'", subject.node.input(i).name);
   }
   return std::nullopt;
 }
@@ -148,28 +140,18 @@ Violation pads_one_outer_axis(const Subject& subject) {
                 ir::to_string(pad->before), ir::to_string(pad->after));
 }
 
-Violation has_one_factor(const Subject& subject) {
-  const ir::Epilogue* epilogue = ir::epilogue_of(subject.node.op().operation);
-  const size_t count = epilogue ? epilogue->rescales.size() : 1;
-  return unless(count == 1, "{}", count);
-}
-
 Violation is_smooth(const Subject& subject) {
   const int error = plan_table(subject.node).worst_error;
   return unless(error <= 1, "{} steps", error);
 }
 
 Violation averages_pixels(const Subject& subject) {
-  const auto* mean = subject.node.as<ir::Mean>();
-  if (!mean || Average::of(subject.node)) return std::nullopt;
-  return fmt::format("axes {} of {}", ir::to_string(mean->axes),
-                     ir::to_string(subject.node.input().shape));
+  if (!subject.node.as<ir::Mean>() || Average::of(subject.node)) return std::nullopt;
+  return compiler::axes_of(subject.node);
 }
 
 Violation averages_inside_the_image(const Subject& subject) {
-  return unless(!Average::of(subject.node)->is_padded(), "{} to {}",
-                ir::to_string(subject.node.input().shape),
-                ir::to_string(subject.node.output().shape));
+  return unless(!Average::of(subject.node)->is_padded(), "{}", compiler::shapes_of(subject.node));
 }
 
 Violation has_a_square_window(const Subject& subject) {
@@ -186,8 +168,7 @@ Violation has_a_square_window(const Subject& subject) {
 
 Violation is_made_of_ranges(const Subject& subject) {
   const auto [interleaved, planar] = range_layouts(subject.node);
-  return unless(interleaved || planar, "{} to {}", ir::to_string(subject.node.input().shape),
-                ir::to_string(subject.node.output().shape));
+  return unless(interleaved || planar, "{}", compiler::shapes_of(subject.node));
 }
 
 /// Every TP job that the operator may come to need, whatever layout its neighbours have.
@@ -234,12 +215,6 @@ Violation fits_the_descriptors(const Subject& subject) {
   return std::nullopt;
 }
 
-struct Check {
-  int kinds;
-  Violation (*violation)(const Subject&);
-  Limit limit;
-};
-
 constexpr std::string_view kWithoutJobs =
     "only weighted layers, sums, differences, pooling, functions of one value, PAD, RESHAPE, "
     "concatenations and slices have NPU jobs";
@@ -247,103 +222,69 @@ constexpr std::string_view kNotALayer =
     "a TOSA convolution must be an int8 CONV2D or DEPTHWISE_CONV2D with constant parameters, read "
     "only by a RESCALE to int8, and unable to overflow";
 
-constexpr auto kChecks = std::to_array<Check>({
-    {kAll,
-     is_quantized,
-     {"the NPU computes only on quantised 8-bit tensors", "Quantise to uint8 or int8"}},
-    {kAll,
-     reads_activations,
-     {"only weights and biases may be constants", "Fold the constant into a bias"}},
-    {kTable | kAverage,
-     has_constant_parameters,
-     {"tables, bounds and zero points must be constants"}},
-    {kAverage, averages_pixels, {"a mean must be over all the pixels of one image"}},
-    {kAverage,
-     averages_inside_the_image,
-     {"an average's windows must lie inside the image", "Use VALID padding"}},
-    {kWeighted | kPad | kMaximum,
-     is_one_image,
-     {"a job works on one image, so the batch must be 1",
-      "Export with a batch of 1. A fully connected layer may have any"}},
-    {kAdd, does_not_broadcast, {"ADD and SUB cannot broadcast"}},
-    {kWeighted | kAdd,
-     clamps_like_relu,
-     {"the only activation is RELU; RELU6 works if the output's range ends at 6",
-      "Calibrated RELU6 layers have such a range"}},
-    {kWeighted, has_a_small_stride, {"a stride may be at most 32"}},
-    {kWeighted,
-     has_a_small_kernel,
-     {"a kernel may span at most 9 pixels, after dilation and division by its stride"}},
-    {kWeighted, starts_near_the_image, {"a window may start at most 4 pixels outside the image"}},
-    {kWeighted,
-     has_few_enough_weights,
-     {"a layer may have at most 2^28 weights once it is expanded to a full convolution"}},
-    {kAdd,
-     adds_accurately,
-     {"8-bit weights must match a sum's input scales to within one step of the output",
-      "Only an output far finer than its inputs fails this"}},
-    {kWeighted | kAdd,
-     has_a_usual_scale,
-     {"the factor from sums to outputs must lie between 2^-47 and 2^15"}},
-    {kPad, pads_with_the_zero_point, {"PAD can add only the zero point"}},
-    {kPad,
-     pads_one_outer_axis,
-     {"PAD may add more than 3 to the rows or to the channels, but not to both",
-      "Pad in two steps"}},
-    {kTable, has_one_factor, {"a requantisation by itself must have one factor for all channels"}},
-    {kTable,
-     is_smooth,
-     {"a function must be within one step of straight lines between the entries of the chip's "
-      "table"}},
-    {kMaximum,
-     has_a_square_window,
-     {"max pooling needs a square window of 2 to 13 pixels, and a stride of 1 or 2"}},
-    {kRanges,
-     is_made_of_ranges,
-     {"a concatenation or a slice must be along the channels or the outermost axis alone, with no "
-      "steps"}},
-    {kAll & ~kReshape,
-     fits_the_descriptors,
-     {"every size must fit its field in the job's descriptor",
-      "Stay within 8,191 rows and columns, and 16,383 output channels"}},
+constexpr auto kList = std::to_array<compiler::Limit<Subject>>({
+    {kAll, is_quantized, "the NPU computes only on quantised 8-bit tensors",
+     "Quantise to uint8 or int8"},
+    {kAll, reads_activations, "only weights and biases may be constants",
+     "Fold the constant into a bias"},
+    {kTable | kAverage, on_any_chip<compiler::has_fixed_parameters>, compiler::kFixedParameters},
+    {kAverage, averages_pixels, "a mean must be over all the pixels of one image"},
+    {kAverage, averages_inside_the_image, "an average's windows must lie inside the image",
+     "Use VALID padding"},
+    {kWeighted | kPad | kMaximum, is_one_image, "a job works on one image, so the batch must be 1",
+     "Export with a batch of 1. A fully connected layer may have any"},
+    {kAdd, does_not_broadcast, "ADD and SUB cannot broadcast"},
+    {kWeighted | kAdd, clamps_like_relu,
+     "the only activation is RELU; RELU6 works if the output's range ends at 6",
+     "Calibrated RELU6 layers have such a range"},
+    {kWeighted, has_a_small_stride, "a stride may be at most 32"},
+    {kWeighted, has_a_small_kernel,
+     "a kernel may span at most 9 pixels, after dilation and division by its stride"},
+    {kWeighted, starts_near_the_image, "a window may start at most 4 pixels outside the image"},
+    {kWeighted, has_few_enough_weights,
+     "a layer may have at most 2^28 weights once it is expanded to a full convolution"},
+    {kAdd, adds_accurately,
+     "8-bit weights must match a sum's input scales to within one step of the output",
+     "Only an output far finer than its inputs fails this"},
+    {kWeighted | kAdd, has_a_usual_scale,
+     "the factor from sums to outputs must lie between 2^-47 and 2^15"},
+    {kPad, pads_with_the_zero_point, "PAD can add only the zero point"},
+    {kPad, pads_one_outer_axis,
+     "PAD may add more than 3 to the rows or to the channels, but not to both", "Pad in two steps"},
+    {kTable, on_any_chip<compiler::has_one_factor>, compiler::kOneFactor},
+    {kTable, is_smooth,
+     "a function must be within one step of straight lines between the entries of the chip's "
+     "table"},
+    {kMaximum, has_a_square_window,
+     "max pooling needs a square window of 2 to 13 pixels, and a stride of 1 or 2"},
+    {kRanges, is_made_of_ranges,
+     "a concatenation or a slice must be along the channels or the outermost axis alone, with no "
+     "steps"},
+    {kAll & ~kReshape, fits_the_descriptors,
+     "every size must fit its field in the job's descriptor",
+     "Stay within 8,191 rows and columns, and 16,383 output channels"},
 });
 
 }  // namespace
 
-std::optional<std::string> find_broken_limit(const ir::Node& node, const Chip& chip) {
-  const auto reason = [](std::string_view sentence, std::string_view value) {
-    return fmt::format("{} (here: {})", sentence, value);
-  };
-  if (node.as<ir::Convolution>()) {
-    return reason(kNotALayer,
-                  fmt::format("{} to {}", name_of(node.input().type), name_of(node.output().type)));
-  }
-  const Kinds kind = kind_of(node.op().operation);
-  if (kind == kNone) return reason(kWithoutJobs, ir::name_of(node.op().operation));
+const compiler::Limits<Subject>& limits() {
+  static constexpr compiler::Limits<Subject> kLimits{
+      [](const ir::Operation& operation) -> uint32_t { return kind_of(operation); }, kWithoutJobs,
+      kList};
+  return kLimits;
+}
+
+uint32_t limited_as(const ir::Operation& operation) {
+  const uint32_t kind = kind_of(operation);
+  return kind == kAverage ? kind | kWeighted : kind;
+}
+
+std::optional<compiler::Refusal> find_broken_limit(const ir::Node& node, const Chip& chip) {
+  if (node.as<ir::Convolution>()) return compiler::Refusal{kNotALayer, compiler::types_of(node)};
   const Subject subject{node, chip};
-  for (const auto& [kinds, violation, limit] : kChecks) {
-    if ((kinds & kind) == 0) continue;
-    if (const Violation value = violation(subject)) return reason(limit.sentence, *value);
-  }
-  if (kind != kAverage) return std::nullopt;
+  std::optional<compiler::Refusal> refusal = limits().find_broken(node.op().operation, subject);
+  if (refusal || subject.kind != kAverage) return refusal;
   return find_broken_limit(Average::of(node)->layer(), chip);
-}
-
-std::vector<Limit> limits() {
-  std::vector<Limit> list(kChecks.size());
-  std::ranges::transform(kChecks, list.begin(), &Check::limit);
-  return list;
-}
-
-std::optional<std::vector<size_t>> limits_of(const ir::Operation& operation) {
-  int kind = kind_of(operation);
-  if (kind == kNone) return std::nullopt;
-  if (kind == kAverage) kind |= kWeighted;
-  std::vector<size_t> indices;
-  for (size_t index = 0; index < kChecks.size(); ++index) {
-    if ((kChecks[index].kinds & kind) != 0) indices.push_back(index);
-  }
-  return indices;
 }
 
 }  // namespace npuforge::vivante

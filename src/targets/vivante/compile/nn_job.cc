@@ -28,6 +28,13 @@ void set_scale(float scale, const Chip& chip, NnDescriptor& job) {
 
 }  // namespace
 
+ImageSize image_size(const ir::Tensor& tensor) {
+  const size_t rank = tensor.shape.size();
+  const int64_t channels = rank >= 1 ? tensor.shape[rank - 1] : 1;
+  const int64_t columns = rank >= 2 ? tensor.shape[rank - 2] : 1;
+  return {tensor.elements() / columns / channels, columns, channels};
+}
+
 void NnJob::end_like(const ir::Node& node) {
   output_zero_point = unsigned_zero_point(node.output());
   relu = ir::epilogue_of(node.op().operation)->min > numeric::lowest_8_bit(node.output().type);

@@ -19,6 +19,9 @@ struct ImageSize {
   int64_t bytes() const { return pixels() * channels; }
 };
 
+/// The last two dimensions are the columns and the channels, and all others make the rows.
+ImageSize image_size(const ir::Tensor& tensor);
+
 /// The chip has only unsigned bytes: int8 values and their zero points are moved up by 128.
 inline uint8_t unsigned_zero_point(const ir::Tensor& tensor) {
   return tensor.zero_point() - numeric::lowest_8_bit(tensor.type);

@@ -4,13 +4,6 @@
 
 namespace npuforge::vivante {
 
-ImageSize image_size(const ir::Tensor& tensor) {
-  const size_t rank = tensor.shape.size();
-  const int64_t channels = rank >= 1 ? tensor.shape[rank - 1] : 1;
-  const int64_t columns = rank >= 2 ? tensor.shape[rank - 2] : 1;
-  return {tensor.elements() / columns / channels, columns, channels};
-}
-
 PaddingPlan plan_padding(const ir::Node& node, const Chip& chip) {
   const ir::Pad& amounts = *node.as<ir::Pad>();
   // The three axes of the tensor that serve as the job's planes, rows and columns.

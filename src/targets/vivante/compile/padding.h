@@ -8,9 +8,6 @@
 
 namespace npuforge::vivante {
 
-/// The last two dimensions are the columns and the channels, and all others make the rows.
-ImageSize image_size(const ir::Tensor& tensor);
-
 /// Each is empty where its layout does not serve. The jobs may be past the chip's limits.
 struct PaddingPlan {
   std::optional<TpJob> interleaved;

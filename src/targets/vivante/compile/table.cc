@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/byte_functions.h"
 #include "numeric/float16.h"
 #include "targets/vivante/hw/tp_table.h"
 
@@ -19,12 +20,8 @@ constexpr uint32_t kSignBit = 1U << 20;
 constexpr uint32_t kLargestEntry = 0xF7FFF;
 
 int result_of(const ir::Node& node, int value) {
-  const auto element = [&](size_t input, uint8_t index) {
-    return numeric::value_of_byte(node.input(input).constant.data()[index], node.output().type);
-  };
-  if (node.as<ir::Map>()) return element(1, static_cast<uint8_t>(value));
-  if (node.as<ir::Lookup>()) return element(1, static_cast<uint8_t>(value + 128));
-  if (node.as<ir::Elementwise>()) return std::min(std::max(value, element(1, 0)), element(2, 0));
+  if (compiler::is_byte_function(node.op().operation))
+    return compiler::apply_byte_function(node, value);
   const ir::Epilogue& epilogue = *ir::epilogue_of(node.op().operation);
   const int64_t scaled = epilogue.rescales[0].apply(value - node.input().zero_point());
   return static_cast<int>(

@@ -1,5 +1,7 @@
 #include "targets/vivante/compile/transfers.h"
 
+#include "compiler/program_parts.h"
+
 namespace npuforge::vivante {
 namespace {
 
@@ -12,19 +14,13 @@ ir::TensorId add_unsigned_twin(ir::TensorId original, std::optional<runtime::Loc
   twin.name += location ? " (on the NPU)" : " (unsigned)";
   twin.quantization.zero_points = {unsigned_zero_point(twin)};
   twin.type = ElementType::kUint8;
-  program.tensors.push_back(std::move(twin));
-  program.locations.push_back(location);
-  return program.tensors.size() - 1;
+  return compiler::add_tensor(program, std::move(twin), location);
 }
 
 void add_copy(ir::TensorId from, ir::TensorId to, uint32_t source, Program& program) {
   const ir::Tensor& target = program.tensors[to];
   ir::Operation operation = ir::Reshape{target.shape};
-  if (program.tensors[from].type != target.type) {
-    operation = ir::Quantize{{{numeric::Rescale::from_factor(1, numeric::Rounding::kHalfUp)},
-                              numeric::lowest_8_bit(target.type),
-                              numeric::highest_8_bit(target.type)}};
-  }
+  if (program.tensors[from].type != target.type) operation = compiler::change_of_sign(target.type);
   program.steps.push_back(
       {ir::Operator{target.name, std::move(operation), {from}, {to}}, {source}});
 }

@@ -1,5 +1,8 @@
 #include "targets/vivante/hw/field.h"
 
+#include <algorithm>
+
+#include "base/bit_field.h"
 #include "base/error.h"
 
 namespace npuforge::vivante {
@@ -7,8 +10,13 @@ namespace {
 
 constexpr size_t kWordBytes = 4;
 
-uint32_t mask_of(Bits bits) {
-  return static_cast<uint32_t>(((uint64_t{1} << bits.width()) - 1) << bits.low);
+/// Those of a field's pieces that it uses.
+std::span<const Bits> pieces_of(const Field& field) {
+  return {field.pieces.begin(), std::ranges::find(field.pieces, 0, &Bits::width)};
+}
+
+base::BitField in_its_word(const Bits& piece) {
+  return {.high = static_cast<uint8_t>(piece.high), .low = static_cast<uint8_t>(piece.low)};
 }
 
 uint32_t word_at(base::ByteView bytes, size_t word) {
@@ -17,7 +25,7 @@ uint32_t word_at(base::ByteView bytes, size_t word) {
 
 int width_of(const Field& field) {
   int width = 0;
-  for (const Bits& piece : field.pieces) width += piece.width();
+  for (const Bits& piece : pieces_of(field)) width += piece.width();
   return width;
 }
 
@@ -33,8 +41,8 @@ const Field& field_named(const DescriptorFormat& format, std::string_view name) 
 int64_t read_field(const Field& field, base::ByteView bytes) {
   int64_t value = 0;
   int width = 0;
-  for (const Bits& piece : field.pieces) {
-    value |= int64_t{(word_at(bytes, piece.word) & mask_of(piece)) >> piece.low} << width;
+  for (const Bits& piece : pieces_of(field)) {
+    value |= int64_t{in_its_word(piece).bits(word_at(bytes, piece.word))} << width;
     width += piece.width();
   }
   const int64_t values = int64_t{1} << width;
@@ -44,8 +52,8 @@ int64_t read_field(const Field& field, base::ByteView bytes) {
 uint32_t unknown_bits(const DescriptorFormat& format, base::ByteView bytes, size_t word) {
   uint32_t bits = word_at(bytes, word);
   for (const Field& field : format.fields) {
-    for (const Bits& piece : field.pieces) {
-      if (static_cast<size_t>(piece.word) == word) bits &= ~mask_of(piece);
+    for (const Bits& piece : pieces_of(field)) {
+      if (static_cast<size_t>(piece.word) == word) bits &= ~in_its_word(piece).mask();
     }
   }
   return bits;
@@ -61,9 +69,9 @@ std::vector<uint8_t> detail::pack(const DescriptorFormat& format, const void* de
       base::reject("the {} field {} holds {} to {}, not {}", format.unit, field.name, lowest,
                    lowest + values - 1, value);
     }
-    for (const Bits& piece : field.pieces) {
-      const uint32_t bits = (static_cast<uint32_t>(value) << piece.low) & mask_of(piece);
-      base::store(&bytes[piece.word * kWordBytes], word_at(bytes, piece.word) | bits);
+    for (const Bits& piece : pieces_of(field)) {
+      base::store(&bytes[piece.word * kWordBytes],
+                  in_its_word(piece).with(word_at(bytes, piece.word), value));
       value >>= piece.width();
     }
   }

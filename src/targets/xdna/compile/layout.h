@@ -25,7 +25,7 @@ struct Fifo {
 
 struct RoutedLink : Link {
   /// Nothing between neighbouring cores, which share a Fifo.
-  std::optional<Route> route;
+  std::optional<Circuit> route;
 };
 
 struct Layout {

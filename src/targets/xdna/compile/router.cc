@@ -44,7 +44,7 @@ std::vector<Hop> Router::find_path(std::span<const Port> slaves, Tile sink) cons
   return {};
 }
 
-std::optional<Route> Router::connect(Tile source, std::span<const Tile> sinks) {
+std::optional<Circuit> Router::connect(Tile source, std::span<const Tile> sinks) {
   std::vector<Port> tree;
   for (int channel = 0; channel < layout_of(source.kind()).mm2s.count; ++channel) {
     const Port slave{source, dma_port_index(source.kind(), Direction::kMm2s, channel)};
@@ -59,7 +59,7 @@ std::optional<Route> Router::connect(Tile source, std::span<const Tile> sinks) {
     return sinks[index] == source ? kRows : std::abs(sinks[index].row - source.row);
   });
 
-  Route route{.sink_channels = std::vector<int>(sinks.size())};
+  Circuit route{.sink_channels = std::vector<int>(sinks.size())};
   for (const size_t index : order) {
     const std::vector<Hop> path = find_path(tree, sinks[index]);
     if (path.empty()) return std::nullopt;

@@ -19,7 +19,7 @@ struct Hop {
 };
 
 /// A tree from an MM2S channel to S2MM channels.
-struct Route {
+struct Circuit {
   int source_channel = 0;
   std::vector<int> sink_channels;
   std::vector<Hop> hops;
@@ -28,7 +28,7 @@ struct Route {
 class Router {
  public:
   /// Takes free channels, and the fewest free wires. After a failure the Router is of no more use.
-  std::optional<Route> connect(Tile source, std::span<const Tile> sinks);
+  std::optional<Circuit> connect(Tile source, std::span<const Tile> sinks);
 
  private:
   using Port = std::pair<Tile, int>;

@@ -1,3 +1,3 @@
 npuforge_library(xdna_hw
-  SOURCES array.cc commands.cc descriptor.cc field.cc registers.cc stream_switch.cc
+  SOURCES array.cc commands.cc descriptor.cc registers.cc stream_switch.cc
   DEPENDS npuforge::base)

@@ -56,12 +56,12 @@ bool Channel::take_token() {
 bool Channel::try_acquire() {
   if (acquire_.lock && !acquire_.lock->try_acquire(acquire_.value)) return false;
   state_ = State::kMoving;
-  if (walk_.remaining() == 0) finish_descriptor();
+  if (cursor_.remaining() == 0) finish_descriptor();
   return true;
 }
 
 Channel::Piece Channel::piece() const {
-  const Walk::Run run = walk_.run();
+  const Cursor::Run run = cursor_.run();
   return {run.is_padding ? nullptr : memory_ + run.offset * kWordBytes, run.step, run.words};
 }
 
@@ -69,8 +69,8 @@ void Channel::advance(int64_t words) {
   // A chain that is longer than the shim has descriptors is a ring.
   if (id_.tile.row == kShimRow && chain_length_ <= kShimLayout.descriptors.count)
     host_.words_moved += words;
-  walk_.advance(words);
-  if (walk_.remaining() == 0) return finish_descriptor();
+  cursor_.advance(words);
+  if (cursor_.remaining() == 0) return finish_descriptor();
   if (id_.tile.row == kShimRow) prefetch(piece(), words);
 }
 
@@ -116,7 +116,7 @@ void Channel::load(int index) {
 
   memory_ =
       memory_of(fields.address + fields.iteration_current * fields.iteration_step, pattern.extent);
-  walk_ = Walk(pattern);
+  cursor_ = Cursor(pattern);
   acquire_ = {fields.acquire_enable != 0 ? lock_of(fields.acquire_id) : nullptr,
               static_cast<int>(fields.acquire_value)};
   release_ = {fields.release_value != 0 ? lock_of(fields.release_id) : nullptr,

@@ -56,7 +56,7 @@ class Channel {
 
   /// Of the descriptor in hand.
   int descriptor() const { return descriptor_; }
-  int64_t remaining_words() const { return walk_.remaining(); }
+  int64_t remaining_words() const { return cursor_.remaining(); }
   const LockRequest& request() const { return acquire_; }
   const std::optional<Header>& header() const { return header_; }
   bool ends_packet() const { return ends_packet_; }
@@ -92,7 +92,7 @@ class Channel {
   // The descriptor in hand is a copy: writing to its registers affects only later loads.
   int descriptor_ = 0;
   uint8_t* memory_ = nullptr;
-  Walk walk_;
+  Cursor cursor_;
   LockRequest acquire_;
   LockRequest release_;
   std::optional<int> next_;

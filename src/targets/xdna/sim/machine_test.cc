@@ -172,14 +172,14 @@ TEST(Descriptors, WalkMemoryAsTheirDefinitionSays) {
     }
     const Pattern pattern(fields);
     int64_t k = 0, highest = -1;
-    for (Walk walk(pattern); walk.remaining() > 0;) {
-      const Walk::Run run = walk.run();
+    for (Cursor cursor(pattern); cursor.remaining() > 0;) {
+      const Cursor::Run run = cursor.run();
       const int words = random.between(1, static_cast<int>(run.words));
       for (int word = 0; word < words; ++word, ++k) {
         ASSERT_EQ(run.is_padding ? -1 : run.offset + word * run.step, offset_of(fields, k)) << k;
         highest = std::max(highest, offset_of(fields, k));
       }
-      walk.advance(words);
+      cursor.advance(words);
     }
     EXPECT_EQ(k, fields.length);
     EXPECT_EQ(pattern.extent, highest + 1);

@@ -56,7 +56,7 @@ Pattern::Pattern(const Descriptor& descriptor) : rank(0), length(descriptor.leng
   extent = highest_offset(*this, rank, length) + 1;
 }
 
-Walk::Run Walk::run() const {
+Cursor::Run Cursor::run() const {
   Run run{0, pattern_.dimensions[0].step, remaining_, false};
   for (int index = 0; index < pattern_.rank; ++index) {
     const Dimension& dimension = pattern_.dimensions[index];
@@ -72,7 +72,7 @@ Walk::Run Walk::run() const {
   return run;
 }
 
-void Walk::advance(int64_t words) {
+void Cursor::advance(int64_t words) {
   remaining_ -= words;
   position_[0] += words;
   for (int index = 0; position_[index] == pattern_.dimensions[index].count; ++index) {

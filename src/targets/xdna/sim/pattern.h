@@ -29,7 +29,7 @@ struct Pattern {
 };
 
 /// A place in a Pattern.
-class Walk {
+class Cursor {
  public:
   /// Words at equal distances, or zeros that come from no memory.
   struct Run {
@@ -39,8 +39,8 @@ class Walk {
     bool is_padding;
   };
 
-  Walk() = default;
-  explicit Walk(const Pattern& pattern) : pattern_(pattern), remaining_(pattern.length) {}
+  Cursor() = default;
+  explicit Cursor(const Pattern& pattern) : pattern_(pattern), remaining_(pattern.length) {}
 
   int64_t remaining() const { return remaining_; }
   /// The longest that starts here. Some words must remain.

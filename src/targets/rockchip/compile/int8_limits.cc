@@ -1,12 +1,12 @@
-#include "targets/rockchip/compile/int8_layers.h"
-
 #include <algorithm>
 
+#include "compiler/byte_functions.h"
 #include "targets/rockchip/compile/convolution_works.h"
 #include "targets/rockchip/compile/copies.h"
 #include "targets/rockchip/compile/int8_average.h"
 #include "targets/rockchip/compile/int8_pointwise.h"
 #include "targets/rockchip/compile/int8_weighted.h"
+#include "targets/rockchip/compile/limits.h"
 
 namespace npuforge::rockchip::compile {
 namespace {
@@ -21,11 +21,6 @@ enum Kinds : uint8_t {
   kAll = kWeighted | kAverage | kBinary | kScaling | kFunction,
 };
 
-template <typename... Operations>
-bool is_one_of(const ir::Operation& operation) {
-  return (std::holds_alternative<Operations>(operation) || ...);
-}
-
 uint32_t kind_of(const ir::Operation& operation) {
   if (is_one_of<ir::Conv2d, ir::DepthwiseConv2d, ir::FullyConnected>(operation)) return kWeighted;
   if (is_one_of<ir::AveragePool2d, ir::Mean>(operation)) return kAverage;
@@ -33,14 +28,10 @@ uint32_t kind_of(const ir::Operation& operation) {
   if (is_one_of<ir::Add, ir::Combine>(operation)) return kBinary;
   if (is_one_of<ir::Quantize, ir::Requantize>(operation)) return kScaling;
   if (is_one_of<ir::Convolution>(operation)) return kUnfused;
-  const auto* elementwise = std::get_if<ir::Elementwise>(&operation);
-  const bool clamps = elementwise && elementwise->function == ir::Function::kClamp;
-  return clamps || is_one_of<ir::Map, ir::Lookup>(operation) ? kFunction : 0;
+  return compiler::is_byte_function(operation) ? kFunction : 0;
 }
 
-Violation describe_types(const ir::Node& node) {
-  return fmt::format("{} to {}", name_of(node.input().type), name_of(node.output().type));
-}
+Violation is_fused(const ir::Node& node) { return compiler::types_of(node); }
 
 Violation is_not_transposed(const ir::Node& node) {
   return unless(node.as<ir::Convolution>()->form != ir::Convolution::Form::kTransposed,
@@ -50,25 +41,13 @@ Violation is_not_transposed(const ir::Node& node) {
 Violation has_8_bits(const ir::Node& node) {
   if (numeric::is_8_bit(node.input().type) && numeric::is_8_bit(node.output().type))
     return std::nullopt;
-  return describe_types(node);
-}
-
-Violation has_constant_parameters(const ir::Node& node) {
-  for (size_t i = 1; i < node.op().inputs.size(); ++i) {
-    if (!node.input(i).is_constant()) return fmt::format("'{}'", node.input(i).name);
-  }
-  return std::nullopt;
+  return compiler::types_of(node);
 }
 
 Violation has_usual_factors(const ir::Node& node) {
   const std::vector<double> factors = factors_of(node);
   const double largest = factors.empty() ? 1 : std::ranges::max(factors);
   return unless(largest <= kLargestFactor, "{:.3g}", largest);
-}
-
-Violation has_one_factor(const ir::Node& node) {
-  const size_t count = factors_of(node).size();
-  return unless(count == 1, "{}", count);
 }
 
 Violation has_a_small_kernel(const ir::Node& node) {
@@ -87,17 +66,15 @@ Violation has_few_enough_weights(const ir::Node& node) {
 }
 
 Violation averages_pixels(const ir::Node& node) {
-  const auto* mean = node.as<ir::Mean>();
-  if (!mean || Average::of(node)) return std::nullopt;
-  return fmt::format("axes {} of {}", ir::to_string(mean->axes), ir::to_string(node.input().shape));
+  if (!node.as<ir::Mean>() || Average::of(node)) return std::nullopt;
+  return compiler::axes_of(node);
 }
 
 Violation has_little_padding(const ir::Node& node) {
   const auto [rows, columns] = Average::of(node)->window;
   const auto holds = [](const kernels::WindowAxis& axis) {
-    const int64_t after = axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input;
     return axis.dilation == 1 && axis.pad_before >= 0 &&
-           std::max<int64_t>(axis.pad_before, after) <= std::min(axis.taps - 1, 3);
+           std::max(axis.pad_before, overhang(axis)) <= std::min(axis.taps - 1, 3);
   };
   return unless(holds(rows) && holds(columns), "{}x{} before a window of {}x{}", rows.pad_before,
                 columns.pad_before, rows.taps, columns.taps);
@@ -132,16 +109,15 @@ Violation broadcasts_images(const ir::Node& node) {
 
 constexpr auto kLimits = std::to_array<Limit>({
     {kUnfused, is_not_transposed, "no mode of the NPU is known to transpose a convolution"},
-    {kUnfused, describe_types,
+    {kUnfused, is_fused,
      "an integer convolution must have 8 bits, two axes and constant parameters; in TOSA it must "
      "also be read only by a RESCALE to int8, and be unable to overflow"},
     {kAll, has_8_bits, "integers must have 8 bits on both sides of a layer",
      "Quantise to uint8 or int8"},
     {kAll, has_small_tensors, kSmallTensors},
-    {kAverage | kFunction, has_constant_parameters,
-     "tables, bounds and zero points must be constants"},
+    {kAverage | kFunction, compiler::has_fixed_parameters, compiler::kFixedParameters},
     {kAll, has_usual_factors, "one step of an input or a sum may be at most 4,096 of the output"},
-    {kScaling, has_one_factor, "a requantisation by itself must have one factor for all channels"},
+    {kScaling, compiler::has_one_factor, compiler::kOneFactor},
     {kAverage, averages_pixels,
      "a mean must be over one dimension or two adjacent ones, and not over the last"},
     {kAverage, has_little_padding,
@@ -166,13 +142,6 @@ const Limits& int8_limits() {
   static constexpr Limits kTable{kind_of, "no mode of the NPU is known to compute this on integers",
                                  kLimits};
   return kTable;
-}
-
-void lower_int8(const ir::Node& node, Lowering& lowering) {
-  const uint32_t kind = kind_of(node.op().operation);
-  if (kind == kWeighted) return lower_weighted(node, lowering);
-  if (kind == kAverage) return lower_average(node, lowering);
-  if (!lower_residual(node, lowering)) lower_pointwise(node, lowering);
 }
 
 }  // namespace npuforge::rockchip::compile
