@@ -11,6 +11,10 @@
 namespace npuforge::compiler {
 namespace {
 
+std::string source_type_of(const ir::Operator& op) {
+  return op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type;
+}
+
 /// Host and NPU take turns, the host the even ones. Each operator gets the first turn of its side
 /// in which its inputs are there, so that an NPU's runs are as few as they can be.
 class Turns {
@@ -56,6 +60,32 @@ std::vector<uint32_t> turns_of(const ir::Graph& graph,
   return taken;
 }
 
+/// Words for the user, who knows operators only as the model has them.
+class Reasons {
+ public:
+  explicit Reasons(const ir::Graph& graph) {
+    for (const ir::Operator& op : graph.operators) {
+      if (!op.source_type.empty() && !op.name.empty()) ++steps_[{op.source_type, op.name}];
+    }
+  }
+
+  std::string of(const Refusal& refusal, const ir::Operator& op) const {
+    return fmt::format("{} (here: {})", refusal.sentence,
+                       refusal.value ? *refusal.value : kind_of(op));
+  }
+
+ private:
+  /// The NPU may well run a Conv, and still not the transposition that comes with it.
+  std::string kind_of(const ir::Operator& op) const {
+    const auto found = steps_.find({op.source_type, op.name});
+    const bool is_a_step = found != steps_.end() && found->second > 1;
+    return (is_a_step ? "a step of " : "") + source_type_of(op);
+  }
+
+  /// How many operators each of the model's has become, by its type and name.
+  std::map<std::pair<std::string_view, std::string_view>, size_t> steps_;
+};
+
 /// An ADD between two CPU layers would cost two transfers and a step of accuracy, and save nothing.
 void return_crumbs_to_the_cpu(const ir::Graph& graph,
                               std::span<runtime::SourceOperator> placement) {
@@ -95,24 +125,21 @@ void return_crumbs_to_the_cpu(const ir::Graph& graph,
 std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend* backend) {
   std::vector<runtime::SourceOperator> placement;
   for (const ir::Operator& op : graph.operators) {
-    placement.push_back(
-        {.name = op.name,
-         .type = op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type,
-         .multiply_adds = ir::multiply_adds(ir::Node(graph.tensors, op))});
+    placement.push_back({.name = op.name,
+                         .type = source_type_of(op),
+                         .multiply_adds = ir::multiply_adds(ir::Node(graph.tensors, op))});
   }
   const bool has_multiply_adds =
       std::ranges::any_of(placement, [](const auto& op) { return op.multiply_adds != 0; });
 
+  const Reasons reasons(graph);
   Turns turns(graph, false);
   for (size_t index = 0; backend && index < placement.size(); ++index) {
     const ir::Node node(graph.tensors, graph.operators[index]);
     runtime::SourceOperator& placed = placement[index];
     if (!node.is_one_of<ir::If, ir::While, ir::Label, ir::Jump>()) {
-      if (const std::optional<Refusal> refusal = backend->refusal(node)) {
-        placed.reason =
-            fmt::format("{} (here: {})", refusal->sentence,
-                        refusal->value.value_or(std::string(ir::name_of(node.op().operation))));
-      }
+      if (const std::optional<Refusal> refusal = backend->refusal(node))
+        placed.reason = reasons.of(*refusal, node.op());
       if (placed.reason.empty() && !turns.finds_an_input_on_the_npu(node.op())) {
         if (node.as<ir::Reshape>()) {
           placed.reason = "its input is on the CPU, and a reshape gains nothing by moving";

@@ -228,7 +228,9 @@ class BlockImporter {
     if (source.op == Op::kConst || source.op == Op::kConstShape || source.op == Op::kVariable)
       return;
 
-    ir::Operator op{name, operation_of(call, level)};
+    ir::Operator op{.name = name,
+                    .operation = operation_of(call, level),
+                    .source_type = std::string(name_of(source.op))};
     for (size_t i = 0; i < call.inputs.size(); ++i) {
       const bool as_weights = i == 1 && std::holds_alternative<ir::Convolution>(op.operation) &&
                               context_.options.evaluation == Evaluation::kPrecise;

@@ -32,12 +32,13 @@ void Lowering::run(void (*lower)(const ir::Node&, Lowering&)) {
   for (const uint32_t index : partition_.operators) {
     const ir::Operator& op = graph_.operators[index];
     schedule_.serve(index);
-    base::within(ir::describe_operator(index, ir::name_of(op.operation), op.name), [&] {
-      if (!absorbed_.contains(&op)) lower(ir::Node(graph_.tensors, op), *this);
-      for (const ir::TensorId id : op.outputs) {
-        if (places_[id].is_output) fetch(id);
-      }
-    });
+    base::within(ir::describe_operator(index, schedule_.program().operators[index].type, op.name),
+                 [&] {
+                   if (!absorbed_.contains(&op)) lower(ir::Node(graph_.tensors, op), *this);
+                   for (const ir::TensorId id : op.outputs) {
+                     if (places_[id].is_output) fetch(id);
+                   }
+                 });
   }
 }
 
