@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -7,6 +8,8 @@
 
 #include "base/arithmetic.h"
 #include "base/bit_stream.h"
+#include "base/descriptor.h"
+#include "base/drafts.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/thread_pool.h"
@@ -15,6 +18,7 @@
 namespace npuforge::base {
 namespace {
 
+namespace fs = std::filesystem;
 using test::rejects;
 
 TEST(Errors, GatherTheirPlacesOnTheWayUp) {
@@ -67,6 +71,76 @@ TEST(Files, AFailedWriteKeepsTheEarlierContentAndLeavesNoDraft) {
 
   EXPECT_EQ(text_of(map_file(path).view()), "earlier");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path("")), {}), 1);
+}
+
+class Writing : public testing::Test {
+ protected:
+  std::string path(const std::string& name) const { return folder_.path(name); }
+  void write(const std::string& name, std::string_view text) const {
+    write_file(path(name), {bytes_of(text)});
+  }
+  std::string read(const std::string& name) const {
+    return std::string(text_of(map_file(path(name)).view()));
+  }
+  size_t entries() const { return std::distance(fs::recursive_directory_iterator(path("")), {}); }
+
+ private:
+  test::ScratchFolder folder_;
+};
+
+TEST_F(Writing, GoesThroughLinksAndKeepsPermissions) {
+  make_folder(path("store"));
+  fs::create_symlink("store/second", path("first"));
+  fs::create_symlink("real", path("store/second"));
+  write("first", "earlier");
+  fs::permissions(path("store/real"), fs::perms::owner_read | fs::perms::owner_write);
+  const SharedBytes in_use = map_file(path("first"));
+  write("first", "later");
+  EXPECT_EQ(read("store/real"), "later");
+  EXPECT_EQ(text_of(in_use.view()), "earlier");
+  EXPECT_EQ(fs::status(path("first")).permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(entries(), 4);
+
+  fs::create_symlink("circle", path("circle"));
+  EXPECT_THAT([&] { write("circle", ""); }, rejects("symbolic links"));
+}
+
+// As /dev/stdout is, after the shell's >>.
+TEST_F(Writing, AppendsThroughALinkToAnOpenFile) {
+  write("log", "earlier, ");
+  const Descriptor log(open(path("log").c_str(), O_WRONLY | O_APPEND));
+  fs::create_symlink(fmt::format("/proc/self/fd/{}", log.get()), path("stdout"));
+  write("stdout", "later");
+  EXPECT_EQ(read("log"), "earlier, later");
+}
+
+TEST_F(Writing, TakesTheLongestNameAndRefusesFolders) {
+  write(std::string(255, 'n'), "long");
+  EXPECT_THAT([&] { write("", ""); }, rejects("Is a directory"));
+  EXPECT_THAT([&] { write_file_and_folder(path("new/"), {}); }, rejects("names a folder"));
+  EXPECT_THAT([&] { write("absent/file", ""); }, rejects("absent/file: cannot write"));
+  EXPECT_EQ(entries(), 1);
+}
+
+TEST_F(Writing, TakesMoreFilesThanMayBeOpenAndLeavesNoneUnlessPublished) {
+  constexpr size_t kFiles = 400;
+  rlimit normal{};
+  getrlimit(RLIMIT_NOFILE, &normal);
+  const rlimit few{kFiles - 50, normal.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &few);
+  for (const bool publishes : {false, true}) {
+    EXPECT_EQ(entries(), 0);
+    Drafts drafts({.waits_for_disk = false});
+    for (size_t i = 0; i < kFiles; ++i) {
+      drafts.add(path(fmt::format("new/{}", i)), {bytes_of(std::string("file "))});
+      drafts.append(bytes_of(std::to_string(i)));
+    }
+    if (publishes) drafts.publish();
+  }
+  setrlimit(RLIMIT_NOFILE, &normal);
+  EXPECT_EQ(entries(), kFiles + 1);
+  EXPECT_EQ(read("new/0") + read("new/399"), "file 0file 399");
 }
 
 TEST(Files, OnlyRegularFilesAreMapped) {

@@ -1,4 +1,4 @@
-// Files as downloads and editors leave them. Errors name the path.
+// Files as downloads and editors leave them. What takes a path names it in errors.
 #pragma once
 
 #include <string>
@@ -8,14 +8,17 @@
 
 namespace npuforge::base {
 
-/// Maps a file, unless it is what a failed download leaves: nothing, a Git LFS pointer, a web page
-/// or a server's refusal.
+/// Refuses what a failed download leaves in a file's place: a Git LFS pointer, a web page, or a
+/// server's refusal or redirection.
+void refuse_failed_download(ByteView file);
+
+/// Maps a file, unless it is such a thing or is empty.
 SharedBytes map_download(const std::string& path);
 
 /// `text` less any byte order mark. Refuses UTF-16.
 std::string_view without_mark(std::string_view text);
 
-/// Both of those.
+/// `map_download` and `without_mark`.
 SharedBytes map_text_download(const std::string& path);
 
 /// Python writes Infinity and NaN into JSON, which lacks them. They become null.

@@ -7,8 +7,9 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <random>
 
+#include "base/descriptor.h"
+#include "base/drafts.h"
 #include "base/error.h"
 #include "base/mapping.h"
 #include "base/red_zone.h"
@@ -16,51 +17,10 @@
 namespace npuforge::base {
 namespace {
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-bool write_parts(int file, std::initializer_list<ByteView> parts) {
-  for (ByteView part : parts) {
-    while (!part.empty()) {
-      const ssize_t written = write(file, part.data(), part.size());
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) part = part.subspan(written);
-    }
-  }
-  return true;
-}
-
 void replace_file(const std::string& path, std::initializer_list<ByteView> parts, bool durably) {
-  // Renaming over /dev/null or a pipe would replace the node itself.
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
-    if (!write_parts(file.get(), parts)) fail("{}: cannot write: {}", path, describe_errno(errno));
-    return;
-  }
-
-  const std::string draft = fmt::format("{}.{:08x}.part", path, std::random_device()());
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.get() < 0) reject("{}: cannot write: {}", path, describe_errno(errno));
-  if (!write_parts(file.get(), parts) || (durably && fsync(file.get()) != 0) ||
-      rename(draft.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    unlink(draft.c_str());
-    fail("{}: cannot write: {}", path, describe_errno(cause));
-  }
+  Drafts drafts({.makes_folders = false, .waits_for_disk = durably});
+  drafts.add(path, parts);
+  drafts.publish();
 }
 
 struct UnmapFile {
