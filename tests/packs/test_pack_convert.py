@@ -478,14 +478,20 @@ def test_a_failed_write_leaves_nothing(npuforge, packs):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     process = start_large_conversion(npuforge, packs, preexec_fn=limit_files)
-    assert "cannot write the pack" in process.communicate()[1]
+    assert "out/model.q4nx: cannot write" in process.communicate()[1]
     assert (process.returncode, [path.name for path in npuforge.folder.iterdir()]) == (1, ["m"])
 
 
-def test_an_interruption_leaves_nothing(npuforge, packs):
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGTERM, 1), (signal.SIGKILL, -signal.SIGKILL)])
+def test_an_interruption_leaves_nothing(npuforge, packs, sent, code):
     process = start_large_conversion(npuforge, packs)
-    while process.poll() is None and not list(npuforge.folder.glob(".pack.*")):
+    while process.poll() is None and not has_written(process, 100_000):
         pass
-    process.send_signal(signal.SIGTERM)
-    assert "stopped" in process.communicate()[1]
-    assert (process.returncode, [path.name for path in npuforge.folder.iterdir()]) == (1, ["m"])
+    process.send_signal(sent)
+    assert ("stopped" in process.communicate()[1]) == (sent == signal.SIGTERM)
+    assert (process.returncode, [path.name for path in npuforge.folder.iterdir()]) == (code, ["m"])
+
+
+def has_written(process, count):
+    with open(f"/proc/{process.pid}/io") as counters:
+        return int(dict(map(str.split, counters))["wchar:"]) > count

@@ -56,17 +56,17 @@ PackConversion convert_pack(const std::string& source, const std::string& folder
   });
 
   llm::DraftFolder draft(folder);
-  llm::write_text_files(survey, draft.path());
-  const std::string weights = draft.path() / llm::kPackFile;
+  llm::write_text_files(survey, draft);
   PackConversion conversion;
   conversion.tensors =
-      base::within(source, [&] { return llm::write_weights(weights, recipes, options); });
+      base::within(source, [&] { return llm::write_weights(draft, recipes, options); });
 
-  const llm::Survey result = llm::survey_model(weights, llm::Companions::kSkip);
+  const std::filesystem::path& hidden = draft.assemble();
+  const llm::Survey result = llm::survey_model(hidden / llm::kPackFile, llm::Companions::kSkip);
   base::within(folder, [&] { refuse_obstacles(result); });
   conversion.bytes = result.files[0].bytes.size();
   conversion.obstacles = result.obstacles_to_serving();
-  for (const auto& entry : std::filesystem::directory_iterator(draft.path()))
+  for (const auto& entry : std::filesystem::directory_iterator(hidden))
     conversion.files.push_back(entry.path().filename());
   std::ranges::sort(conversion.files);
   for (const llm::StoredTensor& tensor : survey.tensors) {

@@ -5,14 +5,12 @@
 
 #include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "llm/convert/gguf_tokenizer.h"
 #include "llm/pack/stored_form.h"
 
 namespace npuforge::llm {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 constexpr const char* kCopiedFiles[] = {"tokenizer.json",
@@ -23,21 +21,20 @@ constexpr const char* kCopiedFiles[] = {"tokenizer.json",
                                         "generation_config.json",
                                         "additional_chat_templates/tool_use.jinja"};
 
-void write_json(const fs::path& path, const Json& json) {
+void write_json(DraftFolder& folder, const char* name, const Json& json) {
   if (json.is_null()) return;
   const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
-  base::write_file(path, {base::bytes_of(text)});
+  folder.add(name, base::bytes_of(text));
 }
 
-void copy(const Survey& survey, const char* name, const fs::path& folder) {
+void copy(const Survey& survey, const char* name, DraftFolder& folder) {
   const std::string path = survey.path_of(name);
   const base::SharedBytes file = base::map_text_download(path);
   if (path.ends_with(".json") &&
       !Json::accept(base::without_python_numbers(base::text_of(file.view())))) {
     base::reject("{}: malformed JSON; download it again", path);
   }
-  base::make_folder((folder / name).parent_path());
-  base::write_file(folder / name, {file.view()});
+  folder.add(name, file.view());
 }
 
 Json number_of(double value) {
@@ -96,13 +93,13 @@ Json config_json_of(const Survey& survey) {
 
 }  // namespace
 
-void write_text_files(const Survey& survey, const fs::path& folder) {
+void write_text_files(const Survey& survey, DraftFolder& folder) {
   const bool is_gguf = survey.container == Container::kGguf;
   if (!is_gguf && survey.has_config_file &&
       survey.config.find("text_config.model_type") == nullptr) {
     copy(survey, "config.json", folder);
   } else {
-    write_json(folder / "config.json", config_json_of(survey));
+    write_json(folder, "config.json", config_json_of(survey));
   }
 
   const Json tokenizer = tokenizer_of(survey.gguf);
@@ -113,9 +110,9 @@ void write_text_files(const Survey& survey, const fs::path& folder) {
       if (survey.has_file(name)) copy(survey, name, folder);
     }
   }
-  if (!fs::exists(folder / "tokenizer.json")) write_json(folder / "tokenizer.json", tokenizer);
-  if (!fs::exists(folder / "tokenizer_config.json"))
-    write_json(folder / "tokenizer_config.json", tokenizer_config_of(survey.gguf));
+  if (!folder.has("tokenizer.json")) write_json(folder, "tokenizer.json", tokenizer);
+  if (!folder.has("tokenizer_config.json"))
+    write_json(folder, "tokenizer_config.json", tokenizer_config_of(survey.gguf));
 }
 
 }  // namespace npuforge::llm

@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -21,29 +19,6 @@ namespace {
 constexpr int64_t kBandRows = 32;
 /// About how many weights are converted between two writes.
 constexpr int64_t kBatchWeights = 1 << 21;
-
-class OutputFile {
- public:
-  explicit OutputFile(const std::string& path) : file_(std::fopen(path.c_str(), "wbxe")) {
-    check(file_ != nullptr);
-  }
-
-  void write(base::ByteView bytes) {
-    check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
-  }
-  void finish() { check(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0); }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
-  static void check(bool succeeded) {
-    if (!succeeded) base::fail("cannot write the pack: {}", base::describe_errno(errno));
-  }
-
-  std::unique_ptr<std::FILE, Close> file_;
-};
 
 /// How far stored weights lie from the source's. A weight that is not finite makes a sum so.
 struct Deviation {
@@ -151,7 +126,7 @@ void release_rows(const Recipe& recipe, int64_t rows) {
 }
 
 ConvertedTensor write_tensor(const Recipe& recipe, const PackOptions& options,
-                             base::ThreadPool& pool, OutputFile& file) {
+                             base::ThreadPool& pool, DraftFolder& folder) {
   const uint64_t bytes = recipe.entry.end - recipe.entry.begin;
   const uint64_t band_bytes = bytes * kBandRows / recipe.padded.rows;
   const int64_t bands = base::ceil_div(recipe.padded.rows, kBandRows);
@@ -175,7 +150,8 @@ ConvertedTensor write_tensor(const Recipe& recipe, const PackOptions& options,
       base::reject("tensor {}: it holds a NaN or an infinity, so the source is damaged",
                    recipe.source_name);
     }
-    file.write(std::span(buffer).first(std::min(count * band_bytes, bytes - first * band_bytes)));
+    folder.append(
+        std::span(buffer).first(std::min(count * band_bytes, bytes - first * band_bytes)));
     release_rows(recipe, (first + count) * kBandRows);
   }
   return {.name = recipe.entry.name,
@@ -189,20 +165,18 @@ ConvertedTensor write_tensor(const Recipe& recipe, const PackOptions& options,
 
 }  // namespace
 
-std::vector<ConvertedTensor> write_weights(const std::string& path, std::span<const Recipe> recipes,
+std::vector<ConvertedTensor> write_weights(DraftFolder& folder, std::span<const Recipe> recipes,
                                            const PackOptions& options) {
   std::vector<safetensors::Entry> entries;
   for (const Recipe& recipe : recipes) entries.push_back(recipe.entry);
-  OutputFile file(path);
-  file.write(safetensors::write_header(entries));
+  folder.add(std::string(kPackFile), safetensors::write_header(entries));
 
   base::ThreadPool pool(base::thread_count(options.threads));
   std::vector<ConvertedTensor> tensors;
   for (const Recipe& recipe : recipes) {
-    tensors.push_back(write_tensor(recipe, options, pool, file));
+    tensors.push_back(write_tensor(recipe, options, pool, folder));
     if (options.progress) options.progress(tensors.back(), tensors.size(), recipes.size());
   }
-  file.finish();
   return tensors;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/download.h"
 #include "base/error.h"
+#include "base/file_names.h"
 #include "formats/safetensors/safetensors.h"
 #include "llm/pack/gguf_config.h"
 
@@ -24,7 +25,7 @@ Names files_ending_in(const std::string& folder, std::string_view suffix) {
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (name.ends_with(suffix) && !name.starts_with('.')) names.push_back(name);
+    if (base::has_ending(name, suffix) && !name.starts_with('.')) names.push_back(name);
   }
   if (error) base::reject("{}: cannot list this folder: {}", folder, error.message());
   std::ranges::sort(names);
@@ -50,7 +51,7 @@ Names shards_of(const std::string& name) {
 Tower tower_of_file(std::string_view name) {
   if (name.starts_with("vision_") || name.starts_with("image_")) return Tower::kVision;
   if (name.starts_with("audio_")) return Tower::kAudio;
-  return name.ends_with(".mtp.q4nx") ? Tower::kDraft : Tower::kText;
+  return base::has_ending(name, ".mtp.q4nx") ? Tower::kDraft : Tower::kText;
 }
 
 /// The file that leads to the rest of the folder's model.
@@ -203,10 +204,10 @@ ModelFiles read_model_files(const std::string& path, Companions companions) {
   model.folder = is_folder ? path : fs::path(path).parent_path().string();
   if (model.folder.empty()) model.folder = ".";
   const std::string leader = is_folder ? leading_file(path) : fs::path(path).filename().string();
-  model.container = leader.ends_with(".q4nx")   ? Container::kQ4nx
-                    : leader.ends_with(".gguf") ? Container::kGguf
-                                                : Container::kSafetensors;
-  if (leader.ends_with(kIndexSuffix)) {
+  model.container = base::has_ending(leader, ".q4nx")   ? Container::kQ4nx
+                    : base::has_ending(leader, ".gguf") ? Container::kGguf
+                                                        : Container::kSafetensors;
+  if (base::has_ending(leader, kIndexSuffix)) {
     add_indexed_files(model, leader);
   } else {
     for (const std::string& name : shards_of(leader)) add_file(model, name);
