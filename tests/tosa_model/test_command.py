@@ -129,7 +129,7 @@ DAMAGES = {
     "graph.tosa: cannot open": lambda folder: (folder / "graph.tosa").unlink(),
     "graph.tosa: ": lambda folder: cut(folder / "graph.tosa", 200),
     "main_0.npy: cannot open": lambda folder: (folder / "main_0.npy").unlink(),
-    "main_0.npy: this is not a .npy": lambda folder: cut(folder / "main_0.npy", 0),
+    "main_0.npy: this is not a .npy": lambda folder: cut(folder / "main_0.npy", 3),
     "main_0.npy: ": lambda folder: cut(folder / "main_0.npy", 130),
     "it has 2 elements": lambda folder: np.save(folder / "main_0.npy", np.int32([1, 2])),
     "it is float32, but": lambda folder: np.save(folder / "main_0.npy", np.float32([1, 2, 3])),

@@ -2,8 +2,8 @@
 #include <optional>
 
 #include "api/run/descriptions.h"
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "compiler/compiler.h"
 #include "compiler/fusion.h"
 #include "formats/tosa/reader.h"
@@ -102,12 +102,13 @@ TosaGraph& TosaGraph::operator=(TosaGraph&& other) noexcept = default;
 TosaGraph::~TosaGraph() = default;
 
 TosaGraph TosaGraph::load(const std::string& path, const TosaOptions& options) {
-  const base::SharedBytes file = base::map_file(path);
+  const base::SharedBytes file = base::map_download(path);
   return base::within(
       path, [&] { return TosaGraph(std::make_unique<State>(tosa::read_module(file), options)); });
 }
 
 TosaGraph TosaGraph::from_bytes(std::span<const uint8_t> bytes, const TosaOptions& options) {
+  base::refuse_failed_download(bytes);
   return TosaGraph(
       std::make_unique<State>(tosa::read_module(base::SharedBytes::copy_of(bytes)), options));
 }

@@ -1,10 +1,9 @@
 #include "apps/tosa_reference_model/arrays.h"
 
 #include <algorithm>
-#include <filesystem>
 
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "formats/npy/npy.h"
 #include "numeric/values.h"
 
@@ -69,15 +68,13 @@ base::SharedBytes decode(const ir::Tensor& array, const TensorInfo& tensor) {
 }  // namespace
 
 base::SharedBytes read_array(const std::string& path, const TensorInfo& tensor) {
-  const base::SharedBytes file = base::map_file(path);
+  const base::SharedBytes file = base::map_download(path);
   return base::within(path, [&] { return decode(npy::read(file), tensor); });
 }
 
-void write_array(const std::string& path, const TosaGraph::Value& value) {
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  if (!folder.empty()) base::make_folder(folder);
-  const std::string header = npy::header(value.tensor.type, value.tensor.shape);
-  base::write_file_without_waiting(path, {base::bytes_of(header), value.bytes});
+void write_array(base::Drafts& files, const std::string& path, const TosaGraph::Value& value) {
+  files.add(path,
+            {base::bytes_of(npy::header(value.tensor.type, value.tensor.shape)), value.bytes});
 }
 
 }  // namespace npuforge::tosa_command

@@ -7,8 +7,9 @@
 #include "apps/tosa_reference_model/arrays.h"
 #include "apps/tosa_reference_model/log.h"
 #include "apps/tosa_reference_model/test_description.h"
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/file_names.h"
 #include "formats/tosa/reader.h"
 
 namespace npuforge::tosa_command {
@@ -31,8 +32,8 @@ TosaOptions graph_options(const Options& options, const TestDescription& test) {
 }
 
 TosaGraph load_graph(const TestDescription& test, const TosaOptions& options) {
-  if (!test.graph.ends_with(".json")) return TosaGraph::load(test.graph, options);
-  const base::SharedBytes text = base::map_file(test.graph);
+  if (!base::has_ending(test.graph, ".json")) return TosaGraph::load(test.graph, options);
+  const base::SharedBytes text = base::map_text_download(test.graph);
   return base::within(test.graph, [&] {
     return TosaGraph::from_bytes(tosa::file_of_json(base::text_of(text.view()), test.schema).view(),
                                  options);
@@ -83,18 +84,19 @@ class Run {
                           read_array(test_.variables[i].path, variables[variables_[i]]).view());
   }
 
-  void write_outputs(const std::string& prefix) const {
+  void write_outputs(base::Drafts& files, const std::string& prefix) const {
     const std::vector<TosaGraph::Value> values = graph_.outputs();
     for (size_t i = 0; i < outputs_.size(); ++i) {
       std::filesystem::path path = test_.outputs[i].path;
-      write_array(path.replace_filename(prefix + path.filename().string()), values[outputs_[i]]);
+      write_array(files, path.replace_filename(prefix + path.filename().string()),
+                  values[outputs_[i]]);
     }
   }
 
-  void write_variables() const {
+  void write_variables(base::Drafts& files) const {
     const std::vector<TosaGraph::Value> values = graph_.variable_values();
     for (size_t i = 0; i < variables_.size(); ++i)
-      write_array(test_.variables[i].path, values[variables_[i]]);
+      write_array(files, test_.variables[i].path, values[variables_[i]]);
   }
 
  private:
@@ -130,15 +132,17 @@ int execute(const Options& options) {
   if (run.graph().status() != GraphStatus::kValid || !options.is_on("output_tensors"))
     return report(run.graph());
 
-  run.write_outputs("");
+  base::Drafts files({.waits_for_disk = false});
+  run.write_outputs(files, "");
   if (chosen.mode == TosaOptions::Mode::kPrecise && test.needs_bounds) {
     chosen.mode = TosaOptions::Mode::kBounds;
     Run bounds(test, chosen);
     bounds.read_inputs(reads_variables);
     bounds.graph().run();
-    bounds.write_outputs("bounds_");
+    bounds.write_outputs(files, "bounds_");
   }
-  run.write_variables();
+  run.write_variables(files);
+  files.publish();
   return 0;
 }
 

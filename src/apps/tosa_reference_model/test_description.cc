@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 
 namespace npuforge::tosa_command {
 namespace {
@@ -82,7 +82,7 @@ TestDescription read_description(const Options& options) {
       std::ranges::all_of(std::array{"tosa_file", "ifm_name", "ifm_file", "ofm_name", "ofm_file"},
                           [&](const char* key) { return options.given(key); });
   if (all_given && !std::filesystem::exists(path)) return describe(Json::object(), options);
-  const base::SharedBytes file = base::map_file(path);
+  const base::SharedBytes file = base::map_text_download(path);
   return base::within(path, [&] {
     try {
       return describe(Json::parse(base::text_of(file.view())), options);
