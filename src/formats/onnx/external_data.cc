@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/arithmetic.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -60,6 +61,7 @@ base::SharedBytes ExternalData::read(const StoredTensor& tensor, size_t size) {
   const std::string path = resolve(tensor.location);
   if (!files_.contains(path)) {
     const base::SharedBytes mapped = base::map_file(path);
+    base::within(path, [&] { base::refuse_failed_download(mapped.view()); });
     files_[path] = origin_.copies ? base::SharedBytes::copy_of(mapped.view()) : mapped;
     mapped_bytes_ += mapped.size();
   }

@@ -20,6 +20,17 @@ std::string type_of(const StoredNode& node) {
   return node.domain.empty() ? type : printable_name(node.domain) + "." + type;
 }
 
+bool is_built_in(std::string_view type) { return type == "If" || find_reader(type); }
+
+/// Old files list their weights among the inputs.
+std::vector<Port> inputs_of(const StoredGraph& graph) {
+  Names weights;
+  for (const StoredTensor& tensor : graph.initializers) weights.insert(tensor.name);
+  std::vector<Port> ports = graph.inputs;
+  std::erase_if(ports, [&](const Port& port) { return weights.contains(port.name); });
+  return ports;
+}
+
 bool is_read(const StoredNode& node, const Names& read) {
   return std::ranges::any_of(node.outputs, [&](auto name) { return read.contains(name); });
 }
@@ -111,7 +122,7 @@ class Importer {
         if (!is_read(node, read)) continue;
         if (const StoredFunction* function = function_of(node)) {
           graphs.push_back(&function->body);
-        } else if (const std::string type = type_of(node); type != "If" && !find_reader(type)) {
+        } else if (const std::string type = type_of(node); !is_built_in(type)) {
           ++counts[type];
         }
         for (const Attribute& attribute : node.attributes) {
@@ -123,11 +134,7 @@ class Importer {
   }
 
   void read_inputs(Scope& scope, const InputShapes& given) {
-    // Old files list their weights among the inputs.
-    Names weights;
-    for (const StoredTensor& tensor : model_.graph.initializers) weights.insert(tensor.name);
-    std::vector<Port> ports = model_.graph.inputs;
-    std::erase_if(ports, [&](const Port& port) { return weights.contains(port.name); });
+    const std::vector<Port> ports = inputs_of(model_.graph);
     for (const Port& port : ports) {
       if (port.type == 0) base::reject("the input '{}' is no tensor", printable_name(port.name));
     }
@@ -260,6 +267,20 @@ class Importer {
   size_t nodes_ = 0;
 };
 
+ModelOutline::Port outline_of(const Port& port) {
+  ModelOutline::Port result{printable_name(port.name)};
+  try {
+    result.type = name_of(element_type(port.type));
+  } catch (const Error&) {
+    result.type.clear();
+  }
+  if (!port.shape) return result;
+  std::vector<ModelOutline::Dimension>& shape = result.shape.emplace();
+  for (const auto& [size, name] : *port.shape)
+    shape.push_back({size > 0 ? std::optional(size) : std::nullopt, printable_name(name)});
+  return result;
+}
+
 }  // namespace
 
 bool is_onnx(base::ByteView file) { return looks_like_model(file); }
@@ -267,6 +288,23 @@ bool is_onnx(base::ByteView file) { return looks_like_model(file); }
 ir::Graph import_model(const base::SharedBytes& file, const Origin& origin,
                        const InputShapes& shapes, const ir::Evaluator& evaluator) {
   return Importer(file, origin, evaluator).read(shapes);
+}
+
+ModelOutline outline(const base::SharedBytes& file) {
+  const StoredModel model = parse_model(file.view());
+  ModelOutline result;
+  for (const Port& input : inputs_of(model.graph)) result.inputs.push_back(outline_of(input));
+  for (const Port& output : model.graph.outputs) result.outputs.push_back(outline_of(output));
+  std::set<std::array<std::string_view, 3>> functions;
+  for (const StoredFunction& function : model.functions)
+    functions.insert({function.domain, function.name, function.overload});
+  for (const StoredNode& node : model.graph.nodes) {
+    const std::string type = type_of(node);
+    result.operators.push_back(
+        {printable_name(node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name),
+         type, is_built_in(type) || functions.contains({node.domain, node.type, node.overload})});
+  }
+  return result;
 }
 
 }  // namespace npuforge::onnx

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/evaluator.h"
+#include "npuforge/outline.h"
 
 namespace npuforge::onnx {
 
@@ -28,5 +29,7 @@ bool is_onnx(base::ByteView file);
 /// `ir::verify` refuses the Dequantize of weights with several scales, and of biases.
 ir::Graph import_model(const base::SharedBytes& file, const Origin& origin,
                        const InputShapes& shapes, const ir::Evaluator& evaluator);
+
+ModelOutline outline(const base::SharedBytes& file);
 
 }  // namespace npuforge::onnx

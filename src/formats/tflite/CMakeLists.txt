@@ -4,6 +4,7 @@ npuforge_library(tflite
     layer_readers.cc litert_arithmetic.cc litert_functions.cc lowering.cc
     movement_readers.cc operator_names.cc operator_readers.cc slice_readers.cc sparse_tensors.cc
     vision_readers.cc
+  EXPORTS outline.h
   DEPENDS npuforge::ir)
 npuforge_schema(tflite tflite.fbs)
 # Reading a FlexBuffer would otherwise link a part of Debian's libflatbuffers.a that no shared

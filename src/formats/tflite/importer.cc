@@ -150,13 +150,7 @@ ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& 
   return std::move(graph);
 }
 
-}  // namespace
-
-bool is_tflite(base::ByteView file) {
-  return file.size() >= 8 && file::ModelBufferHasIdentifier(file.data());
-}
-
-ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evaluator) {
+const file::Model& verified_model(const base::SharedBytes& file) {
   if (!is_tflite(file.view())) base::reject("this is not a TFLite model");
   // The FlatBuffer is at the front; weights beyond 2 GiB and a ZIP of labels may follow it.
   flatbuffers::Verifier verifier(file.data(),
@@ -167,7 +161,52 @@ ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evalu
         "bytes; download or export it again",
         file.size());
   }
-  return read_main_subgraph(file, *file::GetModel(file.data()), evaluator);
+  return *file::GetModel(file.data());
+}
+
+std::vector<ModelOutline::Port> outline_ports(const file::Subgraph& subgraph,
+                                              const FileTensors& tensors,
+                                              const flatbuffers::Vector<int32_t>* indices) {
+  std::vector<ModelOutline::Port> ports;
+  for (const int32_t index : values_of(indices)) {
+    const file::Tensor& tensor = entry(subgraph.tensors(), index, "tensor");
+    ModelOutline::Port& port = ports.emplace_back();
+    port.name = layer_name({.outputs = {index}}, tensors);
+    try {
+      port.type = name_of(element_type(tensor.type()));
+    } catch (const Error&) {
+      port.type.clear();
+    }
+    if (size_of(tensor.shape()) > ir::kMaxRank) continue;
+    std::vector<ModelOutline::Dimension>& shape = port.shape.emplace();
+    for (const int32_t size : values_of(tensor.shape())) shape.push_back({size});
+  }
+  return ports;
+}
+
+}  // namespace
+
+bool is_tflite(base::ByteView file) {
+  return file.size() >= 8 && file::ModelBufferHasIdentifier(file.data());
+}
+
+ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evaluator) {
+  return read_main_subgraph(file, verified_model(file), evaluator);
+}
+
+ModelOutline outline(const base::SharedBytes& file) {
+  const file::Model& model = verified_model(file);
+  const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
+  const FileTensors tensors(file, model, subgraph);
+  ModelOutline result{.inputs = outline_ports(subgraph, tensors, subgraph.inputs()),
+                      .outputs = outline_ports(subgraph, tensors, subgraph.outputs())};
+  for (size_t index = 0; index < size_of(subgraph.operators()); ++index) {
+    const file::Operator& source = *subgraph.operators()->Get(index);
+    const StoredOperator op{.type = type_of(source, model), .outputs = values_of(source.outputs())};
+    result.operators.push_back(
+        {layer_name(op, tensors), op.type, static_cast<bool>(find_reader(op.type))});
+  }
+  return result;
 }
 
 }  // namespace npuforge::tflite

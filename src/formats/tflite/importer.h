@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "ir/evaluator.h"
+#include "npuforge/outline.h"
 
 namespace npuforge::tflite {
 
@@ -12,5 +13,7 @@ bool is_tflite(base::ByteView file);
 /// operators that are not supported. With an `evaluator`, what depends only on constants and shapes
 /// becomes a constant.
 ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evaluator = {});
+
+ModelOutline outline(const base::SharedBytes& file);
 
 }  // namespace npuforge::tflite
