@@ -1,8 +1,7 @@
 #include "api/dataflow/devices.h"
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "runtime/surveying.h"
 #include "targets/xdna/driver/amdxdna_device.h"
 #include "targets/xdna/sim/host_core.h"
 #include "targets/xdna/sim/simulator.h"
@@ -17,9 +16,7 @@ std::unique_ptr<xdna::Device> find_board(const xdna::Overlay& overlay, DeviceCho
   const xdna::Survey survey = xdna::survey(system);
   if (!survey.boards.empty()) return xdna::open_board(survey.boards.front(), overlay, system);
   if (choice == DeviceChoice::kAuto) return nullptr;
-  const auto missing = std::ranges::find(survey.findings, false, &Finding::present);
-  base::fail("no usable {} board: {}; see `npuforge doctor`, or use the simulator", xdna::kChip,
-             missing == survey.findings.end() ? "this machine has another NPU" : missing->detail);
+  runtime::fail_without_board(xdna::kChip, survey.findings);
 }
 
 AppDevice open_simulator(const Application& application, std::span<const HostKernel> kernels) {

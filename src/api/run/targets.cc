@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "runtime/surveying.h"
 #include "targets/cpu/cpu_host.h"
 #include "targets/reference/reference_host.h"
 #include "targets/rockchip/driver/survey.h"
@@ -22,9 +23,7 @@ std::unique_ptr<runtime::Device> open_if_present(const Survey& survey, Iterator 
                                                  std::string_view target, DeviceChoice choice) {
   if (board != survey.boards.end()) return open_board(*board, runtime::linux_system_calls());
   if (choice == DeviceChoice::kAuto) return nullptr;
-  const auto missing = std::ranges::find(survey.findings, false, &Finding::present);
-  base::fail("no usable {} board: {}; see `npuforge doctor`, or use the simulator", target,
-             missing == survey.findings.end() ? "this machine has another NPU" : missing->detail);
+  runtime::fail_without_board(target, survey.findings);
 }
 
 std::unique_ptr<runtime::Device> open_vivante(const vivante::Chip& chip, DeviceChoice choice,
