@@ -161,7 +161,7 @@ def test_a_binding_cannot_name_what_the_sequence_does_not_write(add, address, me
 def test_an_empty_side_json_is_damaged_and_not_missing(add):
     add.write("own.cores", without_declarations(add).encode())
     add.write("Add.json", b"")
-    assert "Add.json: not valid JSON" in add.refusal(*RUN, "in.npy", "--binding=own.cores")
+    assert "Add.json: the file is empty" in add.refusal(*RUN, "in.npy", "--binding=own.cores")
 
 
 @pytest.mark.parametrize("given", ["Add.xclbin", "Add.seq"])

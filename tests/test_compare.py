@@ -112,6 +112,14 @@ def test_strict_fails_on_a_wrong_layer_but_still_reports(npuforge, flawed):
     npuforge.text(*flawed, "--strict", "--tolerance", 255)
 
 
+def test_only_the_default_tolerance_allows_more_for_per_channel_weights(npuforge):
+    chain = chains.Chain()
+    layer = chain.convolution("layer", chain.input(), weight_scale=np.linspace(0.001, 0.002, 16))
+    files = npuforge.write("m.tflite", chain.finish(layer)), npuforge.write("x.npy", chains.noise())
+    assert npuforge.json("compare", *files, *NPU)["tolerance"] == 2
+    assert npuforge.json("compare", *files, *NPU, "--tolerance", 1)["tolerance"] == 1
+
+
 def test_the_verdict_says_if_the_npu_did_nothing(npuforge):
     chain = chains.Chain()
     layer = chain.convolution("layer", chain.input(), fusedActivationFunction="RELU6")
@@ -235,7 +243,6 @@ def test_unreadable_files_in_a_folder_are_named_and_skipped(npuforge, photos):
     (photos / "b.png").write_bytes(SEVEN.read_bytes()[:60])
     (photos / "empty.jpg").touch()
     (photos / "gone.png").symlink_to("nowhere")
-    (photos / "loop").symlink_to(".")
     os.mkfifo(photos / "pipe.png")
     (photos / "notes.txt").write_text("taken in May")
     (photos / ".DS_Store").write_bytes(b"\0")
@@ -246,12 +253,24 @@ def test_unreadable_files_in_a_folder_are_named_and_skipped(npuforge, photos):
         "photos/more/d.png",
     ]
     reasons = {entry["name"]: entry["reason"] for entry in report["skipped"]}
-    names = ["b.png", "empty.jpg", "gone.png", "loop", "notes.txt", "pipe.png"]
+    names = ["b.png", "empty.jpg", "gone.png", "notes.txt", "pipe.png"]
     assert list(reasons) == [f"photos/{name}" for name in names]
     assert "truncated" in reasons["photos/b.png"]
     assert all(f"skipped {name}: {reason}\n" in log for name, reason in reasons.items())
-    assert "3 inputs (6 skipped)" in npuforge.start("compare", DIGITS, "photos").stdout
+    assert "3 inputs (5 skipped)" in npuforge.start("compare", DIGITS, "photos").stdout
     assert npuforge.start("compare", DIGITS, "photos", "--strict").returncode == 1
+
+
+def test_links_lead_to_each_folder_once_and_never_upwards(npuforge, photos):
+    (npuforge.folder / "elsewhere").mkdir()
+    npuforge.write("elsewhere/e.png", SEVEN.read_bytes())
+    npuforge.write("above.png", SEVEN.read_bytes())
+    links = {"far": "../elsewhere", "loop": ".", "same": "more", "up": "..", "far/back": photos}
+    for name, target in links.items():
+        (photos / name).symlink_to(target)
+    report, _ = compare_many(npuforge, DIGITS, "photos")
+    names = [sample["name"].removeprefix("photos/") for sample in report["samples"]]
+    assert (names, report["skipped"]) == (["a.png", "c.png", "far/e.png", "more/d.png"], [])
 
 
 def test_folders_of_several_inputs_pair_up_by_name(npuforge):

@@ -26,7 +26,7 @@ BAD_MODELS = {
     "half": (MODEL[: len(MODEL) // 2], "truncated"),
     "nearly whole": (MODEL[:-16], "truncated"),
     "an image": (SEVEN.read_bytes(), "TFLite"),
-    "a web page": (b"<!DOCTYPE html><html><body>Not found</body></html>\n", "TFLite"),
+    "a web page": (b"<!DOCTYPE html><html><body>Not found</body></html>\n", "web page"),
     "an unsupported operator": (unary("BROADCAST_ARGS"), "BROADCAST_ARGS"),
 }
 
@@ -36,6 +36,12 @@ BAD_MODELS = {
 def test_bad_models(npuforge, command, kind):
     contents, cause = BAD_MODELS[kind]
     npuforge.write("bad.tflite", contents)
+    if (command, kind) == ("inspect", "an unsupported operator"):
+        report = npuforge.json("inspect", "bad.tflite")
+        assert report["inputs"] == [{"name": "input", "type": "int8", "shape": [1, 8, 8, 1]}]
+        assert report["operators"] == [{"name": "odd_layer", "type": cause, "supported": False}]
+        assert (report["runnable"], cause in report["refusal"]) == (False, True)
+        return
     line = npuforge.refusal(command, "bad.tflite", *COMMANDS[command])
     assert "bad.tflite" in line
     assert cause in line
@@ -125,6 +131,9 @@ BAD_USAGE = {
     "a word for a mean": ([*RUN, "--mean", "grey"], "--mean"),
     "three means for grey": ([*RUN, "--mean", "1,2,3"], "mean"),
     "zero deviation": ([*RUN, "--std", "0"], "std of 0"),
+    "an empty layer": ([*RUN, "--stop-at", ""], "--stop-at: it must not be empty"),
+    "an empty folder": (["compile", DIGITS, "--dump", ""], "--dump: it must not be empty"),
+    "an empty number": (["compare", DIGITS, SEVEN, "--tolerance", ""], "--tolerance"),
     "no runs": (["bench", DIGITS, "--runs", "0"], "--runs"),
 }
 

@@ -75,6 +75,14 @@ def test_a_probability_is_drawn_over_an_array(npuforge):
     assert (np.ptp(drawn, axis=2) > 0).tolist() == [[False, False], [True, True]]
 
 
+def test_a_blank_line_that_shifts_the_labels_of_a_mask_is_named(npuforge):
+    model = npuforge.write("same.tflite", identity([1, 2, 2, 1], "float32"))
+    array = npuforge.write("x.npy", np.ones((1, 2, 2, 1), np.float32))
+    labels = npuforge.write("labels.txt", b"\nbackground\nperson\n")
+    process = npuforge.start("run", model, array, "--draw", "mask.png", "--labels", labels)
+    assert "class 0 has no name; a blank line counts" in process.stderr
+
+
 def test_a_table_of_boxes_is_not_taken_for_a_mask(npuforge):
     model = ModelBuilder()
     image = model.tensor("image", [1, 20, 20, 3], np.float32)

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -112,6 +113,10 @@ class AppBuilder {
 
   /// Writes NAME.xclbin, NAME.seq and NAME.json, and returns the path of the first.
   std::string build(const std::string& folder = ".") const;
+  /// The same with NAME.FUNCTION.so for each of these shared objects, by their functions' names.
+  /// The files replace those of an earlier build together.
+  std::string build(const std::string& folder,
+                    const std::map<std::string, std::span<const uint8_t>>& objects) const;
   /// What a runner needs as `AppOptions::kernels`.
   std::vector<HostKernel> own_kernels() const;
 

@@ -145,9 +145,9 @@ struct CompareOptions {
   DeviceChoice device = DeviceChoice::kAuto;
   /// As `SessionOptions::threads`. The reference takes so many samples at once.
   int threads = 0;
-  /// A layer is wrong if its own error is larger, in steps. Chips that round differently are one
-  /// step apart.
-  double tolerance = 1;
+  /// A layer is wrong if its own error is larger, in steps. The default is 1, since chips that
+  /// round differently are one step apart, and 2 for per-channel weights on a Vivante NPU.
+  std::optional<double> tolerance;
   /// What the report calls the model.
   std::string title;
   /// Class names, as `read_labels` gives them. They must fit the model's `class_output`.
@@ -157,6 +157,8 @@ struct CompareOptions {
   /// Called on the caller's thread after each sample, skipped ones included. What it throws ends
   /// the comparison.
   std::function<void(size_t done, size_t total)> progress;
+  /// As `CompileOptions::cores`.
+  int32_t cores = 1;
 };
 
 /// The bytes of each input of the model, for one run.

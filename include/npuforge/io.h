@@ -35,7 +35,8 @@ struct SampleFiles {
 /// A model with one input takes any number of files and folders, and each file is a sample. A model
 /// with more takes one file for each input, or one folder for each, whose files pair up by their
 /// names without the extension. Folders are searched to any depth, in the order of their names;
-/// hidden files are passed over.
+/// hidden files are passed over. Links are followed, but to no folder twice, and to none that holds
+/// the link.
 std::vector<SampleFiles> find_samples(std::span<const std::string> paths,
                                       std::span<const TensorInfo> inputs);
 /// The same, but files in folders that are not named as an array, a raw file or an image are no
@@ -62,6 +63,9 @@ bool is_list(const TensorInfo& tensor);
 /// an Error if they fit none.
 std::vector<std::string> fit_labels(std::vector<std::string> labels,
                                     std::span<const TensorInfo> outputs);
+
+/// The same for a detector with so many classes. Its first label may also be "???".
+std::vector<std::string> fit_box_labels(std::vector<std::string> labels, size_t classes);
 
 /// Dequantises.
 std::vector<double> real_values(const TensorInfo& tensor, std::span<const uint8_t> bytes);

@@ -5,8 +5,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "npuforge/outline.h"
 #include "npuforge/program.h"
 
 namespace npuforge {
@@ -39,6 +41,13 @@ struct CompileOptions {
   /// How many of the RK3588's three cores share each layer. Other targets have one.
   int32_t cores = 1;
 };
+
+/// How people spell a `Model::format`: "TFLite" for "tflite".
+std::string_view title_of_format(std::string_view format);
+
+/// For a .tflite or .onnx file, also one that `Model::load` refuses for its operators or its open
+/// dimensions. Nothing for a .tosa file.
+std::optional<ModelOutline> outline_model(const std::string& path);
 
 /// A model that has been read and verified. Immutable and cheap to copy.
 class Model {

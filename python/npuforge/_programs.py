@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -168,7 +169,10 @@ def load(
     if shapes and _native.Program.is_compiled(path):
         raise InputError(f"{path}: a compiled program has its shapes; compile its model again")
     layers = ["" if layer is None else str(layer) for layer in (start_at, stop_at)]
-    is_nb = _native.Program.is_nb(path)
+    if "" in (start_at, stop_at):
+        raise InputError("start_at and stop_at must not be empty")
+    # What is only named as one is damaged, and reading it says how.
+    is_nb = _native.Program.is_nb(path) or (any(layers) and Path(path).suffix.lower() == ".nb")
     if any(layers) and not is_nb:
         raise InputError(f"{path}: start_at and stop_at choose layers of a .nb file")
     if _native.Program.is_rknn(path):

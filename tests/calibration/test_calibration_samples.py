@@ -35,6 +35,20 @@ def last_error(npuforge, *words):
     return process.stderr.splitlines()[-1]
 
 
+def test_compare_takes_the_program_that_compile_makes(npuforge, folder):
+    def operators(*words):
+        process = npuforge.start(*words, "--target", "rk3588", "--json")
+        report = json.loads(process.stdout)
+        assert (report.get("first_wrong_layer"), report.get("whole_run_differs") or 0) == (None, 0)
+        listed = report.get("layers") or report["operators"]
+        return [(it["name"], it["jobs"], it["weight_bytes"]) for it in listed]
+
+    choices = [(), ("--cores", 3), ("--calibrate", folder), ("--calibrate", folder, "--cores", 3)]
+    compiled = [operators("compile", "m.onnx", *words) for words in choices]
+    assert len(set(map(tuple, compiled))) == len(choices), "the case is too easy"
+    assert [operators("compare", "m.onnx", folder, *words) for words in choices] == compiled
+
+
 def test_progress_goes_to_stderr_and_the_cost_to_stdout(npuforge, folder):
     process = npuforge.start("compile", "m.onnx", "--calibrate", folder, "-o", "m.npuf")
     assert process.returncode == 0

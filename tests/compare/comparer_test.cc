@@ -30,7 +30,7 @@ class Patient {
   Patient(const std::string& model, const std::string& image)
       : model_(Model::load(model)),
         sample_{image, {read_input(image, model_.inputs()[0])}},
-        sound_(Programs::compile(model_, "a311d", 1)) {}
+        sound_(Programs::compile(model_, {.target = "a311d"})) {}
 
   /// The NN job of a layer that has one: each ADD and each weighted layer does.
   size_t job_of(size_t layer) const {

@@ -302,3 +302,27 @@ def test_a_damaged_file_loads_or_is_refused(npuforge):
                 assert "\n" not in str(error)
                 refused += 1
     assert refused > len(whole)
+
+
+def test_inspect_says_what_a_model_holds_that_cannot_run(npuforge):
+    def save(last):
+        nodes = [node("Add", "x w", "sum"), node(last, "sum")]
+        model = make_model(nodes, {"x": floats(1, 3, 2)}, {"w": floats(1)}, shapes={"x": shape})
+        onnx.save(model, npuforge.folder / "m.onnx")
+
+    shape = ["batch", 3, None]
+    save("Relu")
+    report = npuforge.json("inspect", "m.onnx")
+    assert report["inputs"] == [{"name": "x", "type": "float32", "shape": shape}]
+    assert report["outputs"] == [{"name": "y", "type": None, "shape": None}]
+    assert (report["runnable"], "--input-shape" in report["refusal"]) == (False, True)
+    assert "input 0 'x': float32[batch,3,?]" in npuforge.text("inspect", "m.onnx")
+    assert "An ONNX model" in npuforge.text("inspect", "m.onnx", "--input-shape", "1,3,2")
+    assert "does not fit" in npuforge.refusal("inspect", "m.onnx", "--input-shape", "1,4,2")
+
+    save("own.Mystery")
+    report = npuforge.json("inspect", "m.onnx", "--input-shape", "1,3,2")
+    assert report["operators"] == [
+        {"name": "sum", "type": "Add", "supported": True},
+        {"name": "y", "type": "own.Mystery", "supported": False},
+    ]

@@ -119,7 +119,7 @@ def test_a_bad_side_file_does_not_hide_the_sequence(npuforge):
 @pytest.mark.parametrize(
     ("name", "contents", "cause"),
     [
-        ("a.xclbin", b"", "not an xclbin"),
+        ("a.xclbin", b"PK", "not an xclbin"),
         ("a.bin", b"xclbin2\0" + bytes(100), "truncated or damaged: the xclbin's header"),
         ("a.pdi", PDI_START + bytes(128), "bad checksum in the PDI's table of headers"),
         ("a.cdo", struct.pack("<5I", 4, 0x4F4443, 0x200, 0, 0), "bad checksum in the CDO's header"),

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -114,7 +113,7 @@ def run(
 
     log = (graph.listing() if debug_mode else "") + _dump(graph, fp_format)
     if debug_filename:
-        Path(debug_filename).write_text(log, encoding="utf-8")
+        _native.write_file(debug_filename, log.encode())
     elif log:
         sys.stderr.write(log)
     status = GraphStatus(graph.status())

@@ -97,7 +97,7 @@ class AppBuilder:
         Of arrays only the shapes and types count. Returns the path of the xclbin.
         """
         trace = self._trace(arguments)
-        trace.builder.build(folder)
+        trace.builder.build(folder, trace.objects)
         xclbin = Path(os.fsdecode(folder)) / f"{self.name}.xclbin"
         _linking.publish(trace, xclbin)
         return xclbin

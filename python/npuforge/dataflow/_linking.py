@@ -21,11 +21,10 @@ _built: dict[Path, tuple[bytes, list[_native.HostKernel]]] = {}
 
 
 def publish(trace: Trace, xclbin: Path) -> None:
-    """Writes the C++ kernels beside a new xclbin, and remembers all its kernels."""
+    """Trusts the C++ kernels beside a new xclbin, and remembers all its kernels."""
     _built[xclbin.resolve()] = (xclbin.read_bytes(), trace.builder.own_kernels())
-    for function, shared_object in trace.objects.items():
+    for function in trace.objects:
         path = xclbin.with_suffix(f".{function}.so")
-        _native.write_file(path, shared_object)
         try:
             _native.HostKernel.trust(path)
         except Error as error:
@@ -74,7 +73,7 @@ def kernels_for(
     """In the order of precedence: those given, trusted files, and those that this process built."""
     kernels, functions = [], []
     for source in given:
-        if not callable(source) and os.fsdecode(source).endswith(".so"):
+        if not callable(source) and os.fsdecode(source).lower().endswith(".so"):
             kernels.append(_native.HostKernel.load(source))
             continue
         kernel = source if isinstance(source, Kernel) else Kernel(source)

@@ -80,7 +80,7 @@ class AppRunner:
         kernels: Iterable[KernelSource] = (),
     ) -> None:
         path = Path(os.fsdecode(xclbin))
-        metadata = Path(os.fsdecode(handoff)) if handoff else path.parent / f"{path.stem}.json"
+        metadata = Path(os.fsdecode(handoff)) if handoff else _native.beside(path, ".json")
         sources = [kernels] if callable(kernels) or isinstance(kernels, str | Path) else kernels
         self._handle = _native.AppRunner(
             path,
@@ -134,7 +134,7 @@ class AppRunner:
     @property
     def metadata(self) -> dict[str, Any]:
         """The side JSON; empty if there is none."""
-        return dict(json.loads(self._handle.metadata().removeprefix("\ufeff") or "{}"))
+        return dict(json.loads(self._handle.metadata() or "{}"))
 
     @property
     def arguments(self) -> list[TensorInfo]:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/drafts.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "targets/xdna/compile/behaviour.h"
 #include "targets/xdna/compile/compile.h"
 #include "targets/xdna/compile/describe.h"
@@ -176,14 +176,21 @@ void AppBuilder::run(const std::vector<std::span<uint8_t>>& buffers) const {
   base::within(graph_->name(), [&] { xdna::run_directly(*graph_, buffers); });
 }
 
-std::string AppBuilder::build(const std::string& folder) const {
+std::string AppBuilder::build(const std::string& folder) const { return build(folder, {}); }
+
+std::string AppBuilder::build(
+    const std::string& folder,
+    const std::map<std::string, std::span<const uint8_t>>& objects) const {
   const xdna::ApplicationFiles files =
       base::within(graph_->name(), [&] { return xdna::compile(*graph_); });
   const std::string stem = (folder.empty() ? "" : folder + "/") + graph_->name();
-  if (!folder.empty()) base::make_folder(folder);
-  base::write_file(stem + ".json", {base::bytes_of(files.metadata)});
-  base::write_file(stem + ".seq", {base::bytes_of(files.sequence)});
-  base::write_file(stem + ".xclbin", {files.xclbin});
+  base::Drafts drafts;
+  drafts.add(stem + ".json", {base::bytes_of(files.metadata)});
+  drafts.add(stem + ".seq", {base::bytes_of(files.sequence)});
+  for (const auto& [function, object] : objects)
+    drafts.add(fmt::format("{}.{}.so", stem, function), {object});
+  drafts.add(stem + ".xclbin", {files.xclbin});
+  drafts.publish();
   return stem + ".xclbin";
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "npuforge/kernel_export.h"
 #include "numeric/element_type.h"
 
@@ -129,7 +130,7 @@ std::vector<HostKernel> trusted_kernels_beside(const std::string& xclbin) {
   for (const fs::directory_entry& entry :
        fs::directory_iterator(application.parent_path(), ignored)) {
     const fs::path& path = entry.path();
-    if (path.extension() != ".so" || !path.stem().has_extension() ||
+    if (!base::has_ending(path.native(), ".so") || !path.stem().has_extension() ||
         path.stem().stem() != application.stem() || !entry.is_regular_file(ignored))
       continue;
     const base::SharedBytes object = read_object(path);

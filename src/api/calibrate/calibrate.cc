@@ -7,11 +7,13 @@
 
 #include "api/calibrate/calibrator.h"
 #include "base/error.h"
+#include "base/file_names.h"
 
 namespace npuforge {
 namespace {
 
 namespace fs = std::filesystem;
+using base::is_folder;
 
 void expect_usable(base::ByteView bytes, const TensorInfo& input) {
   if (bytes.size() != input.bytes()) {
@@ -27,11 +29,6 @@ void expect_usable(base::ByteView bytes, const TensorInfo& input) {
     base::reject("element {} for the input '{}' is {}; mend this sample or remove it",
                  wrong - values.begin(), input.name, std::isnan(*wrong) ? "NaN" : "infinite");
   }
-}
-
-bool is_folder(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_directory(path, unreadable);
 }
 
 /// One for each input.

@@ -12,8 +12,8 @@ using SampleReader = std::function<std::optional<Sample>(size_t)>;
 /// Empty if every sample is skipped.
 std::optional<Comparison> compare_each(const Model& model, size_t count, const SampleReader& read,
                                        CompareOptions options) {
-  if (!(options.tolerance >= 0) || !std::isfinite(options.tolerance))
-    base::reject("the tolerance must be 0 or more steps, not {}", options.tolerance);
+  if (const double steps = options.tolerance.value_or(0); !(steps >= 0) || !std::isfinite(steps))
+    base::reject("the tolerance must be 0 or more steps, not {}", steps);
   if (options.reference != "reference" && options.reference != "cpu")
     base::reject("the reference must be 'reference' or 'cpu', not '{}'", options.reference);
   options.threads = base::thread_count(options.threads);
@@ -27,8 +27,7 @@ std::optional<Comparison> compare_each(const Model& model, size_t count, const S
     } while (next < count && std::ssize(batch) < options.threads);
     if (batch.empty() && !comparer) break;
     if (!comparer) {
-      comparer.emplace(model.graph(),
-                       api::Programs::compile(model, options.target, options.threads), options);
+      comparer.emplace(model.graph(), api::Programs::compile(model, options), options);
     }
     comparer->add(batch);
     while (options.progress && reported < next) options.progress(++reported, count);

@@ -13,6 +13,8 @@
 namespace npuforge::api {
 namespace {
 
+constexpr double kUsualTolerance = 1;
+
 ir::Graph as_compiled(ir::Graph graph, const runtime::Program& reference) {
   graph.operators.clear();
   for (const runtime::Step& step : reference.steps)
@@ -24,8 +26,7 @@ ir::Graph as_compiled(ir::Graph graph, const runtime::Program& reference) {
 double tolerance_for(const ir::Node& node, bool on_npu, const CompareOptions& options) {
   const bool is_grouped = on_npu && vivante::find_chip(options.target) &&
                           ir::WeightedLayer::of(node) && vivante::has_channel_scales(node);
-  const bool is_default = options.tolerance == CompareOptions().tolerance;
-  return is_grouped && is_default ? vivante::kMaxGroupedError : options.tolerance;
+  return options.tolerance.value_or(is_grouped ? vivante::kMaxGroupedError : kUsualTolerance);
 }
 
 /// And before it is read.
@@ -131,7 +132,7 @@ Comparer::Comparer(const ir::Graph& graph, Programs programs, const CompareOptio
               .reference = options.reference,
               .device = std::string(whole_.device()),
               .npu_mac_share = programs_.whole.npu_mac_share(),
-              .tolerance = options.tolerance,
+              .tolerance = options.tolerance.value_or(kUsualTolerance),
               .layers = describe_layers(graph_, programs_.whole)} {
   for (const ir::Operator& op : graph_.operators) {
     const ir::Node node(graph_.tensors, op);

@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "base/drafts.h"
 #include "npuforge/compare.h"
 #include "report_page.h"
 
@@ -21,9 +21,7 @@ std::string to_html(const Comparison& comparison) {
 }
 
 void write_html(const std::string& path, const Comparison& comparison) {
-  if (const size_t slash = path.rfind('/'); slash != std::string::npos)
-    base::make_folder(path.substr(0, slash + 1));
-  base::write_file(path, {base::bytes_of(to_html(comparison))});
+  base::write_file_and_folder(path, {base::bytes_of(to_html(comparison))});
 }
 
 }  // namespace npuforge

@@ -1,6 +1,6 @@
 npuforge_library(compile
   SOURCES model.cc
-  EXPORTS model.h
+  EXPORTS model.h outline.h
   DEPENDS npuforge::run
-  USES npuforge::onnx npuforge::reference npuforge::rockchip_compile npuforge::rockchip_vendor
-    npuforge::tflite npuforge::tosa_import npuforge::vivante_compile npuforge::vivante_vendor)
+  USES npuforge::onnx npuforge::reference npuforge::rockchip_compile npuforge::tflite
+    npuforge::tosa_import npuforge::vivante_compile)

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "api/run/compiled_formats.h"
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "compiler/compiler.h"
@@ -15,27 +17,36 @@
 #include "formats/tosa/reader.h"
 #include "formats/tosa_import/importer.h"
 #include "ir/verifier.h"
-#include "runtime/npuf.h"
+#include "runtime/program.h"
 #include "targets/reference/evaluation.h"
 #include "targets/rockchip/compile/backend.h"
 #include "targets/rockchip/hw/job.h"
-#include "targets/rockchip/vendor/container.h"
 #include "targets/vivante/compile/backend.h"
-#include "targets/vivante/vendor/network.h"
 
 namespace npuforge {
 namespace {
 
-ir::Graph import_tosa(const base::SharedBytes& file) {
+/// What an importer reads. `path` is empty for bytes that come from no file.
+struct Source {
+  const base::SharedBytes& file;
+  const std::string& path;
+  const LoadOptions& options;
+};
+
+ir::Graph import_tflite(const Source& source) {
+  return tflite::import_model(source.file, reference::evaluate_constants);
+}
+
+ir::Graph import_tosa(const Source& source) {
   try {
-    return compiler::fuse(tosa::import_module(tosa::read_module(file)).graph);
+    return compiler::fuse(tosa::import_module(tosa::read_module(source.file)).graph);
   } catch (const Error& error) {
     base::reject("{}", error.what());  // illegal or past a limit, it is the file that is refused
   }
 }
 
-ir::Graph import_onnx(const base::SharedBytes& file, const std::string& path,
-                      const LoadOptions& options) {
+ir::Graph import_onnx(const Source& source) {
+  const auto& [file, path, options] = source;
   ir::Graph graph =
       compiler::simplify(onnx::import_model(file, {path, options.copy_files},
                                             {options.input_shapes, options.sample_shapes},
@@ -45,34 +56,37 @@ ir::Graph import_onnx(const base::SharedBytes& file, const std::string& path,
   return graph;
 }
 
-/// Empty for a file that is no model. ONNX has no signature, so it comes last.
-std::string format_of(base::ByteView file) {
-  if (tflite::is_tflite(file)) return "tflite";
-  if (tosa::is_tosa(file)) return "tosa";
-  return onnx::is_onnx(file) ? "onnx" : "";
-}
+struct Format {
+  std::string_view name;
+  std::string_view title;
+  bool (*recognizes)(base::ByteView);
+  ir::Graph (*import)(const Source&);
+  ModelOutline (*outline)(const base::SharedBytes&) = nullptr;
+  bool has_open_dimensions = false;
+};
 
-/// `path` is empty for bytes that come from no file.
-ir::Graph import_model(const base::SharedBytes& file, const std::string& path,
-                       const LoadOptions& options) {
-  const std::string format = format_of(file.view());
-  if (format == "onnx") return import_onnx(file, path, options);
-  if (!format.empty() && !options.input_shapes.empty())
-    base::reject("only an ONNX model leaves dimensions open; give no input shapes");
-  if (format == "tflite") return tflite::import_model(file, reference::evaluate_constants);
-  if (format == "tosa") return import_tosa(file);
-  if (runtime::is_npuf(file.view()) || rockchip::rknn::is_rknn(file.view()) ||
-      vivante::nb::is_nb(file.view()))
+/// ONNX has no signature, so it comes last.
+constexpr Format kFormats[] = {
+    {"tflite", "TFLite", tflite::is_tflite, import_tflite, tflite::outline},
+    {"tosa", "TOSA", tosa::is_tosa, import_tosa},
+    {"onnx", "ONNX", onnx::is_onnx, import_onnx, onnx::outline, true}};
+
+/// An Error for a file that is no model.
+const Format& format_of(base::ByteView file) {
+  base::refuse_failed_download(file);
+  for (const Format& format : kFormats) {
+    if (format.recognizes(file)) return format;
+  }
+  if (api::is_compiled(file))
     base::reject("this program is compiled already; give the model that it came from");
   if (file.empty()) base::reject("this file is empty; download or export the model again");
-  // Text in a model's place, such as a Git LFS pointer or an error page, explains itself.
-  std::string start(base::text_of(file.view()).substr(0, 32));
+  // Text in a model's place explains itself.
+  std::string start(base::text_of(file).substr(0, 32));
   std::ranges::replace_if(
       start, [](char character) { return character < ' ' || character > '~'; }, '.');
   base::reject(
       "this is neither a TFLite model, nor an ONNX model, nor a TOSA file of version 0.80 or "
-      "later, nor a .npuf or "
-      ".rknn program: it starts with \"{}\"",
+      "later, nor a .npuf, .rknn or .nb program: it starts with \"{}\"",
       start);
 }
 
@@ -90,8 +104,13 @@ std::unique_ptr<compiler::Backend> make_backend(const CompileOptions& options) {
 
 Model read_model(const base::SharedBytes& file, const std::string& name, const std::string& path,
                  const LoadOptions& options) {
-  ir::Graph graph = base::within(name, [&] { return import_model(file, path, options); });
-  return {name, std::make_shared<ir::Graph>(std::move(graph)), format_of(file.view())};
+  return base::within(name, [&] {
+    const Format& format = format_of(file.view());
+    if (!format.has_open_dimensions && !options.input_shapes.empty())
+      base::reject("only an ONNX model leaves dimensions open; give no input shapes");
+    return Model(name, std::make_shared<ir::Graph>(format.import({file, path, options})),
+                 std::string(format.name));
+  });
 }
 
 /// ONNX models that were converted from TensorFlow keep the few channels of a picture last.
@@ -128,6 +147,22 @@ Model Model::parse(std::span<const uint8_t> bytes, const std::string& name) {
 Model Model::parse(std::span<const uint8_t> bytes, const std::string& name,
                    const LoadOptions& options) {
   return read_model(base::SharedBytes::copy_of(bytes), name, "", options);
+}
+
+std::optional<ModelOutline> outline_model(const std::string& path) {
+  const base::SharedBytes file = base::map_file(path);
+  return base::within(path, [&]() -> std::optional<ModelOutline> {
+    const Format& format = format_of(file.view());
+    if (!format.outline) return std::nullopt;
+    ModelOutline outline = format.outline(file);
+    outline.format = format.name;
+    return outline;
+  });
+}
+
+std::string_view title_of_format(std::string_view format) {
+  const Format* found = std::ranges::find(kFormats, format, &Format::name);
+  return found == std::end(kFormats) ? format : found->title;
 }
 
 std::vector<TensorInfo> Model::inputs() const { return describe_ports(*this, graph_->inputs); }

@@ -57,9 +57,8 @@ Conversion convert_to_tosa(const std::string& model_path, const std::string& out
   const std::vector<uint8_t> bytes = base::within(model_path, [&] {
     tosa::Module module = model ? convert::export_graph(model->graph()) : tosa::read_module(file);
     if (model || tosa::is_past_1_0(module)) expect_legal_1_0(module);
-    conversion.source_format = !model                      ? "TOSA " + module.version
-                               : model->format() == "onnx" ? "ONNX"
-                                                           : "TFLite";
+    conversion.source_format =
+        model ? std::string(title_of_format(model->format())) : "TOSA " + module.version;
     conversion.operators = count_operators(module);
     return tosa::write_module(std::move(module));
   });

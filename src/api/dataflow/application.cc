@@ -4,8 +4,9 @@
 #include <filesystem>
 
 #include "api/dataflow/side_files.h"
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/file_names.h"
 #include "targets/xdna/cores/prebuilt.h"
 #include "targets/xdna/sim/host_traffic.h"
 #include "targets/xdna/vendor/pdi.h"
@@ -25,7 +26,7 @@ std::string binding_beside(const std::string& xclbin) {
 std::optional<CoreBinding> load_binding(const std::string& path, const std::string& xclbin,
                                         const Overlay& overlay) {
   if (!path.empty()) {
-    const base::SharedBytes file = base::map_file(path);
+    const base::SharedBytes file = base::map_text_download(path);
     return base::within(path, [&] { return read_binding(base::text_of(file.view())); });
   }
   if (overlay.host_kernels.empty()) return prebuilt_binding(to_string(overlay.uuid));
@@ -85,7 +86,7 @@ std::vector<AppArgument> arguments_of(const std::vector<HostTraffic>& traffic,
 }  // namespace
 
 Application load_application(const std::string& xclbin, const AppOptions& options) {
-  const base::SharedBytes file = base::map_file(xclbin);
+  const base::SharedBytes file = base::map_download(xclbin);
   const Xclbin container = base::within(xclbin, [&] {
     // A copy, since a later build may write over the file.
     return read_xclbin(is_xclbin(file.view()) ? base::SharedBytes::copy_of(file.view()) : file);
@@ -106,7 +107,7 @@ Application load_application(const std::string& xclbin, const AppOptions& option
   std::optional<CoreBinding> binding = load_binding(binding_path, xclbin, overlay);
 
   const std::string sequence_path =
-      options.sequence.empty() ? beside(xclbin, ".seq") : options.sequence;
+      options.sequence.empty() ? base::beside(xclbin, ".seq") : options.sequence;
   const Words words = load_sequence_words(sequence_path);
   return base::within(sequence_path, [&] {
     std::vector<AppArgument> arguments =
@@ -124,7 +125,7 @@ Application load_application(const std::string& xclbin, const AppOptions& option
                !sequence.parameters().empty()) {
       // This application is known to have one, so its sequence holds indexes in place of values.
       base::reject("the values of its parameters are in {}, which is missing",
-                   beside(xclbin, ".json"));
+                   base::beside(xclbin, ".json"));
     }
     return Application{
         std::move(overlay), std::move(configuration), std::move(json.text), std::move(binding),

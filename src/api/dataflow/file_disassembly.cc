@@ -3,8 +3,9 @@
 #include "api/dataflow/application.h"
 #include "api/dataflow/file_kinds.h"
 #include "api/dataflow/side_files.h"
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/file_names.h"
 #include "targets/xdna/vendor/cdo.h"
 #include "targets/xdna/vendor/overlay.h"
 #include "targets/xdna/vendor/pdi.h"
@@ -63,7 +64,7 @@ std::string list_sequence(const std::string& path) {
 }  // namespace
 
 std::string disassemble_xdna_file(const std::string& path) {
-  const base::SharedBytes file = base::map_file(path);
+  const base::SharedBytes file = base::map_download(path);
   const FileKind kind = api::kind_of_file(path, file.view());
   if (kind == FileKind::kSequence) return list_sequence(path);
   std::string text = base::within(path, [&] {
@@ -82,7 +83,7 @@ std::string core_binding_of(const std::string& xclbin) {
   const std::optional<CoreBinding> binding = api::load_application(xclbin, {}).binding;
   if (!binding)
     base::reject("{}: nothing binds its cores to host kernels; write {} as docs/xdna.md says",
-                 xclbin, api::beside(xclbin, ".cores"));
+                 xclbin, base::beside(xclbin, ".cores"));
   return write_binding(*binding);
 }
 

@@ -3,8 +3,8 @@
 #include "api/dataflow/application.h"
 #include "api/dataflow/file_kinds.h"
 #include "api/dataflow/side_files.h"
+#include "base/download.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "numeric/element_type.h"
 #include "targets/xdna/hw/registers.h"
 #include "targets/xdna/vendor/cdo.h"
@@ -149,7 +149,7 @@ void add_side_files(Info& info, FileKind kind, const std::string& path) {
 }  // namespace
 
 XdnaFileInfo inspect_xdna_file(const std::string& path) {
-  const base::SharedBytes file = base::map_file(path);
+  const base::SharedBytes file = base::map_download(path);
   const FileKind kind = api::kind_of_file(path, file.view());
   Info info = base::within(path, [&] { return describe_file(kind, file); });
   try {

@@ -6,6 +6,7 @@
 #include "api/dataflow/side_files.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "numeric/element_type.h"
 #include "targets/xdna/vendor/cdo.h"
 #include "targets/xdna/vendor/pdi.h"
@@ -27,7 +28,7 @@ std::optional<FileKind> find_kind(const std::string& path, base::ByteView conten
   if (xdna::is_cdo(contents)) return FileKind::kCdo;
   if (xdna::is_sequence(contents)) return FileKind::kSequence;
   for (const auto& [ending, kind] : kEndings)
-    if (path.ends_with(ending)) return kind;
+    if (base::has_ending(path, ending)) return kind;
   return std::nullopt;
 }
 
@@ -51,7 +52,8 @@ xdna::PatchableSequence load_patchable(const std::string& path, const std::strin
   if (json.empty()) {
     // The core binding of the xclbin may name the parameters.
     const std::string xclbin = side_file(path, ".xclbin");
-    if (!xclbin.empty() && path.ends_with(".seq")) return load_application(xclbin, {}).sequence;
+    if (!xclbin.empty() && base::has_ending(path, ".seq"))
+      return load_application(xclbin, {}).sequence;
     return base::within(path, [&] { return xdna::PatchableSequence(std::move(words)); });
   }
   const xdna::Metadata declared = load_side_json(json).metadata;

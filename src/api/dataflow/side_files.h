@@ -8,10 +8,7 @@
 
 namespace npuforge::api {
 
-/// NAME.seq for NAME.xclbin and ".seq".
-std::string beside(const std::string& path, const char* extension);
-
-/// The same, but empty if there is no such file.
+/// As `base::beside`, but empty if there is no such file.
 std::string side_file(const std::string& path, const char* extension);
 
 xdna::Words load_sequence_words(const std::string& path);

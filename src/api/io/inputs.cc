@@ -1,10 +1,10 @@
-#include <strings.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "formats/image/image.h"
 #include "formats/npy/npy.h"
 #include "npuforge/io.h"
@@ -51,6 +51,7 @@ std::vector<uint8_t> from_raw(base::ByteView file, const TensorInfo& input) {
   if (input.raw && file.size() == input.elements())
     return converted(file, ElementType::kUint8, input);
   if (file.size() != input.bytes()) {
+    base::refuse_failed_download(file);
     base::reject("this file has {} bytes, but the input '{}' is {}, which is {} bytes", file.size(),
                  input.name, input.type_and_shape(), input.bytes());
   }
@@ -132,20 +133,17 @@ std::vector<uint8_t> from_image(base::ByteView file, const TensorInfo& input,
   return bytes;
 }
 
-/// Raw bytes can start with anything, so only the name tells them.
-bool is_raw(const std::string& path) {
-  return path.size() >= 4 && strcasecmp(&path[path.size() - 4], ".bin") == 0;
-}
-
 }  // namespace
 
 std::vector<uint8_t> read_input(const std::string& path, const TensorInfo& input,
                                 const ImageOptions& options) {
   const base::SharedBytes file = base::map_file(path);
   return base::within(path, [&] {
-    if (is_raw(path)) return in_range(from_raw(file.view(), input), input);
+    // Raw bytes can start with anything, so only the name tells them.
+    if (base::has_ending(path, ".bin")) return in_range(from_raw(file.view(), input), input);
     if (npy::is_npy(file.view())) return in_range(from_array(npy::read(file), input), input);
     if (image::is_image(file.view())) return from_image(file.view(), input, options);
+    base::refuse_failed_download(file.view());
     base::reject(
         "this is not a .npy array or a PNG, JPEG or BMP image; name it .bin if it holds raw "
         "values");

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/download.h"
+#include "base/drafts.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "formats/labels/labels.h"
@@ -17,18 +19,27 @@ void expect_size(const TensorInfo& tensor, std::span<const uint8_t> bytes) {
                tensor.bytes(), bytes.size());
 }
 
+/// "12 labels", and how many of them nobody meant to be one.
+std::string count_of(std::span<const std::string> labels) {
+  const auto blank = std::ranges::count(labels, "");
+  return fmt::format("{} labels{}", labels.size(),
+                     blank == 0 ? "" : fmt::format(", counting {} blank or left out,", blank));
+}
+
 }  // namespace
 
 void write_npy(const std::string& path, const TensorInfo& tensor, std::span<const uint8_t> bytes) {
   expect_size(tensor, bytes);
-  if (const size_t slash = path.rfind('/'); slash != std::string::npos)
-    base::make_folder(path.substr(0, slash + 1));
-  base::write_file(path, {base::bytes_of(npy::header(tensor.type, tensor.shape)), bytes});
+  base::write_file_and_folder(path,
+                              {base::bytes_of(npy::header(tensor.type, tensor.shape)), bytes});
 }
 
 std::vector<std::string> read_labels(const std::string& path) {
   const base::SharedBytes file = base::map_file(path);
-  return base::within(path, [&] { return labels::parse(base::text_of(file.view())); });
+  return base::within(path, [&] {
+    base::refuse_failed_download(file.view());
+    return labels::parse(base::text_of(file.view()));
+  });
 }
 
 bool is_list(const TensorInfo& tensor) {
@@ -45,9 +56,19 @@ std::vector<std::string> fit_labels(std::vector<std::string> labels,
     shapes += " " + output.type_and_shape();
   }
   base::reject(
-      "its {} labels match no output of the model:{}; it needs one line for each class, a "
+      "its {} match no output of the model:{}; it needs one line for each class, a "
       "background class included",
-      labels.size(), shapes);
+      count_of(labels), shapes);
+}
+
+std::vector<std::string> fit_box_labels(std::vector<std::string> labels, size_t classes) {
+  if (labels.size() == classes + 1 && (labels[0] == "background" || labels[0] == "???"))
+    labels.erase(labels.begin());
+  if (labels.size() != classes) {
+    base::reject("its {} do not match the model's {} classes; it needs one line for each",
+                 count_of(labels), classes);
+  }
+  return labels;
 }
 
 std::vector<double> real_values(const TensorInfo& tensor, std::span<const uint8_t> bytes) {

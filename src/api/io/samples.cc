@@ -1,13 +1,13 @@
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "formats/image/image.h"
 #include "formats/npy/npy.h"
 #include "npuforge/io.h"
@@ -17,35 +17,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whatever is wrong with a path that is no folder comes to light when it is read.
-bool is_folder(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_directory(path, unreadable);
-}
+using base::is_folder;
 
 bool is_named_as_sample(const fs::path& file) {
   constexpr std::array kExtensions{".npy", ".bin", ".png", ".jpg", ".jpeg", ".bmp"};
   return std::ranges::any_of(kExtensions, [&](const char* extension) {
-    return strcasecmp(file.extension().c_str(), extension) == 0;
+    return base::has_ending(file.native(), extension);
   });
 }
 
-/// Sorted. Links to folders are not followed, so there is no cycle. Without `strays`, none is one.
+/// In the order of their names. `seen` has the real paths of the folders that were entered.
+void add_files(const fs::path& folder, std::set<fs::path>& seen, std::vector<fs::path>& files) {
+  const fs::path real = fs::canonical(folder);
+  if (!seen.insert(real).second) return;
+  for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (entry.filename().native().starts_with('.')) continue;
+    if (!is_folder(entry)) {
+      files.push_back(entry);
+    } else if (const fs::path inner = fs::canonical(entry);
+               std::ranges::mismatch(inner, real).in1 != inner.end()) {  // it does not lead upwards
+      add_files(entry, seen, files);
+    }
+  }
+}
+
+/// Sorted. Without `strays`, none is one.
 std::vector<fs::path> files_under(const std::string& folder, std::vector<std::string>* strays) {
   std::vector<fs::path> files;
   try {
-    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-      if (entry->path().filename().native().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_symlink() || !is_folder(entry->path())) {
-        files.push_back(entry->path());
-      }
-    }
+    std::set<fs::path> seen;
+    add_files(folder, seen, files);
   } catch (const fs::filesystem_error& error) {
     base::reject("{}: cannot list all of this folder: {}", folder, error.code().message());
   }
   if (files.empty()) base::reject("{}: this folder holds no files", folder);
-  std::ranges::sort(files);
   if (!strays) return files;
   std::ranges::remove_copy_if(files, std::back_inserter(*strays), is_named_as_sample);
   std::erase_if(files, std::not_fn(is_named_as_sample));

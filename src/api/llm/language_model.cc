@@ -1,4 +1,3 @@
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "api/run/targets.h"
@@ -8,6 +7,7 @@
 #include "llm/generation/generation.h"
 #include "llm/npu/rockchip_engine.h"
 #include "llm/pack/pack.h"
+#include "llm/tokenizer/text_file.h"
 #include "npuforge/llm.h"
 #include "targets/rockchip/hw/job.h"
 
@@ -44,7 +44,7 @@ struct LanguageModel::Parts {
                      .pool = &workspace.pool()}) {
     if (!options.read_tokenizer) {
       why_no_tokenizer = "the model was opened without its tokenizer";
-    } else if (!std::filesystem::exists(folder + "/tokenizer.json")) {
+    } else if (!llm::file_exists(folder + "/tokenizer.json")) {
       why_no_tokenizer = "there is no tokenizer.json; copy the original model's, or give token ids";
     } else {
       tokenizer = llm::Tokenizer::load(folder);

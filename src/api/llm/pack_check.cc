@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "llm/chat_template/chat_template.h"
 #include "llm/model/checks.h"
 #include "llm/pack/pack.h"
+#include "llm/tokenizer/text_file.h"
 #include "npuforge/llm.h"
 
 namespace npuforge {
@@ -43,7 +43,7 @@ PackCheck check_text_files(const llm::Pack& pack) {
   PackCheck check{
       "text_files_work", "skipped", "there is no tokenizer.json",
       "encoding one message as `generate` does; it cannot show that the files are this model's"};
-  if (!std::filesystem::exists(pack.folder() + "/tokenizer.json")) return check;
+  if (!llm::file_exists(pack.folder() + "/tokenizer.json")) return check;
   try {
     check.finding = try_text_files(pack);
     check.verdict = "passed";

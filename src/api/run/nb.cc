@@ -1,6 +1,7 @@
 #include "npuforge/nb.h"
 
 #include "api/run/descriptions.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "targets/vivante/vendor/listing.h"
@@ -47,7 +48,11 @@ NbInfo describe(const nb::Network& network, std::span<const nb::Layer> layers) {
 struct NbFile::State {
   State(std::string file_name, const base::SharedBytes& bytes)
       : name(std::move(file_name)),
-        network(base::within(name, [&] { return nb::read_network(bytes); })),
+        network(base::within(name,
+                             [&] {
+                               base::refuse_failed_download(bytes.view());
+                               return nb::read_network(bytes);
+                             })),
         layers(nb::find_layers(network)),
         info(describe(network, layers)) {}
 

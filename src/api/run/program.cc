@@ -2,21 +2,27 @@
 
 #include <algorithm>
 
+#include "api/run/compiled_formats.h"
 #include "api/run/descriptions.h"
 #include "api/run/targets.h"
+#include "base/download.h"
+#include "base/drafts.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "runtime/memory_image.h"
 #include "runtime/npuf.h"
+#include "targets/rockchip/vendor/container.h"
 #include "targets/vivante/hw/chip.h"
+#include "targets/vivante/vendor/network.h"
 
 namespace npuforge {
 namespace {
 
 Program read_stored(const base::SharedBytes& file, const std::string& name) {
   return base::within(name, [&] {
+    base::refuse_failed_download(file.view());
     Program program(std::make_shared<runtime::Program>(runtime::read_npuf(file)));
     if (!vivante::find_chip(program.target())) api::expect_target(program.target());
     return program;
@@ -25,9 +31,12 @@ Program read_stored(const base::SharedBytes& file, const std::string& name) {
 
 }  // namespace
 
+bool api::is_compiled(base::ByteView file) {
+  return runtime::is_npuf(file) || rockchip::rknn::is_rknn(file) || vivante::nb::is_nb(file);
+}
+
 bool Program::is_compiled(const std::string& path) {
-  return RknnFile::is_rknn(path) || NbFile::is_nb(path) ||
-         runtime::is_npuf(base::map_file(path).view());
+  return api::is_compiled(base::map_file(path).view());
 }
 
 Program Program::load(const std::string& path) {
@@ -89,15 +98,18 @@ std::vector<BufferInfo> Program::buffers() const {
 }
 
 void Program::dump(const std::string& folder) const {
-  base::make_folder(folder);
+  if (folder.empty()) base::reject("the folder for the buffers has no name");
+  base::Drafts files;
   const runtime::MemoryImage image(*data_);
   std::vector<BufferInfo> infos = buffers();
   for (size_t id = 0; id < infos.size(); ++id) {
     if (infos[id].kind == BufferInfo::Kind::kHost) continue;
     // The name may come from a file, and must not lead out of the folder.
     std::ranges::replace(infos[id].name, '/', '_');
-    base::write_file(fmt::format("{}/{}.bin", folder, infos[id].name), {image.bytes(id)});
+    files.add(fmt::format("{}/{}.bin", folder, infos[id].name), {image.bytes(id)});
   }
+  base::make_folder(folder);
+  files.publish();
 }
 
 }  // namespace npuforge

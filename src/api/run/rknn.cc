@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "api/run/descriptions.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "targets/rockchip/vendor/reader.h"
@@ -62,7 +63,11 @@ RknnInfo describe(const rknn::Container& file) {
 struct RknnFile::State {
   State(std::string file_name, const base::SharedBytes& bytes)
       : name(std::move(file_name)),
-        container(base::within(name, [&] { return rknn::read_container(bytes); })),
+        container(base::within(name,
+                               [&] {
+                                 base::refuse_failed_download(bytes.view());
+                                 return rknn::read_container(bytes);
+                               })),
         info(base::within(name, [&] { return describe(container); })) {}
 
   std::string name;

@@ -10,16 +10,6 @@
 #include "runtime/session.h"
 
 namespace npuforge::selftest {
-namespace {
-
-double load(ElementType type, const uint8_t* from) {
-  if (numeric::is_8_bit(type)) return numeric::value_of_byte(*from, type);
-  if (type == ElementType::kInt32) return base::load<int32_t>(from);
-  if (type == ElementType::kFloat16) return numeric::from_float16(base::load<uint16_t>(from));
-  return base::load<float>(from);
-}
-
-}  // namespace
 
 std::vector<uint8_t> stored(const Values& values, ElementType type) {
   std::vector<uint8_t> bytes(values.size() * size_of(type));
@@ -70,7 +60,7 @@ Values run_program(const runtime::Program& program, const std::vector<Values>& i
     const ElementType type = program.tensors[id].type;
     const base::ByteView bytes = session.value(id);
     for (size_t at = 0; at < bytes.size(); at += size_of(type))
-      values.push_back(load(type, &bytes[at]));
+      values.push_back(numeric::load_as_double(&bytes[at], type));
   }
   return values;
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "apps/cli/output_files.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "formats/image/image.h"
 #include "formats/npy/npy.h"
 #include "npuforge/io.h"
@@ -12,22 +14,6 @@ namespace npuforge::cli {
 namespace {
 
 constexpr int kChannelCounts[] = {4, 3, 1};
-
-/// ".png", in lower case.
-std::string ending_of(const std::string& path) {
-  const size_t dot = path.find_last_of("./");
-  std::string ending = dot != path.npos && path[dot] == '.' ? path.substr(dot) : "";
-  for (char& letter : ending)
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  return ending;
-}
-
-std::optional<image::Format> image_format(std::string_view ending) {
-  if (ending == ".png") return image::Format::kPng;
-  if (ending == ".jpg" || ending == ".jpeg") return image::Format::kJpeg;
-  if (ending == ".bmp") return image::Format::kBmp;
-  return std::nullopt;
-}
 
 std::optional<Picture> declared_picture(const TensorInfo& tensor) {
   const std::vector<int32_t>& shape = tensor.shape;
@@ -85,14 +71,10 @@ image::Image without_alpha(const Picture& picture, base::ByteView bytes) {
 
 }  // namespace
 
-std::optional<image::Format> image_format_of(const std::string& path) {
-  return image_format(ending_of(path));
-}
-
 AppInput read_app_input(const std::string& path, const AppArgument& argument) {
   const TensorInfo& tensor = argument.tensor;
   const base::SharedBytes file = base::map_file(path);
-  const bool is_raw = ending_of(path) == ".bin";
+  const bool is_raw = base::has_ending(path, ".bin");
   if (!is_raw && image::is_image(file.view()))
     return base::within(path, [&] { return from_image(file.view(), tensor); });
   if (argument.is_declared || (!is_raw && !npy::is_npy(file.view())))
@@ -103,9 +85,9 @@ AppInput read_app_input(const std::string& path, const AppArgument& argument) {
 }
 
 AppOutput::AppOutput(std::string path, TensorInfo tensor, const std::optional<Picture>& like)
-    : path_(std::move(path)), ending_(ending_of(path_)), tensor_(std::move(tensor)) {
-  if (ending_ == ".npy" || ending_ == ".bin") return;
-  if (!image_format(ending_))
+    : path_(std::move(path)), tensor_(std::move(tensor)) {
+  if (base::has_ending(path_, ".npy") || base::has_ending(path_, ".bin")) return;
+  if (!image_format_of(path_))
     base::reject("{}: name an output .png, .jpg, .bmp, .npy or .bin", path_);
   picture_ = declared_picture(tensor_);
   if (!picture_ && like) picture_ = picture_filling(tensor_, like->rows, like->columns);
@@ -116,16 +98,12 @@ AppOutput::AppOutput(std::string path, TensorInfo tensor, const std::optional<Pi
                  tensor_.name, tensor_.type_and_shape());
 }
 
-void AppOutput::write(std::span<const uint8_t> bytes) const {
-  if (ending_ == ".npy") return write_npy(path_, tensor_, bytes);
-  std::vector<uint8_t> encoded;
-  if (const std::optional<image::Format> format = image_format(ending_); format && picture_) {
-    encoded = base::within(path_, [&] { return encode(without_alpha(*picture_, bytes), *format); });
-    bytes = encoded;
-  }
-  if (const size_t slash = path_.rfind('/'); slash != path_.npos)
-    base::make_folder(path_.substr(0, slash + 1));
-  base::write_file(path_, {bytes});
+void AppOutput::write(base::Drafts& files, std::span<const uint8_t> bytes) const {
+  if (base::has_ending(path_, ".npy")) return add_array(files, path_, tensor_, bytes);
+  const std::optional<image::Format> format = image_format_of(path_);
+  if (!format || !picture_) return files.add(path_, {bytes});
+  files.add(path_, {base::within(
+                       path_, [&] { return encode(without_alpha(*picture_, bytes), *format); })});
 }
 
 }  // namespace npuforge::cli

@@ -6,13 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "formats/image/image.h"
+#include "base/drafts.h"
 #include "npuforge/dataflow.h"
 
 namespace npuforge::cli {
-
-/// By the name's ending, in any case.
-std::optional<image::Format> image_format_of(const std::string& path);
 
 /// How the bytes of a buffer are a picture.
 struct Picture {
@@ -38,11 +35,10 @@ class AppOutput {
   AppOutput(std::string path, TensorInfo tensor, const std::optional<Picture>& like);
 
   /// Images are written without alpha, which AMD's applications leave at 0.
-  void write(std::span<const uint8_t> bytes) const;
+  void write(base::Drafts& files, std::span<const uint8_t> bytes) const;
 
  private:
   std::string path_;
-  std::string ending_;
   TensorInfo tensor_;
   std::optional<Picture> picture_;
 };

@@ -7,6 +7,7 @@
 #include "apps/cli/app_values.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/output_files.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
 #include "npuforge/io.h"
@@ -74,8 +75,7 @@ std::vector<std::pair<size_t, AppOutput>> plan_files(const Arguments& arguments,
                          AppOutput(path, app.arguments()[places[index]].tensor, like));
     };
     if (!names.empty()) add(names[index]);
-    if (!arguments.output_folder.empty())
-      add(fmt::format("{}/out{}.npy", arguments.output_folder, index));
+    if (!arguments.output_folder.empty()) add(array_path(arguments.output_folder, index));
   }
   return files;
 }
@@ -174,7 +174,9 @@ void app_run(const Arguments& arguments) {
 
   const int calls = arguments.runs != 0 ? arguments.runs : app.parameters_lag() ? 2 : 1;
   const double median_ms = call(app, buffers, calls);
-  for (const auto& [place, file] : files) file.write(buffers[place].bytes());
+  base::Drafts drafts;
+  for (const auto& [place, file] : files) file.write(drafts, buffers[place].bytes());
+  drafts.publish();
 
   Json result{{"application", app.name()}, {"target", "phoenix"},
               {"device", app.device()},    {"core_programs_executed", app.device() != "sim"},

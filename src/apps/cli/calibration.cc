@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "apps/cli/loading.h"
 #include "apps/cli/progress.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
@@ -61,7 +62,12 @@ void print_float_tensors(std::vector<FloatTensor> tensors) {
 
 }  // namespace
 
-Calibration calibrate_model(const Model& model, const Arguments& arguments) {
+Calibration calibrate_model(const Arguments& arguments) {
+  const Model model = load_model(arguments);
+  // A mistyped target gets its error now, and not after the calibration.
+  if (const CompileOptions target = compile_options(arguments);
+      std::ranges::count(targets(), target.target) == 0)
+    model.compile(target);
   std::optional<Progress> progress;
   CalibrationOptions options{.threads = arguments.threads,
                              .image = {arguments.mean, arguments.deviation},

@@ -6,8 +6,8 @@
 
 namespace npuforge::cli {
 
-/// Progress and warnings go to stderr.
-Calibration calibrate_model(const Model& model, const Arguments& arguments);
+/// Loads the model and calibrates it. Progress and warnings go to stderr.
+Calibration calibrate_model(const Arguments& arguments);
 
 void print_calibration(const Calibration& calibration);
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "apps/cli/pack.h"
 #include "apps/server/settings.h"
 #include "npuforge/generation.h"
 
@@ -41,8 +40,18 @@ struct AppArguments {
   std::vector<std::string> outputs;
 };
 
+/// The options that only `pack` has.
+struct PackArguments {
+  bool list_tensors = false;
+  std::string type;  ///< q4_0, q4_1, q8, or empty
+};
+
+struct Arguments;
+using Command = void (*)(const Arguments&);
+
 /// The command line, parsed. A subcommand has only the options that it declares.
 struct Arguments {
+  Command command = nullptr;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> input_shapes;  ///< name=1,3,224,224
@@ -72,7 +81,7 @@ struct Arguments {
 
   std::string html;
   std::string reference = "reference";
-  double tolerance = 1;
+  std::optional<double> tolerance;
 
   int runs = 0;  ///< 0: as many as fit in about a second
   bool layers = false;
@@ -103,12 +112,13 @@ void xdna_disasm(const Arguments& arguments);
 void generate(const Arguments& arguments);
 void chat(const Arguments& arguments);
 void serve(const Arguments& arguments);
+void pack_plan(const Arguments& arguments);
+void pack_convert(const Arguments& arguments);
 void pack_check(const Arguments& arguments);
 
-/// `bench` and `inspect` hand over to these if the model is a language model: a folder, or a file
-/// of a kind that holds one.
+/// A folder, or a file of a kind that holds one. `bench` then hands over to `pack_bench`, and
+/// `inspect` to `pack_plan`.
 bool is_language_model(const std::string& path);
 void pack_bench(const Arguments& arguments);
-void pack_inspect(const Arguments& arguments);
 
 }  // namespace npuforge::cli

@@ -4,11 +4,13 @@
 #include <cmath>
 #include <filesystem>
 
+#include "apps/cli/calibration.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/progress.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
+#include "base/file_names.h"
 
 namespace npuforge::cli {
 namespace {
@@ -17,16 +19,20 @@ namespace {
 constexpr size_t kShownSamples = 10;
 
 void print_layers(const Comparison& comparison) {
-  constexpr std::string_view kRow = "{:>4}  {:<17}  {:<5}  {:>9}  {:>11}  {:>8}  {}\n";
-  fmt::print(kRow, "#", "operator", "where", "own error", "accumulated", "cosine", "name");
+  constexpr std::string_view kRow = "{:>4}  {:<{}}  {:<5}  {:>9}  {:>11}  {:>8}  {}\n";
+  const size_t width =
+      type_width(comparison.layers, [](const LayerComparison& it) { return it.op.type; });
+  fmt::print(kRow, "#", "operator", width, "where", "own error", "accumulated", "cosine", "name");
   for (size_t i = 0; i < comparison.layers.size(); ++i) {
     const LayerComparison& layer = comparison.layers[i];
-    fmt::print(kRow, i, layer.op.type, placement(layer.op),
+    fmt::print(kRow, i, layer.op.type, width, placement(layer.op),
                fmt::format("{:.4g}", layer.local_max_error), fmt::format("{:.4g}", layer.max_error),
                fmt::format("{:.6f}", layer.cosine), first_name(layer.op.name));
     if (layer.cause) fmt::print("        WRONG: {}\n", layer.cause->explanation);
-    for (const Cause& warning : layer.warnings)
-      fmt::print("        warning: {}\n", warning.explanation);
+    for (const Cause& warning : layer.warnings) {
+      if (!layer.cause || layer.cause->explanation != warning.explanation)
+        fmt::print("        warning: {}\n", warning.explanation);
+    }
   }
   fmt::print("Errors are the largest, in steps. A layer's own is from the reference's input.\n");
 }
@@ -98,26 +104,28 @@ void print(const Comparison& comparison) {
 
 void protect_inputs(const Arguments& arguments) {
   // In `--html photos/*.jpg` the page's name is forgotten, and the first photo takes its place.
-  const std::filesystem::path page = arguments.html;
-  if (std::filesystem::is_regular_file(page) && page.extension() != ".html" &&
-      page.extension() != ".htm")
+  const std::string& page = arguments.html;
+  if (std::error_code unreadable; std::filesystem::is_regular_file(page, unreadable) &&
+                                  !base::has_ending(page, ".html") &&
+                                  !base::has_ending(page, ".htm"))
     base::reject("{}: --html would overwrite this file; name a .html file", arguments.html);
 }
 
 Comparison measure(const Arguments& arguments) {
-  const Model model = load_model(arguments);
+  const Model model =
+      arguments.calibration_folder ? calibrate_model(arguments).model : load_model(arguments);
   Progress progress;
-  return compare_files(
-      model, arguments.inputs,
-      {.target = arguments.target.empty() ? "cpu" : arguments.target,
-       .reference = arguments.reference,
-       .device = device_choice(arguments),
-       .threads = arguments.threads,
-       .tolerance = arguments.tolerance,
-       .title = arguments.model,
-       .labels = load_labels(arguments, model.outputs()),
-       .image = {arguments.mean, arguments.deviation},
-       .progress = [&](size_t done, size_t total) { progress.show(done, total); }});
+  return compare_files(model, arguments.inputs,
+                       {.target = arguments.target.empty() ? "cpu" : arguments.target,
+                        .reference = arguments.reference,
+                        .device = device_choice(arguments),
+                        .threads = arguments.threads,
+                        .tolerance = arguments.tolerance,
+                        .title = arguments.model,
+                        .labels = load_labels(arguments, model.outputs()),
+                        .image = {arguments.mean, arguments.deviation},
+                        .progress = [&](size_t done, size_t total) { progress.show(done, total); },
+                        .cores = arguments.cores});
 }
 
 void enforce(const Comparison& comparison) {

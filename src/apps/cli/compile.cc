@@ -7,6 +7,7 @@
 #include "apps/cli/loading.h"
 #include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
+#include "base/error.h"
 #include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 
@@ -21,11 +22,10 @@ std::vector<OperatorInfo> fallbacks(const Program& program) {
 
 [[noreturn]] void refuse(const Arguments& arguments, const std::vector<OperatorInfo>& operators) {
   const OperatorInfo& first = operators.front();
-  throw Error(Error::Kind::kFailure,
-              fmt::format("{}: --strict allows no CPU fallback, but there {}, first {} '{}': {}",
-                          arguments.model,
-                          operators.size() == 1 ? "is 1" : fmt::format("are {}", operators.size()),
-                          first.type, first.name, first.reason));
+  base::fail("{}: --strict allows no CPU fallback, but there {}, first {} '{}': {}",
+             arguments.model,
+             operators.size() == 1 ? "is 1" : fmt::format("are {}", operators.size()), first.type,
+             first.name, first.reason);
 }
 
 void print(const Program& program, const std::optional<Calibration>& calibration,
@@ -46,22 +46,15 @@ Program make_program(const Arguments& arguments, std::optional<Calibration>& cal
     return is_vendors || chooses_layers(arguments) ? load_program(arguments)
                                                    : compile_model(arguments);
   }
-  const Model model = load_model(arguments);
-  const CompileOptions options = compile_options(arguments);
-  // A mistyped target gets its error now, and not after the calibration.
-  if (std::ranges::count(targets(), options.target) == 0) return model.compile(options);
-  calibration = calibrate_model(model, arguments);
-  return calibration->model.compile(options);
+  calibration = calibrate_model(arguments);
+  return calibration->model.compile(compile_options(arguments));
 }
 
 }  // namespace
 
 void compile(const Arguments& arguments) {
-  if (is_same_file(arguments.model, arguments.output)) {
-    throw Error(
-        Error::Kind::kBadInput,
-        fmt::format("{}: -o would overwrite the model; name a .npuf file", arguments.output));
-  }
+  if (is_same_file(arguments.model, arguments.output))
+    base::reject("{}: -o would overwrite the model; name a .npuf file", arguments.output);
   std::optional<Calibration> calibration;
   const Program program = make_program(arguments, calibration);
   const bool refused = arguments.strict && !fallbacks(program).empty();

@@ -6,19 +6,15 @@
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
+#include "base/file_names.h"
 
 namespace npuforge::cli {
 
 void convert(const Arguments& arguments) {
-  if (is_same_file(arguments.model, arguments.output)) {
-    throw Error(
-        Error::Kind::kBadInput,
-        fmt::format("{}: -o would overwrite the model; name another file", arguments.output));
-  }
-  if (!arguments.output.ends_with(".tosa")) {
-    throw Error(Error::Kind::kBadInput,
-                fmt::format("{}: convert writes TOSA; name a .tosa file", arguments.output));
-  }
+  if (is_same_file(arguments.model, arguments.output))
+    base::reject("{}: -o would overwrite the model; name another file", arguments.output);
+  if (!base::has_ending(arguments.output, ".tosa"))
+    base::reject("{}: convert writes TOSA; name a .tosa file", arguments.output);
   const Conversion conversion =
       convert_to_tosa(arguments.model, arguments.output, load_options(arguments));
   if (arguments.json) {

@@ -4,6 +4,7 @@
 #include "apps/cli/loading.h"
 #include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
+#include "base/error.h"
 #include "npuforge/nb.h"
 #include "npuforge/xdna_files.h"
 
@@ -14,12 +15,8 @@ StreamDiff compare_with_other(const Program& program, const Arguments& arguments
   Arguments other_arguments = arguments;
   other_arguments.model = arguments.other_model;
   const Program other = load_program(other_arguments);
-  try {
-    return program.diff(other);
-  } catch (const Error& error) {
-    throw Error(error.kind(),
-                fmt::format("{} and {}: {}", arguments.model, arguments.other_model, error.what()));
-  }
+  return base::within(fmt::format("{} and {}", arguments.model, arguments.other_model),
+                      [&] { return program.diff(other); });
 }
 
 void print_diff(const StreamDiff& diff, const std::string& target, bool as_json) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 
-#include "apps/cli/app_files.h"
+#include "apps/cli/output_files.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "npuforge/io.h"
 
 namespace npuforge::cli {
@@ -63,12 +63,8 @@ image::Image picture_of(const TensorInfo& input, std::span<const uint8_t> bytes)
 Drawing::Drawing(std::string path, const std::string& source, const TensorInfo& input,
                  std::span<const uint8_t> bytes)
     : path_(std::move(path)), format_(format_of(path_)) {
-  // A pipe has been read already.
-  std::error_code ignored;
   const base::SharedBytes file =
-      std::filesystem::is_regular_file(source, ignored) && !source.ends_with(".bin")
-          ? base::map_file(source)
-          : base::SharedBytes();
+      base::has_ending(source, ".bin") ? base::SharedBytes() : base::map_file(source);
   canvas_ = image::is_image(file.view()) ? image::decode(file.view(), 3) : picture_of(input, bytes);
 }
 
@@ -105,10 +101,8 @@ void Drawing::tint(const Mask& mask) {
   }
 }
 
-void Drawing::save() const {
-  if (const size_t slash = path_.rfind('/'); slash != std::string::npos)
-    base::make_folder(path_.substr(0, slash + 1));
-  base::write_file(path_, {image::encode(canvas_, format_)});
+void Drawing::write(base::Drafts& files) const {
+  files.add(path_, {image::encode(canvas_, format_)});
 }
 
 std::string_view colour_name(int32_t class_index) { return colour_of(class_index).name; }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/drafts.h"
 #include "formats/image/image.h"
 #include "npuforge/vision.h"
 
@@ -18,8 +19,7 @@ class Drawing {
   void outline(const Box& box);
   /// Class 0 stays as it is.
   void tint(const Mask& mask);
-  /// Whole or not at all.
-  void save() const;
+  void write(base::Drafts& files) const;
 
  private:
   uint8_t* pixel(int64_t row, int64_t column) {

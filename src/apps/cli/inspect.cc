@@ -3,9 +3,9 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/model_files.h"
 #include "apps/cli/nb_files.h"
 #include "apps/cli/report.h"
-#include "npuforge/model.h"
 #include "npuforge/nb.h"
 #include "npuforge/rknn.h"
 #include "npuforge/xdna_files.h"
@@ -24,25 +24,6 @@ void inspect_program(const Program& program, bool as_json) {
   print_tensors("input", program.inputs());
   print_tensors("output", program.outputs());
   print_program(program);
-}
-
-void inspect_model(const Model& model, bool as_json) {
-  const std::vector<OperatorInfo> operators = model.operators();
-  uint64_t multiply_adds = 0;
-  for (const OperatorInfo& op : operators) multiply_adds += op.multiply_adds;
-  if (as_json) {
-    print_json({{"format", model.format()},
-                {"multiply_adds", multiply_adds},
-                {"inputs", to_json(model.inputs())},
-                {"outputs", to_json(model.outputs())},
-                {"operators", to_json(operators)}});
-    return;
-  }
-  fmt::print("A {} model of {} operators and {} multiply-adds\n",
-             model.format() == "tosa" ? "TOSA" : "TFLite", operators.size(), multiply_adds);
-  print_tensors("input", model.inputs());
-  print_tensors("output", model.outputs());
-  print_operators(operators);
 }
 
 Json ports_to_json(const std::vector<RknnPort>& ports) {
@@ -108,7 +89,7 @@ void inspect_rknn(const RknnInfo& info, bool as_json) {
 void inspect(const Arguments& arguments) {
   const bool is_whole = !chooses_layers(arguments);
   if (is_language_model(arguments.model)) {
-    pack_inspect(arguments);
+    pack_plan(arguments);
   } else if (is_xdna_file(arguments.model)) {
     xdna_inspect(arguments);
   } else if (is_whole && NbFile::is_nb(arguments.model)) {
@@ -118,7 +99,7 @@ void inspect(const Arguments& arguments) {
   } else if (!is_whole || Program::is_compiled(arguments.model) || !arguments.target.empty()) {
     inspect_program(load_program(arguments), arguments.json);
   } else {
-    inspect_model(load_model(arguments), arguments.json);
+    inspect_model(arguments);
   }
 }
 

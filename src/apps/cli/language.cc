@@ -2,10 +2,11 @@
 
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 
 #include "apps/cli/loading.h"
 #include "base/error.h"
+#include "base/file_names.h"
 
 namespace npuforge::cli {
 namespace {
@@ -27,14 +28,11 @@ void print_piece(std::string_view piece) {
 }  // namespace
 
 bool is_language_model(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored) || path.ends_with(".q4nx") ||
-         path.ends_with(".gguf") || path.ends_with(".safetensors") ||
-         path.ends_with(".safetensors.index.json");
-}
-
-void pack_inspect(const Arguments& arguments) {
-  pack_plan({.path = arguments.model, .json = arguments.json});
+  constexpr std::string_view kEndings[] = {".q4nx", ".gguf", ".safetensors",
+                                           ".safetensors.index.json"};
+  return base::is_folder(path) || std::ranges::any_of(kEndings, [&](std::string_view ending) {
+           return base::has_ending(path, ending);
+         });
 }
 
 LanguageModelOptions model_options(const Arguments& arguments) {

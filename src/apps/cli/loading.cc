@@ -7,6 +7,7 @@
 
 #include "apps/cli/nb_files.h"
 #include "base/error.h"
+#include "base/file_names.h"
 #include "npuforge/io.h"
 #include "npuforge/model.h"
 #include "npuforge/nb.h"
@@ -80,11 +81,10 @@ Program compile_model(const Arguments& arguments) {
 Program load_program(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::exists(arguments.model + "/model.q4nx", ignored))
     base::reject("{}: this is a language-model pack; use generate, chat or serve", arguments.model);
-  if (is_xdna_file(arguments.model) && !arguments.model.ends_with(".json"))
+  if (is_xdna_file(arguments.model) && !base::has_ending(arguments.model, ".json"))
     base::reject("{}: this belongs to an XDNA application; use app run", arguments.model);
   const bool is_nb = NbFile::is_nb(arguments.model);
-  if (chooses_layers(arguments) && !is_nb)
-    base::reject("{}: --start-at and --stop-at choose layers of a .nb file", arguments.model);
+  if (chooses_layers(arguments) && !is_nb) refuse_layers(arguments);
   if (!Program::is_compiled(arguments.model)) return compile_model(arguments);
   const bool is_rknn = RknnFile::is_rknn(arguments.model);
   if (arguments.cores != 1 && !is_rknn) {
@@ -100,10 +100,10 @@ Program load_program(const Arguments& arguments) {
                     : is_nb ? load_nb(arguments)
                             : Program::load(arguments.model);
   if (!arguments.target.empty() && arguments.target != program.target()) {
-    throw Error(Error::Kind::kBadInput,
-                fmt::format("{}: this program is compiled for {}, not {}; leave out --target, or "
-                            "compile its model again",
-                            arguments.model, program.target(), arguments.target));
+    base::reject(
+        "{}: this program is compiled for {}, not {}; leave out --target, or "
+        "compile its model again",
+        arguments.model, program.target(), arguments.target);
   }
   return program;
 }
@@ -125,9 +125,8 @@ std::vector<std::vector<uint8_t>> read_inputs(const Program& program, const Argu
     std::string wanted;
     for (const TensorInfo& input : inputs)
       wanted += fmt::format(" '{}' {};", input.name, input.type_and_shape());
-    throw Error(Error::Kind::kBadInput,
-                fmt::format("{}: give one file for each input:{} you gave {}", arguments.model,
-                            wanted, arguments.inputs.size()));
+    base::reject("{}: give one file for each input:{} you gave {}", arguments.model, wanted,
+                 arguments.inputs.size());
   }
   const ImageOptions options = arguments.mean.empty() && arguments.deviation.empty()
                                    ? ImageOptions{program.image_mean(), program.image_deviation()}

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "apps/cli/report.h"
+#include "base/error.h"
+#include "base/file_names.h"
 #include "npuforge/nb.h"
 
 namespace npuforge::cli {
@@ -50,6 +52,13 @@ void print_layers(const std::vector<NbLayer>& layers) {
 
 bool chooses_layers(const Arguments& arguments) {
   return !arguments.start_at.empty() || !arguments.stop_at.empty();
+}
+
+void refuse_layers(const Arguments& arguments) {
+  // What is named as one is damaged, and reading it says how.
+  if (base::has_ending(arguments.model, ".nb")) NbFile::load(arguments.model);
+  base::reject("{}: --start-at and --stop-at choose layers of a .nb file, and this is none",
+               arguments.model);
 }
 
 Program load_nb(const Arguments& arguments) {

@@ -9,6 +9,9 @@ namespace npuforge::cli {
 /// Whether --start-at or --stop-at is given.
 bool chooses_layers(const Arguments& arguments);
 
+/// For a choice of layers from something that lacks the signature of a .nb file.
+[[noreturn]] void refuse_layers(const Arguments& arguments);
+
 /// Says on stderr what the inputs stand for, if it starts after the first layer unasked.
 Program load_nb(const Arguments& arguments);
 

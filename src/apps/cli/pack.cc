@@ -1,4 +1,5 @@
-#include "apps/cli/pack.h"
+// The subcommands `pack plan` and `pack convert`.
+#include "npuforge/pack.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +7,9 @@
 #include <cmath>
 #include <csignal>
 
+#include "apps/cli/commands.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
-#include "npuforge/pack.h"
 
 namespace npuforge::cli {
 namespace {
@@ -219,19 +220,19 @@ void show_progress(const ConvertedTensor& tensor, size_t done, size_t total) {
 
 }  // namespace
 
-void pack_plan(const PackArguments& arguments) {
-  const PackPlan plan = plan_pack(arguments.path);
+void pack_plan(const Arguments& arguments) {
+  const PackPlan plan = plan_pack(arguments.model);
   if (arguments.json) {
     print_json(to_json(plan));
   } else {
-    print_plan(plan, arguments.list_tensors);
+    print_plan(plan, arguments.pack.list_tensors);
   }
 }
 
-void pack_convert(const PackArguments& arguments) {
+void pack_convert(const Arguments& arguments) {
   catch_interruptions();
-  const PackConversion conversion = convert_pack(arguments.path, arguments.output,
-                                                 {.type = arguments.type,
+  const PackConversion conversion = convert_pack(arguments.model, arguments.output,
+                                                 {.type = arguments.pack.type,
                                                   .threads = arguments.threads,
                                                   .progress = show_progress,
                                                   .stop = &was_interrupted});

@@ -105,11 +105,13 @@ void print_tensors(std::string_view role, const std::vector<TensorInfo>& tensors
 }
 
 void print_operators(const std::vector<OperatorInfo>& operators) {
-  constexpr std::string_view kRow = "{:>4}  {:<17}  {:<5}  {:>13}  {:>4}  {:>12}  {}\n";
-  fmt::print(kRow, "#", "operator", "where", "multiply-adds", "jobs", "weight bytes", "name");
+  constexpr std::string_view kRow = "{:>4}  {:<{}}  {:<5}  {:>13}  {:>4}  {:>12}  {}\n";
+  const size_t width = type_width(operators, &OperatorInfo::type);
+  fmt::print(kRow, "#", "operator", width, "where", "multiply-adds", "jobs", "weight bytes",
+             "name");
   for (size_t i = 0; i < operators.size(); ++i) {
     const OperatorInfo& op = operators[i];
-    fmt::print(kRow, i, op.type, placement(op), op.multiply_adds, op.jobs, op.weight_bytes,
+    fmt::print(kRow, i, op.type, width, placement(op), op.multiply_adds, op.jobs, op.weight_bytes,
                op.name);
     if (!op.reason.empty()) fmt::print("        why: {}\n", op.reason);
   }

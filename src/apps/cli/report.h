@@ -1,6 +1,8 @@
 // What several subcommands print, as text and as JSON.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -30,6 +32,15 @@ std::string describe_run(std::string_view target, std::string_view device, doubl
 std::string first_name(const std::string& name);
 /// "npu" or "cpu"
 const char* placement(const OperatorInfo& op);
+
+/// Of a table's column of operator types. A longer one than real models have pushes its own row
+/// out.
+template <typename Rows, typename TypeOf>
+size_t type_width(const Rows& rows, TypeOf type_of) {
+  size_t width = 17;
+  for (const auto& row : rows) width = std::max(width, std::invoke(type_of, row).size());
+  return std::min<size_t>(width, 40);
+}
 
 void print_tensors(std::string_view role, const std::vector<TensorInfo>& tensors);
 void print_operators(const std::vector<OperatorInfo>& operators);

@@ -7,6 +7,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/drawing.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/output_files.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
 #include "npuforge/io.h"
@@ -81,18 +82,21 @@ Answer answer_of(const Program& program, const Arguments& arguments) {
 }
 
 Labels labels_for(Answer answer, const Program& program, const Arguments& arguments) {
-  if (answer == Answer::kMask && !arguments.labels.empty()) return read_labels(arguments.labels);
-  if (answer != Answer::kBoxes || arguments.labels.empty())
-    return load_labels(arguments, program.outputs());
-  Labels labels = read_labels(arguments.labels);
-  const size_t classes = count_box_classes(program).value_or(0);
-  if (labels.size() == classes + 1 && (labels[0] == "background" || labels[0] == "???"))
-    labels.erase(labels.begin());
-  if (labels.size() != classes)
-    base::reject(
-        "{}: its {} labels do not match the model's {} classes; it needs one line for each",
-        arguments.labels, labels.size(), classes);
-  return labels;
+  const std::string& path = arguments.labels;
+  if (answer == Answer::kValues || path.empty()) return load_labels(arguments, program.outputs());
+  Labels labels = read_labels(path);
+  if (answer == Answer::kMask) return labels;
+  return base::within(
+      path, [&] { return fit_box_labels(labels, count_box_classes(program).value_or(0)); });
+}
+
+/// A mask need not say how many classes it has, so no count shows a line too many.
+void warn_of_blank_label(const Mask& mask, const Labels& labels, const std::string& path) {
+  const auto blank = std::ranges::find(labels, "") - labels.begin();
+  if (blank < std::ssize(labels) && blank <= std::ranges::max(mask.classes)) {
+    fmt::print(stderr, "warning: {}: class {} has no name; a blank line counts as a class\n",
+               base::printable(path), blank);
+  }
 }
 
 Json describe_class(int32_t index, const Labels& labels, bool drawn) {
@@ -160,12 +164,12 @@ void run(const Arguments& arguments) {
   session.run();
 
   Json result = to_json(session);
+  base::Drafts files;
   for (size_t i = 0; i < outputs.size(); ++i) {
     result["outputs"].push_back(
         summarize(outputs[i], session.output(i), answer == Answer::kValues ? labels : Labels()));
-    if (arguments.output_folder.empty()) continue;
-    write_npy(fmt::format("{}/out{}.npy", arguments.output_folder, i), outputs[i],
-              session.output(i));
+    if (!arguments.output_folder.empty())
+      add_array(files, array_path(arguments.output_folder, i), outputs[i], session.output(i));
   }
   if (answer == Answer::kBoxes) {
     const std::vector<Box> boxes = read_boxes(session, arguments.min_score);
@@ -173,10 +177,12 @@ void run(const Arguments& arguments) {
     for (size_t i = boxes.size(); drawing && i-- > 0;) drawing->outline(boxes[i]);
   } else if (drawing) {
     const Mask mask = read_mask(outputs[0], session.output(0));
+    warn_of_blank_label(mask, labels, arguments.labels);
     result["mask"] = summarize(mask, labels);
     drawing->tint(mask);
   }
-  if (drawing) drawing->save();
+  if (drawing) drawing->write(files);
+  files.publish();
 
   if (arguments.json) {
     print_json(result);

@@ -9,6 +9,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "base/error.h"
+#include "base/file_names.h"
 
 namespace npuforge::cli {
 namespace {
@@ -53,7 +54,7 @@ std::string path_for(const Arguments& arguments, const SelftestReport& report) {
 void selftest(const Arguments& arguments) {
   std::error_code unreadable;
   if (std::filesystem::is_regular_file(arguments.output, unreadable) &&
-      !arguments.output.ends_with(".json")) {
+      !base::has_ending(arguments.output, ".json")) {
     base::reject("{}: -o would overwrite this file; name a .json file", arguments.output);
   }
   const auto progress = [&](const SelftestReport& so_far, size_t next) {

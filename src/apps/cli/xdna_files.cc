@@ -3,14 +3,13 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "apps/cli/app_values.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/report.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 
 namespace npuforge::cli {
 namespace {
@@ -144,11 +143,9 @@ bool overwrites_application(const Arguments& arguments) {
   const auto is_output = [&](const std::string& file) {
     return is_same_file(arguments.output, file);
   };
-  const auto beside = [&](const char* ending) {
-    return std::filesystem::path(model).replace_extension(ending);
-  };
-  return is_output(model) || is_output(arguments.app.metadata) || is_output(beside(".json")) ||
-         is_output(beside(".xclbin")) || (model.ends_with(".xclbin") && is_output(beside(".seq")));
+  const auto is_beside = [&](const char* ending) { return is_output(base::beside(model, ending)); };
+  return is_output(model) || is_output(arguments.app.metadata) || is_beside(".json") ||
+         is_beside(".xclbin") || (base::has_ending(model, ".xclbin") && is_beside(".seq"));
 }
 
 }  // namespace
@@ -184,8 +181,8 @@ void app_sequence(const Arguments& arguments) {
       patch_sequence(arguments.model, {app.metadata, app.types, app.settings});
   const std::string text = sequence.text();
   if (!output.empty()) {
-    base::write_file(
-        output, {output.ends_with(".bin") ? base::bytes_of(sequence.words) : base::bytes_of(text)});
+    base::write_file(output, {base::has_ending(output, ".bin") ? base::bytes_of(sequence.words)
+                                                               : base::bytes_of(text)});
   }
   if (arguments.json) {
     print_json({{"words", sequence.words}, {"parameters", json_of(sequence.parameters)}});

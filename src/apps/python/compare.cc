@@ -1,5 +1,6 @@
 #include "npuforge/compare.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -15,16 +16,18 @@ CompareOptions read_options(const nb::dict& options) {
           .reference = nb::cast<std::string>(options["reference"]),
           .device = nb::cast<DeviceChoice>(options["device"]),
           .threads = nb::cast<int>(options["threads"]),
-          .tolerance = nb::cast<double>(options["tolerance"]),
+          .tolerance = nb::cast<std::optional<double>>(options["tolerance"]),
           .title = nb::cast<Path>(options["title"]),
           .labels = nb::cast<std::vector<std::string>>(options["labels"]),
           .image = {nb::cast<std::vector<float>>(options["mean"]),
                     nb::cast<std::vector<float>>(options["deviation"])},
-          .progress = [progress](size_t done, size_t total) {
-            const nb::gil_scoped_acquire held;
-            if (PyErr_CheckSignals() != 0) nb::raise_python_error();
-            if (!progress.is_none()) progress(done, total);
-          }};
+          .progress =
+              [progress](size_t done, size_t total) {
+                const nb::gil_scoped_acquire held;
+                if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+                if (!progress.is_none()) progress(done, total);
+              },
+          .cores = nb::cast<int32_t>(options["cores"])};
 }
 
 Comparison of_arrays(const Model& model, const nb::list& samples, const nb::dict& options) {

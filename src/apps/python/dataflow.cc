@@ -8,8 +8,10 @@
 #include <algorithm>
 
 #include "apps/python/bindings.h"
+#include "base/download.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_names.h"
 #include "formats/image/image.h"
 #include "npuforge/app_builder.h"
 #include "npuforge/kernel_files.h"
@@ -111,6 +113,17 @@ AppNode add_kernel(AppBuilder& builder, const HostKernel& kernel, const std::str
   return bound_as ? builder.kernel(kernel, options) : builder.kernel(kernel.name, options);
 }
 
+/// `objects` has the bytes of each function's shared object.
+void build_application(const AppBuilder& builder, const Path& folder, const nb::dict& objects) {
+  std::map<std::string, std::span<const uint8_t>> contents;
+  for (const auto& [function, object] : objects) {
+    const auto bytes = nb::cast<nb::bytes>(object);
+    contents[nb::cast<std::string>(function)] = {static_cast<const uint8_t*>(bytes.data()),
+                                                 bytes.size()};
+  }
+  builder.build(folder, contents);
+}
+
 void bind_builder(nb::module_& module) {
   nb::class_<AppArray>(module, "AppArray")
       .def("spec", &AppArray::spec, nb::rv_policy::copy)
@@ -128,11 +141,14 @@ void bind_builder(nb::module_& module) {
       .def("pass_through", &AppBuilder::pass_through)
       .def("split", &AppBuilder::split)
       .def("concat", &AppBuilder::concat)
-      .def("build", [](const AppBuilder& self, const Path& folder) { self.build(folder); })
+      .def("build", build_application)
       .def("own_kernels", &AppBuilder::own_kernels)
       .def("metadata", &AppBuilder::metadata)
       .def("drawing", &AppBuilder::drawing);
 
+  module.def("beside", [](const Path& path, const std::string& extension) {
+    return Path(base::beside(path, extension));
+  });
   module.def("write_file", [](const Path& path, const nb::bytes& contents) {
     base::write_file(path, {Buffer(contents, Buffer::kRead).bytes()});
   });
@@ -190,6 +206,7 @@ void bind_runner(nb::module_& module) {
 nb::bytearray read_image(const Path& path, int rows, int columns, int channels) {
   const base::SharedBytes file = base::map_file(path);
   const image::Image picture = base::within(path.string(), [&] {
+    base::refuse_failed_download(file.view());
     if (!image::is_image(file.view())) base::reject("this is not a PNG, JPEG or BMP image");
     return image::resize(image::decode(file.view(), channels), rows, columns);
   });

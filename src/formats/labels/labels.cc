@@ -4,6 +4,7 @@
 #include <charconv>
 #include <optional>
 
+#include "base/download.h"
 #include "base/error.h"
 
 namespace npuforge::labels {
@@ -40,8 +41,7 @@ std::vector<std::string> parse(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
     base::reject("this is not UTF-8 text; save the labels as UTF-8, one on each line");
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = base::without_mark(text);
 
   std::vector<std::string_view> lines;
   while (!text.empty()) {
