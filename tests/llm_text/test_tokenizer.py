@@ -138,7 +138,7 @@ def test_other_forms_are_refused_by_name(probe, tmp_path, key, value, message):
         (json.dumps(tiny_file()).encode()[:50], "malformed JSON: parse error at line 1"),
         (b'{"\xff', "malformed JSON"),
         (b"[]", "not a JSON object"),
-        (b"[" * 1000, "nests over 64 levels"),
+        (b"[" * 1000, "nested more than 64 deep"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         ("{}".encode("utf-16"), "UTF-16"),
     ],

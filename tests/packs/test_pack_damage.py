@@ -108,7 +108,9 @@ def test_a_changed_byte_of_a_gguf_file_is_described_or_refused(npuforge):
     ("text", "cause"),
     [
         (b'{"model_type": "llama",\n}', "config.json: malformed JSON: parse error at line 2"),
-        (b"[1]", "not an object"),
+        (b"[1]", "must be an object"),
+        pytest.param(b"[" * 1000, "nested more than 64 deep", id="deep"),
+        pytest.param(b"[" + b"0," * 2_000_001, "more than 2000000 values", id="long"),
         ('{"a": 1}'.encode("utf-16"), "UTF-16"),
         (LFS_POINTER, "Git LFS"),
         (b'{"model_type": "llama", "hidden_size": "4"}', "hidden_size must be a number"),

@@ -9,7 +9,7 @@ npuforge_library(server_settings
 npuforge_library(server
   SOURCES fields.cc http_server.cc ollama.cc openai.cc queue.cc tool_calls.cc
   DEPENDS npuforge::server_settings nlohmann_json::nlohmann_json
-  USES npuforge::base PkgConfig::httplib
+  USES npuforge::base npuforge::json PkgConfig::httplib
   TESTS tool_calls_test.cc)
 target_compile_definitions(npuforge_server PRIVATE NPUFORGE_VERSION="${PROJECT_VERSION}")
 

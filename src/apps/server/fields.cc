@@ -5,34 +5,12 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "formats/json/json.h"
 
 namespace npuforge::server {
 namespace {
 
-constexpr size_t kDeepest = 64;
 constexpr size_t kMostKeys = 1024;
-constexpr size_t kLongestComplaint = 200;
-
-/// Copying a value recurses, and finding a key is linear, so both are bounded before parsing.
-void check_size(std::string_view text) {
-  std::vector<size_t> keys;  // of each open object or array
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char character = text[i];
-    if (character == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      if (character == '\\') ++i;
-    } else if (character == '{' || character == '[') {
-      keys.push_back(0);
-      if (keys.size() > kDeepest) base::reject("the JSON is nested more than {} deep", kDeepest);
-    } else if (!keys.empty() && (character == '}' || character == ']')) {
-      keys.pop_back();
-    } else if (!keys.empty() && character == ':' && ++keys.back() > kMostKeys) {
-      base::reject("an object of the JSON has more than {} keys", kMostKeys);
-    }
-  }
-}
 
 std::vector<std::string> read_stops(const Fields& fields) {
   const Json* given = fields.find("stop");
@@ -101,18 +79,7 @@ Json read_message(Json message, const std::string& place) {
 
 }  // namespace
 
-Json parse_object(std::string_view text) {
-  check_size(text);
-  try {
-    Json json = Json::parse(text);
-    if (!json.is_object()) base::reject("the JSON must be an object");
-    return json;
-  } catch (const Json::exception& error) {
-    const std::string_view complaint = error.what();
-    base::reject("malformed JSON: {}",
-                 complaint.substr(complaint.find(' ') + 1, kLongestComplaint));
-  }
-}
+Json parse_object(std::string_view text) { return json::parse_object(text, kMostKeys); }
 
 std::string to_text(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);

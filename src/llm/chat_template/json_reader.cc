@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "llm/tokenizer/text_file.h"
+#include "formats/json/json.h"
 
 namespace npuforge::llm::jinja {
 namespace {
@@ -47,7 +47,7 @@ class Builder {
     return close({std::move(entries), Kind::kDict});
   }
   bool parse_error(size_t, const std::string&, const std::exception& error) {
-    reject_json(error.what());
+    json::reject_malformed(error);
   }
 
  private:

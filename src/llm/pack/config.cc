@@ -7,11 +7,12 @@
 
 #include "base/download.h"
 #include "base/error.h"
+#include "formats/json/json.h"
 
 namespace npuforge::llm {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr size_t kMaxBytes = size_t{64} << 20;
 /// Nothing that is asked for lies in an object with a longer name.
@@ -47,20 +48,14 @@ Config Config::read(const std::string& path) {
   const base::SharedBytes file = base::map_text_download(path);
   if (file.size() > kMaxBytes)
     base::reject("{}: it has {} bytes, and the limit is {}", path, file.size(), kMaxBytes);
-  Json json;
-  try {
-    json = Json::parse(base::without_python_numbers(base::text_of(file.view())));
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    base::reject("{}: malformed JSON: {}", path,
-                 base::printable(message.substr(message.find(' ') + 1, 200)));
-  }
-  if (!json.is_object()) base::reject("{}: this JSON is not an object", path);
+  const Json root = base::within(path, [&] {
+    return json::parse_object(base::without_python_numbers(base::text_of(file.view())));
+  });
   Config config;
   const std::string source = std::filesystem::path(path).filename();
-  flatten(json, "", source, config);
-  const auto nested = json.find("text_config");
-  if (nested != json.end() && nested->is_object()) flatten(*nested, "", source, config);
+  flatten(root, "", source, config);
+  const auto nested = root.find("text_config");
+  if (nested != root.end() && nested->is_object()) flatten(*nested, "", source, config);
   return config;
 }
 

@@ -4,4 +4,4 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 npuforge_library(tokenizer
   SOURCES added_tokens.cc bpe.cc normalizer.cc splitter.cc text_file.cc tokenizer.cc
           tokenizer_file.cc unicode.cc vocabulary.cc
-  USES npuforge::base nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
+  USES npuforge::base npuforge::json PkgConfig::pcre2 PkgConfig::utf8proc)

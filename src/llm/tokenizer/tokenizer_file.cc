@@ -6,6 +6,7 @@
 
 #include "base/download.h"
 #include "base/error.h"
+#include "formats/json/json.h"
 #include "llm/tokenizer/text_file.h"
 
 namespace npuforge::llm {
@@ -13,7 +14,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kMaxDepth = 64;
 constexpr size_t kMaxSteps = 16;
 /// What ByteLevel's `use_regex` stands for: the words of GPT-2.
 constexpr std::string_view kByteLevelPattern =
@@ -78,7 +78,7 @@ class Document {
     return true;
   }
   bool parse_error(size_t, const std::string&, const std::exception& error) {
-    reject_json(error.what());
+    json::reject_malformed(error);
   }
 
  private:
@@ -95,6 +95,7 @@ class Document {
   }
   Json& next_place() {
     if (table_ != Table::kNone) reject_table();
+    json::check_count(++values_);
     if (open_.empty()) return root;
     return open_.back()->is_array() ? open_.back()->emplace_back() : (*open_.back())[key_];
   }
@@ -103,8 +104,8 @@ class Document {
     return true;
   }
   bool open(Json container, std::string_view table_key, Table table) {
-    if (open_.size() == kMaxDepth) base::reject("the JSON nests over {} levels deep", kMaxDepth);
     open_.push_back(&(next_place() = std::move(container)));
+    json::check_depth(open_.size());
     if (in_model_ && open_.size() == 3 && key_ == table_key) table_ = table;
     return true;
   }
@@ -115,6 +116,7 @@ class Document {
   }
 
   std::vector<Json*> open_;
+  size_t values_ = 0;
   std::string key_;
   bool in_model_ = false;
   Table table_ = Table::kNone;
