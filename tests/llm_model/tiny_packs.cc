@@ -32,7 +32,7 @@ std::vector<float> random_floats(Random& random, size_t count) {
 PackCopy::PackCopy(const std::string& name)
     : original_(tiny_pack(name)),
       config_(read_text(tiny_pack(name) + "/config.json")),
-      model_(original_.file().begin(), original_.file().end()) {}
+      model_(base::values_of<uint8_t>(original_.file().view())) {}
 
 void PackCopy::replace_in_config(const std::string& old_text, const std::string& new_text) {
   config_.replace(config_.find(old_text), old_text.size(), new_text);

@@ -98,13 +98,6 @@ TEST_F(TileVectors, DecodeExactly) {
   }
 }
 
-TEST_F(TileVectors, BlockedBfloat16DecodesExactly) {
-  const auto expected = base::values_of<float>(vector_file("bf16_blocked.f32"));
-  std::vector<float> weights(expected.size());
-  decode_blocked(vector_file("bf16_blocked.tiles"), 200, 256, weights);
-  EXPECT_EQ(weights, expected);
-}
-
 TEST_F(TileVectors, PackToTheConvertersBytes) {
   for (const Vector& vector : kVectors) {
     Bytes expected = vector_file(vector.name + ".tiles");

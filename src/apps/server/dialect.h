@@ -38,6 +38,12 @@ class Exchange {
   bool only_loads = false;
 };
 
+/// Both interfaces use the same two words.
+inline const char* finish_reason(const Reply& reply) {
+  using enum Reply::Ending;
+  return reply.ending == kEndToken || reply.ending == kStopString ? "stop" : "length";
+}
+
 /// Has one of the two functions. Both refuse a bad request with an Error.
 struct Route {
   const char* method;

@@ -47,6 +47,12 @@ class Fields {
   std::string prefix_;
 };
 
+/// The `begin` of a Route whose Exchange is a `Kind`.
+template <typename Kind>
+std::unique_ptr<Exchange> begin_exchange(const Offer& offer, std::string_view body) {
+  return std::make_unique<Kind>(offer, Fields(parse_object(body)));
+}
+
 /// Sampling and stop strings, under the names of either interface.
 GenerateOptions read_options(const Fields& fields, const Offer& offer);
 

@@ -34,15 +34,13 @@ class OllamaExchange : public Exchange {
   }
 
   std::string end(const Reply& reply) override {
-    using enum Reply::Ending;
     unsent_ += reader_.finish();
     Json last = take_object(true);
     for (const ToolCall& call : reader_.calls()) {
       last["message"]["tool_calls"].push_back(
           {{"function", {{"name", call.name}, {"arguments", call.arguments}}}});
     }
-    const bool stopped = reply.ending == kEndToken || reply.ending == kStopString;
-    last["done_reason"] = only_loads ? "load" : stopped ? "stop" : "length";
+    last["done_reason"] = only_loads ? "load" : finish_reason(reply);
     last["total_duration"] = std::chrono::nanoseconds(Clock::now() - start_).count();
     last["load_duration"] = 0;
     last["prompt_eval_count"] = prompt.size();
@@ -130,11 +128,6 @@ class Generate final : public OllamaExchange {
   void put_text(Json& object, const std::string& text) const override { object["response"] = text; }
 };
 
-template <typename Kind>
-std::unique_ptr<Exchange> begin(const Offer& offer, std::string_view body) {
-  return std::make_unique<Kind>(offer, Fields(parse_object(body)));
-}
-
 Json details(const Offer& offer) {
   return {{"format", "q4nx"}, {"family", offer.family}, {"families", Json::array({offer.family})}};
 }
@@ -162,8 +155,8 @@ std::string version(const Offer&) { return to_text({{"version", NPUFORGE_VERSION
 }  // namespace
 
 std::vector<Route> ollama_routes() {
-  return {{"POST", "/api/chat", nullptr, begin<Chat>},
-          {"POST", "/api/generate", nullptr, begin<Generate>},
+  return {{"POST", "/api/chat", nullptr, begin_exchange<Chat>},
+          {"POST", "/api/generate", nullptr, begin_exchange<Generate>},
           {"POST", "/api/show", show},
           {"GET", "/api/tags", tags},
           {"GET", "/api/ps", tags},

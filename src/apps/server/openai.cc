@@ -21,11 +21,6 @@ std::string unique_id(std::string_view prefix) {
 
 std::string event(std::string_view data) { return fmt::format("data: {}\n\n", data); }
 
-const char* finish_reason(const Reply& reply) {
-  using enum Reply::Ending;
-  return reply.ending == kEndToken || reply.ending == kStopString ? "stop" : "length";
-}
-
 /// What both routes share: the options, and the envelope around the one choice.
 class OpenAiExchange : public Exchange {
  public:
@@ -183,11 +178,6 @@ class ChatCompletion final : public OpenAiExchange {
   bool has_named_role_ = false;
 };
 
-template <typename Kind>
-std::unique_ptr<Exchange> begin(const Offer& offer, std::string_view body) {
-  return std::make_unique<Kind>(offer, Fields(parse_object(body)));
-}
-
 Json model_entry(const Offer& offer) {
   return {{"id", offer.name},
           {"object", "model"},
@@ -205,8 +195,8 @@ std::string all_models(const Offer& offer) {
 }  // namespace
 
 std::vector<Route> openai_routes() {
-  return {{"POST", "/v1/chat/completions", nullptr, begin<ChatCompletion>},
-          {"POST", "/v1/completions", nullptr, begin<TextCompletion>},
+  return {{"POST", "/v1/chat/completions", nullptr, begin_exchange<ChatCompletion>},
+          {"POST", "/v1/completions", nullptr, begin_exchange<TextCompletion>},
           {"GET", "/v1/models", all_models},
           {"GET", "/v1/models/.{1,256}", one_model}};
 }

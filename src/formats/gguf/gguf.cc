@@ -114,7 +114,6 @@ std::vector<Tensor> locate(std::vector<Placed> list, base::ByteView data) {
 
 Value::Value(base::ByteReader& reader) : type_(take<uint32_t>(reader)) {
   if (type_ == kArray) {
-    is_array_ = true;
     type_ = take<uint32_t>(reader);
     count_ = take<uint64_t>(reader);
   }

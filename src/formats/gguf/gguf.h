@@ -18,7 +18,6 @@ class Value {
   /// Takes a value, with its type in front, from `reader`.
   explicit Value(base::ByteReader& reader);
 
-  bool is_array() const { return is_array_; }
   uint64_t size() const { return count_; }
   /// Empty if it holds strings. Booleans are 0 and 1.
   std::vector<double> numbers() const;
@@ -27,7 +26,6 @@ class Value {
 
  private:
   uint32_t type_;
-  bool is_array_ = false;
   uint64_t count_ = 1;
   base::ByteView bytes_;
 };

@@ -113,7 +113,6 @@ void take_rows(const Survey& survey, const Origin& origin, Recipe& recipe) {
   recipe.source_type = type;
   recipe.source = survey.files[tensor.file].bytes.share(
       tensor.bytes.subspan(origin.first_row * row_bytes, recipe.extent.rows * row_bytes));
-  recipe.is_mapped = true;
 }
 
 /// Gemma's checkpoints, unlike its GGUF files and packs, hold each gain less one.

@@ -17,7 +17,6 @@ struct Recipe {
   std::string source_name;
   const gguf::BlockType* source_type = nullptr;
   base::SharedBytes source;  ///< the rows to take
-  bool is_mapped = false;    ///< `source` lies in a file
   Extent extent;             ///< of these rows; a vector has one column
   Extent padded;             ///< with the zeros that follow them
 

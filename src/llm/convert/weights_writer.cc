@@ -1,6 +1,5 @@
 #include "llm/convert/weights_writer.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/thread_pool.h"
 #include "llm/convert/quantizer.h"
 #include "numeric/float16.h"
@@ -15,8 +15,6 @@
 namespace npuforge::llm {
 namespace {
 
-/// The rows of one task, and of the tiles that are written.
-constexpr int64_t kBandRows = 32;
 /// About how many weights are converted between two writes.
 constexpr int64_t kBatchWeights = 1 << 21;
 
@@ -118,11 +116,9 @@ class BandConverter {
 
 /// Gives back the mapped pages of the source's first `rows`, so that memory in use stays small.
 void release_rows(const Recipe& recipe, int64_t rows) {
-  if (!recipe.is_mapped) return;
-  const size_t lead = reinterpret_cast<uintptr_t>(recipe.source.data()) % sysconf(_SC_PAGESIZE);
   const size_t bytes =
       recipe.source.size() / recipe.extent.rows * std::min(rows, recipe.extent.rows);
-  madvise(const_cast<uint8_t*>(recipe.source.data() - lead), lead + bytes, MADV_DONTNEED);
+  base::release_pages(recipe.source.share(recipe.source.view().first(bytes)));
 }
 
 ConvertedTensor write_tensor(const Recipe& recipe, const PackOptions& options,

@@ -20,10 +20,6 @@ Cache::Cache(const Geometry& geometry, size_t element_bytes)
   }
 }
 
-size_t Cache::bytes_for(size_t positions) const {
-  return base::ceil_div(positions, kPagePositions) * page_bytes_;
-}
-
 void Cache::reserve(size_t positions) {
   while (pages_.size() * kPagePositions < positions) pages_.emplace_back(page_bytes_);
 }

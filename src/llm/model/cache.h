@@ -18,7 +18,6 @@ class Cache {
 
   Cache(const Geometry& geometry, size_t element_bytes);
 
-  size_t bytes_for(size_t positions) const;
   void reserve(size_t positions);
 
   /// The head size, padded for the kernels.

@@ -12,8 +12,6 @@
 namespace npuforge::llm {
 namespace {
 
-constexpr int64_t kBandRows = 32;
-
 Verdict passed_if(bool condition) { return condition ? Verdict::kPassed : Verdict::kFailed; }
 
 double dot(const float* a, const float* b, size_t count) {
@@ -108,7 +106,6 @@ struct Reach {
   Reach(const Matrix& matrix, CodeOrder order) {
     constexpr int64_t kSampleTiles = 16;
     const TileLayout& layout = layout_of(matrix.format);
-    const int top = (1 << (layout.code_bits - layout.signed_codes)) - 1;
     const int64_t bands = matrix.rows / layout.rows;
     const int64_t samples = std::min(bands, kSampleTiles);
     std::vector<Group> unpacked(layout.groups());
@@ -116,15 +113,8 @@ struct Reach {
       unpack_tile(matrix.format, order, matrix.tile(bands * sample / samples, 0), unpacked);
       for (const Group& group : unpacked) {
         if (group.scale == 0) continue;
-        const auto [low, high] = std::ranges::minmax(group.codes);
         ++groups;
-        if (!layout.signed_codes) {
-          full += low == 0 && high == top;
-        } else if (layout.code_bits == 4) {
-          full += low == -top - 1;
-        } else {
-          full += low <= -top || high == top;
-        }
+        full += reaches_range(layout, group);
       }
     }
   }
@@ -151,8 +141,7 @@ Check check_code_order(const Pack& pack) {
     const Matrix matrix = pack.matrix(slot);
     if (matrix.storage != Storage::kTiles) continue;
     const Reach as_read(matrix, matrix.order);
-    const Reach otherwise(
-        matrix, matrix.order == CodeOrder::kHalves ? CodeOrder::kColumns : CodeOrder::kHalves);
+    const Reach otherwise(matrix, other_order(matrix.order));
     if (otherwise.clearly_exceeds(as_read)) {
       check.verdict = Verdict::kFailed;
       check.finding = fmt::format(

@@ -40,10 +40,10 @@ std::unique_ptr<MatrixEngine> make_plain_engine(base::ThreadPool& pool);
 std::unique_ptr<MatrixProduct> make_plain_product(base::ThreadPool& pool,
                                                   std::span<const Matrix> parts);
 
-/// Copies the weights into panels, and multiplies them by activations of 8 bits. `mapped_file` is
+/// Copies the weights into panels, and multiplies them by activations of 8 bits. `file` is
 /// where they lie, or empty: its pages are given back as they are copied.
 std::unique_ptr<MatrixEngine> make_panel_engine(base::ThreadPool& pool,
                                                 const kernels::LanguageKernels& kernels,
-                                                base::ByteView mapped_file);
+                                                const base::SharedBytes& file);
 
 }  // namespace npuforge::llm

@@ -101,7 +101,6 @@ size_t Model::vocabulary() const { return engine_->geometry.vocabulary; }
 size_t Model::context() const { return engine_->context; }
 int Model::threads() const { return engine_->pool.threads(); }
 std::string_view Model::kernel_set() const { return engine_->kernels.name; }
-size_t Model::cache_bytes(size_t tokens) const { return engine_->cache.bytes_for(tokens); }
 std::span<const int32_t> Model::tokens() const { return engine_->tokens; }
 size_t Model::rewind(size_t length, size_t planned) { return engine_->rewind(length, planned); }
 

@@ -47,8 +47,6 @@ class Model {
   int threads() const;
   /// "avx512-vnni", "avx2", "portable" or "precise".
   std::string_view kernel_set() const;
-  /// What the cache takes when it holds `tokens`.
-  size_t cache_bytes(size_t tokens) const;
 
   /// All that has been fed and not rewound.
   std::span<const int32_t> tokens() const;

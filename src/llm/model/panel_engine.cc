@@ -1,10 +1,8 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "base/file.h"
 #include "llm/model/matrix_product.h"
 #include "llm/model/repacking.h"
 
@@ -26,8 +24,8 @@ struct PanelMatrix {
 class PanelEngine : public MatrixEngine {
  public:
   PanelEngine(base::ThreadPool& pool, const kernels::LanguageKernels& kernels,
-              base::ByteView mapped_file)
-      : pool_(pool), kernels_(kernels), mapped_file_(mapped_file) {}
+              base::SharedBytes file)
+      : pool_(pool), kernels_(kernels), file_(std::move(file)) {}
 
   std::unique_ptr<MatrixProduct> prepare(std::span<const Matrix> parts,
                                          size_t sensitive_parts) override;
@@ -139,15 +137,6 @@ class PanelEngine : public MatrixEngine {
     return start;
   }
 
-  /// The pages stay in the system's cache, and come back if they are read again.
-  void give_back(base::ByteView copied) const {
-    if (mapped_file_.empty()) return;
-    const size_t offset = copied.data() - mapped_file_.data();
-    const size_t into_page = offset % sysconf(_SC_PAGESIZE);
-    madvise(const_cast<uint8_t*>(copied.data() - into_page), into_page + copied.size(),
-            MADV_DONTNEED);
-  }
-
   PanelMatrix repack(const Matrix& matrix, bool refined) {
     constexpr size_t kPanelsAtOnce = 256;
     const kernels::PanelFormat format = *panel_format_of(matrix);
@@ -160,14 +149,15 @@ class PanelEngine : public MatrixEngine {
       pool_.parallel_for(count, [&](size_t i, int) {
         repack_panel(matrix, first + i, weights + (first + i) * panel_bytes);
       });
-      give_back(matrix.bytes.first(matrix.bytes.size() / panels * (first + count)));
+      const size_t copied = matrix.bytes.size() / panels * (first + count);
+      if (!file_.empty()) base::release_pages(file_.share(matrix.bytes.first(copied)));
     }
     return {format, weights, panels, refined};
   }
 
   base::ThreadPool& pool_;
   const kernels::LanguageKernels& kernels_;
-  base::ByteView mapped_file_;
+  base::SharedBytes file_;
   std::vector<base::PageBuffer> arenas_;
   base::ByteSpan unused_;
   std::vector<ActivationGroup> activations_;
@@ -204,8 +194,8 @@ std::unique_ptr<MatrixProduct> PanelEngine::prepare(std::span<const Matrix> part
 
 std::unique_ptr<MatrixEngine> make_panel_engine(base::ThreadPool& pool,
                                                 const kernels::LanguageKernels& kernels,
-                                                base::ByteView mapped_file) {
-  return std::make_unique<PanelEngine>(pool, kernels, mapped_file);
+                                                const base::SharedBytes& file) {
+  return std::make_unique<PanelEngine>(pool, kernels, file);
 }
 
 }  // namespace npuforge::llm

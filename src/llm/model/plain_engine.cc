@@ -8,8 +8,6 @@
 namespace npuforge::llm {
 namespace {
 
-constexpr size_t kBandRows = 32;
-
 /// Several sums round less than one, and the compiler can keep them in vectors.
 float dot(const float* a, const float* b, size_t count) {
   constexpr size_t kSums = 8;
@@ -36,7 +34,7 @@ class PlainProduct : public MatrixProduct {
       pool_.parallel_for(
           base::ceil_div<size_t>(part.rows, kBandRows), [&](size_t band, int worker) {
             const size_t first = band * kBandRows;
-            const size_t rows = std::min(kBandRows, part.rows - first);
+            const size_t rows = std::min<size_t>(kBandRows, part.rows - first);
             float* weights = &bands[worker * kBandRows * columns];
             decode_rows(part, static_cast<int64_t>(first), {weights, rows * columns});
             for (size_t token = 0; token < tokens; ++token) {

@@ -75,14 +75,13 @@ class RockchipProduct final : public MatrixProduct {
   /// The rows of `part` become the columns of B from `first_column` on.
   void load(const Matrix& part, size_t first_column, const WeightLayout& native, uint8_t* weights,
             std::span<double> scales) {
-    constexpr size_t kBandRows = 32;
     const size_t depth = shape_.depth;
     base::ThreadPool& pool = engine_.pool;
     std::vector<float> floats(pool.threads() * kBandRows * depth);
     std::vector<Float16> halves(floats.size());
     pool.parallel_for(base::ceil_div<size_t>(part.rows, kBandRows), [&](size_t band, int worker) {
       const size_t first = band * kBandRows;
-      const size_t rows = std::min(kBandRows, part.rows - first);
+      const size_t rows = std::min<size_t>(kBandRows, part.rows - first);
       const size_t own = worker * kBandRows * depth;
       decode_rows(part, static_cast<int64_t>(first), {&floats[own], rows * depth});
       for (size_t row = 0; row < rows; ++row) {

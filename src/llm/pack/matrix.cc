@@ -41,13 +41,8 @@ double share_at_full_range(const Matrix& matrix, CodeOrder order) {
     unpack_tile(matrix.format, order, &matrix.bytes[tile * layout.bytes], groups);
     for (const Group& group : groups) {
       if (group.scale == 0) continue;
-      const auto [low, high] = std::ranges::minmax(group.codes);
       ++used;
-      if (layout.code_bits == 8) {
-        full += low <= -127 || high == 127;
-      } else {
-        full += layout.signed_codes ? low == -8 : low == 0 && high == 15;
-      }
+      full += reaches_range(layout, group);
     }
   }
   return used < kFewestGroups ? 0 : static_cast<double>(full) / used;
@@ -110,19 +105,6 @@ void decode_rows(const Matrix& matrix, int64_t first_row, std::span<float> weigh
   }
 }
 
-void decode_blocked(base::ByteView bytes, int64_t columns, int64_t block,
-                    std::span<float> weights) {
-  constexpr int64_t kRows = 64;
-  const Matrix plain{.storage = Storage::kBfloat16, .bytes = bytes};
-  const int64_t in_row = base::ceil_div(columns, block);
-  for (int64_t i = 0; i < std::ssize(weights); ++i) {
-    const int64_t row = i / columns;
-    const int64_t column = i % columns;
-    const int64_t piece = row / kRows * in_row + column / block;
-    weights[i] = plain_weight(plain, (piece * kRows + row % kRows) * block + column % block);
-  }
-}
-
 Matrix resolve_format(Matrix matrix) {
   if (matrix.storage != Storage::kTiles) return matrix;
   if (matrix.format == TileFormat::kQ4Offset) {
@@ -134,8 +116,7 @@ Matrix resolve_format(Matrix matrix) {
   } else if (matrix.format != TileFormat::kQ8) {
     return matrix;
   }
-  const CodeOrder other =
-      matrix.order == CodeOrder::kHalves ? CodeOrder::kColumns : CodeOrder::kHalves;
+  const CodeOrder other = other_order(matrix.order);
   if (share_at_full_range(matrix, matrix.order) < 0.95 &&
       share_at_full_range(matrix, other) > 0.99) {
     matrix.order = other;

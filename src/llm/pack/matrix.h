@@ -9,6 +9,9 @@
 
 namespace npuforge::llm {
 
+/// The rows of the tallest tiles.
+inline constexpr int64_t kBandRows = 32;
+
 enum class Storage : uint8_t { kTiles, kBfloat16, kFloat16, kFloat32 };
 
 /// Borrows its bytes, which have no alignment, from a Pack.
@@ -26,12 +29,8 @@ struct Matrix {
 };
 
 /// Decodes rows from `first_row` on until `weights`, a whole number of rows, is full. Tiles are
-/// decoded whole, so ask for 32 rows at a time where there is a choice.
+/// decoded whole, so ask for kBandRows at a time where there is a choice.
 void decode_rows(const Matrix& matrix, int64_t first_row, std::span<float> weights);
-
-/// Decodes the bfloat16 matrices of vision and audio towers, which are padded to multiples of
-/// `block` both ways and cut into pieces of 64 rows by `block` columns. `weights` takes whole rows.
-void decode_blocked(base::ByteView bytes, int64_t columns, int64_t block, std::span<float> weights);
 
 /// Settles by the bytes what a header leaves open: which of the formats of 5120 bytes `matrix` has,
 /// and the order of its codes. The order changes only where the evidence is plain.

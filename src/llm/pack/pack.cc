@@ -44,7 +44,7 @@ const std::string& Pack::folder() const { return survey_->folder; }
 
 const Geometry& Pack::geometry() const { return survey_->geometry; }
 
-base::ByteView Pack::file() const { return survey_->files[0].bytes.view(); }
+const base::SharedBytes& Pack::file() const { return survey_->files[0].bytes; }
 
 bool Pack::has(const Slot& slot) const { return survey_->find(slot) != nullptr; }
 

@@ -30,7 +30,7 @@ class Pack {
   const std::string& folder() const;
   const Geometry& geometry() const;
   /// The whole of the mapped model file.
-  base::ByteView file() const;
+  const base::SharedBytes& file() const;
 
   bool has(const Slot& slot) const;
   /// What the file calls the tensor.

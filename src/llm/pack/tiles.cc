@@ -115,6 +115,12 @@ void pack_constants(TileFormat format, std::span<const Group> groups, int row, u
 
 const TileLayout& layout_of(TileFormat format) { return kLayouts[static_cast<size_t>(format)]; }
 
+bool reaches_range(const TileLayout& layout, const Group& group) {
+  const auto [low, high] = std::ranges::minmax(group.codes);
+  if (layout.code_bits == 8) return low <= -127 || high == 127;
+  return layout.signed_codes ? low == -8 : low == 0 && high == 15;
+}
+
 void unpack_tile(TileFormat format, CodeOrder order, const uint8_t* tile, std::span<Group> groups) {
   const TileLayout& layout = layout_of(format);
   const uint8_t* codes = tile + layout.codes_at;

@@ -37,6 +37,10 @@ enum class CodeOrder : uint8_t {
   kColumns,  ///< at R c + r
 };
 
+inline CodeOrder other_order(CodeOrder order) {
+  return order == CodeOrder::kHalves ? CodeOrder::kColumns : CodeOrder::kHalves;
+}
+
 /// The scale and the minimum of row r and group g are bfloat16 number R g + r of their field,
 /// except in kQ4TwoLevel and kMxfp4, where they are bytes.
 struct TileLayout {
@@ -64,6 +68,9 @@ struct Group {
 
   float weight(int i) const { return scale * static_cast<float>(codes[i]) + minimum; }
 };
+
+/// Whether the codes go as far as a quantiser takes them that scales each group to its extremes.
+bool reaches_range(const TileLayout& layout, const Group& group);
 
 /// `groups` takes the layout's `groups()`, row after row.
 void unpack_tile(TileFormat format, CodeOrder order, const uint8_t* tile, std::span<Group> groups);
