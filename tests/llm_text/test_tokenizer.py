@@ -101,6 +101,14 @@ def split(pattern, behavior="Isolated"):
     return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": behavior}
 
 
+def framed(names, ids):
+    return {
+        "type": "TemplateProcessing",
+        "single": [{"SpecialToken": {"id": "s"}}] * names + [{"Sequence": {}}],
+        "special_tokens": {"s": {"ids": [0] * ids}},
+    }
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
@@ -111,6 +119,7 @@ def split(pattern, behavior="Isolated"):
         ("pre_tokenizer", split("a", "Contiguous"), "behavior Contiguous is not supported"),
         ("pre_tokenizer", split("(a"), "the pattern (a is unusable"),
         ("post_processor", {"type": "BertProcessing"}, "BertProcessing is not supported"),
+        ("post_processor", framed(20, 20), "adding over 256 tokens to one end of a text"),
         ("decoder", {"type": "WordPiece"}, "decoder: WordPiece"),
         ("added_tokens", [{"content": "x", "id": 2**40}], "added_tokens: the token id"),
         ("model.type", "Unigram", "model: Unigram is not supported"),
@@ -149,9 +158,21 @@ def test_damaged_files_are_refused(probe, tmp_path, contents, message):
         probe.ask("load_tokenizer", folder=tmp_path)
 
 
-def test_a_pattern_that_backtracks_without_end_gives_up(probe, tmp_path):
-    file = {**tiny_file(), "pre_tokenizer": split("(a|aa)+$")}
-    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ({"pre_tokenizer": split("(a|aa)+$")}, "pattern gave up"),
+        ({"pre_tokenizer": split(r"(?=(?1))(?(DEFINE)(a+\K))")}, "out of order|pattern gave up"),
+        ({"normalizer": {"type": "Prepend", "prepend": "b" * 2000}}, "over 16 times as long"),
+        (
+            {"normalizer": {"type": "Replace", "pattern": {"String": "a"}, "content": "b" * 17}},
+            "over 16 times as long",
+        ),
+    ],
+    ids=["backtracking", "backwards", "prepend", "replace"],
+)
+def test_a_step_that_would_run_away_is_stopped(probe, tmp_path, stage, message):
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tiny_file() | stage))
     probe.ask("load_tokenizer", folder=tmp_path)
-    with pytest.raises(RefusalError, match="pattern gave up"):
+    with pytest.raises(RefusalError, match=message):
         probe.ask("encode", text="a" * 100 + "b")

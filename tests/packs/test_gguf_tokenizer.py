@@ -60,6 +60,15 @@ def test_ids_and_text_are_the_originals(npuforge, packs, form, options):
         assert ours.decode(ids) == original.decode(ids)
 
 
+def test_tokens_whose_merges_would_fill_the_memory_are_refused(npuforge, packs):
+    tokens = [letter * length for letter in "ab" for length in range(1, 513)]
+    vocabulary = {"model": "llama", "tokens": tokens, "scores": [0.0] * len(tokens)}
+    architecture, keys, tensors = as_gguf(packs, "gemma3")
+    keys |= {f"tokenizer.ggml.{key}": value for key, value in vocabulary.items()}
+    write_gguf(npuforge.folder / "m.gguf", architecture, keys, tensors)
+    assert "merges take over 64 MiB" in npuforge.refusal("pack", "convert", "m.gguf", "-o", "out")
+
+
 def test_phi4_stops_at_the_end_of_a_turn(npuforge, packs):
     """Its GGUF files name <|endoftext|> alone; its generation_config.json adds <|end|>."""
     pack = converted(

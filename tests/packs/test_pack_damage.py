@@ -97,6 +97,14 @@ def test_gguf_tensors_must_lie_apart(npuforge):
     assert "overlap those of output.weight" in npuforge.refusal("pack", "plan", "m.gguf")
 
 
+def test_a_gguf_array_has_a_limit(npuforge):
+    contents = small_gguf(npuforge)
+    count_at = contents.index(b"ggml.tokens") + len("ggml.tokens") + 4 + 4
+    count = (2**22 + 1).to_bytes(8, "little")
+    npuforge.write("m.gguf", contents[:count_at] + count + contents[count_at + 8 :])
+    assert "4194305 elements, and the limit is" in npuforge.refusal("pack", "plan", "m.gguf")
+
+
 def test_a_changed_byte_of_a_gguf_file_is_described_or_refused(npuforge):
     contents, draw = small_gguf(npuforge), random.Random(0)
     for at in draw.sample(range(len(contents) - 96), 100):

@@ -240,6 +240,34 @@ def test_one_name_twice_in_a_header_is_a_duplicate(npuforge):
     assert plan_of(npuforge)["duplicates"] == [{"slot": "lm_head", "names": ["lm_head.weight"] * 2}]
 
 
+def test_rows_that_do_not_fill_their_tiles_stop_a_pack(npuforge, altered):
+    """Its products would write 32 keys and 32 values for each token where there is room for 2."""
+    tile = np.zeros((1, 5120), np.int8)
+    thin = {
+        f"model.layers.{layer}.self_attn.{role}_proj.weight": tile
+        for layer in range(2)
+        for role in "kv"
+    }
+    config = {"num_attention_heads": 96, "num_key_value_heads": 1, "head_dim": 2}
+    assert altered(thin, config, "smollm2")["usable"]
+    assert "do not fill its tiles" in npuforge.refusal("generate", "m", "--tokens", "1")
+
+
+def test_a_convolution_needs_taps(npuforge, altered):
+    taps = {"model.layers.0.shortconv.conv.weight": np.zeros((256, 0), BF16)}
+    assert altered(taps, {"conv_L_cache": None}, "lfm2")["missing_geometry"] == ["conv_L_cache"]
+    assert "lacks conv_L_cache" in npuforge.refusal("generate", "m", "--tokens", "1")
+
+
+def test_the_list_of_empty_slots_grows_no_faster_than_the_header(npuforge):
+    places = [(layer, expert) for layer in range(2) for expert in range(100)]
+    places += [(2 + expert, expert) for expert in range(100)]
+    names = [f"blk.{layer}.ffn_up.{expert}.weight" for layer, expert in places]
+    write_raw(npuforge.folder / "m/model.q4nx", header_of(dict.fromkeys(names, ("F32", [1]))))
+    empty = plan_of(npuforge)["empty_slots"]
+    assert len(empty) < 2 * len(names) and empty[-1] == "99 slots of text layer 101"
+
+
 def test_empty_slots_are_named(npuforge, packs, altered):
     plan = altered({QUERY: None, "lm_head.weight": None})
     assert (plan["empty_slots"], plan["usable"]) == (["lm_head", "layer 1 q_proj"], False)

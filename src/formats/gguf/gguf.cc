@@ -13,6 +13,8 @@ constexpr uint32_t kArray = 9;
 constexpr uint32_t kMaxRank = 4;
 constexpr uint64_t kMaxElements = uint64_t{1} << 48;
 constexpr uint64_t kMaxEntries = 1'000'000;
+/// An element of one byte takes eight once it is decoded.
+constexpr uint64_t kMaxArraySize = uint64_t{1} << 22;
 constexpr double kDefaultAlignment = 32;
 
 struct NumberType {
@@ -73,7 +75,7 @@ Placed take_tensor(base::ByteReader& reader, std::string_view name) {
     const auto size = take<uint64_t>(reader);
     if (size == 0) base::reject("it has a dimension of 0");
     if (__builtin_mul_overflow(elements, size, &elements) || elements >= kMaxElements) {
-      base::reject("its shape is too large");
+      base::reject("its shape is too large: it must have fewer than {} elements", kMaxElements);
     }
     tensor.shape.insert(tensor.shape.begin(), static_cast<int64_t>(size));
   }
@@ -110,6 +112,12 @@ std::vector<Tensor> locate(std::vector<Placed> list, base::ByteView data) {
   return tensors;
 }
 
+/// Decodes nothing, so that asking again and again for a long array costs no time.
+bool is_single(const Contents& contents, std::string_view key) {
+  const auto found = contents.metadata.find(key);
+  return found != contents.metadata.end() && found->second.size() == 1;
+}
+
 }  // namespace
 
 Value::Value(base::ByteReader& reader) : type_(take<uint32_t>(reader)) {
@@ -119,11 +127,13 @@ Value::Value(base::ByteReader& reader) : type_(take<uint32_t>(reader)) {
   }
   if (type_ == kArray) base::reject("arrays of arrays are not supported");
   if (type_ >= std::size(kNumberTypes)) base::reject("its type, number {}, is unknown", type_);
+  if (count_ > kMaxArraySize)
+    base::reject("it claims {} elements, and the limit is {}", count_, kMaxArraySize);
   base::ByteReader ahead = reader;
   if (type_ == kString) {
     for (uint64_t i = 0; i < count_; ++i) take_string(ahead);
   } else {
-    take(ahead, std::min(count_, kMaxElements) * kNumberTypes[type_].bytes);
+    take(ahead, count_ * kNumberTypes[type_].bytes);
   }
   bytes_ = take(reader, ahead.position() - reader.position());
 }
@@ -155,13 +165,15 @@ std::vector<std::string_view> Contents::strings(std::string_view key) const {
 }
 
 std::optional<double> Contents::number(std::string_view key) const {
+  if (!is_single(*this, key)) return std::nullopt;
   const std::vector<double> values = numbers(key);
-  return values.size() == 1 ? std::optional(values[0]) : std::nullopt;
+  return values.empty() ? std::nullopt : std::optional(values[0]);
 }
 
 std::optional<std::string_view> Contents::string(std::string_view key) const {
+  if (!is_single(*this, key)) return std::nullopt;
   const std::vector<std::string_view> values = strings(key);
-  return values.size() == 1 ? std::optional(values[0]) : std::nullopt;
+  return values.empty() ? std::nullopt : std::optional(values[0]);
 }
 
 bool has_magic(base::ByteView file) { return base::text_of(file).starts_with("GGUF"); }

@@ -17,6 +17,7 @@ using Json = nlohmann::json;
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr uint64_t kMaxElements = uint64_t{1} << 48;
 constexpr size_t kMaxRank = 8;
+constexpr size_t kMaxEntries = 1'000'000;
 
 /// 0 for a dtype that is not standard.
 uint64_t element_bytes(std::string_view dtype) {
@@ -65,6 +66,8 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   }
 
   bool key(std::string& name) override {
+    if (contents_.entries.size() + contents_.dimensions.size() > kMaxEntries)
+      base::reject("the header has more than {} entries", kMaxEntries);
     if (depth_ == 1) {
       entry_ = {.name = name};
       field_.clear();
@@ -145,7 +148,8 @@ void check_size(const Entry& entry) {
     is_empty = is_empty || size == 0;
     if (__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound) ||
         bound >= kMaxElements) {
-      reject_entry(entry, "its shape is too large");
+      reject_entry(entry, "its shape is too large: it must have fewer than {} elements",
+                   kMaxElements);
     }
   }
   const uint64_t width = element_bytes(entry.dtype);

@@ -10,20 +10,22 @@ namespace {
 /// About what malloc adds to a block.
 constexpr size_t kBlockOverhead = 16;
 
+thread_local size_t steps_allowed = kMaxSteps;
 thread_local size_t steps_spent = 0;
 /// Signed, since what was taken before a reset may be returned after it.
 thread_local int64_t bytes_held = 0;
 
 }  // namespace
 
-void reset_budget() {
+void reset_budget(size_t steps) {
+  steps_allowed = steps;
   steps_spent = 0;
   bytes_held = 0;
 }
 
 void spend_steps(size_t steps) {
   steps_spent += steps;
-  if (steps_spent > kMaxSteps) base::reject("the template takes over {} steps", kMaxSteps);
+  if (steps_spent > steps_allowed) base::reject("the template takes over {} steps", steps_allowed);
 }
 
 void take_memory(size_t bytes) {

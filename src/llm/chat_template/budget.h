@@ -21,7 +21,7 @@ inline constexpr int kMaxNesting = 100;
 inline constexpr int kMaxDepth = 500;
 
 /// Gives this thread a full budget.
-void reset_budget();
+void reset_budget(size_t steps = kMaxSteps);
 void spend_steps(size_t steps);
 /// For copying, comparing or searching.
 inline void spend_on_bytes(size_t bytes) { spend_steps(1 + bytes / 32); }

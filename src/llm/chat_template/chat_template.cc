@@ -131,8 +131,8 @@ std::optional<ChatTemplate> ChatTemplate::load(const std::string& folder) {
   return result;
 }
 
-Prompt ChatTemplate::render(const Conversation& conversation) const {
-  jinja::reset_budget();
+Prompt ChatTemplate::render(const Conversation& conversation, size_t most_steps) const {
+  jinja::reset_budget(most_steps);
   List variables = parts_->token_names;
   const auto set = [&](std::string_view name, Value value) {
     set_entry(variables, Value::string(name), std::move(value));

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "llm/chat_template/budget.h"
 #include "llm/tokenizer/tokenizer.h"
 
 namespace npuforge::llm {
@@ -42,7 +43,7 @@ class ChatTemplate {
 
   /// Refuses, as bad input, a conversation that is malformed, that the template itself refuses, or
   /// that takes it past a limit. The message names the template's line.
-  Prompt render(const Conversation& conversation) const;
+  Prompt render(const Conversation& conversation, size_t most_steps = jinja::kMaxSteps) const;
 
  private:
   struct Parts;

@@ -1,6 +1,7 @@
 #include "llm/chat_template/operators.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "base/error.h"
@@ -18,6 +19,8 @@ Value apply_to_floats(std::string_view symbol, double left, double right) {
   if (symbol == "**") return Value::real(std::pow(left, right));
   if (right == 0) base::reject("division by zero");
   if (symbol == "/") return Value::real(left / right);
+  // fmod takes a step for each bit between the two exponents.
+  spend_steps(DBL_MAX_EXP / 8);
   double remainder = std::fmod(left, right);
   if (remainder != 0 && (remainder < 0) != (right < 0)) remainder += right;
   return Value::real(symbol == "%" ? remainder : std::round((left - remainder) / right));

@@ -22,6 +22,8 @@ constexpr double kUserToken = 4;
 constexpr std::string_view kSpaceMark = "▁";
 /// SentencePiece's own limit, which bounds the ways to cut a token in two.
 constexpr size_t kLongestPiece = 512;
+/// Each cut spells its token again, so the merges can be hundreds of times as large as the tokens.
+constexpr size_t kMaxMergeBytes = 64 << 20;
 
 /// GGUF names one end token, and for Phi-4 and some Gemma 3 files it is not the one that ends a
 /// turn.
@@ -181,11 +183,15 @@ std::vector<std::string> merges_by_score(const Tokens& tokens, const std::vector
   }
   std::ranges::stable_sort(ids, std::greater(), [&](size_t id) { return scores[id]; });
   std::vector<std::string> merges;
+  size_t bytes = 0;
   for (const size_t id : ids) {
     const std::string_view piece = tokens.spellings[id];
     for (size_t cut = 1; cut < piece.size(); ++cut) {
-      if (pieces.contains(piece.substr(0, cut)) && pieces.contains(piece.substr(cut)))
-        merges.push_back(fmt::format("{} {}", piece.substr(0, cut), piece.substr(cut)));
+      if (!pieces.contains(piece.substr(0, cut)) || !pieces.contains(piece.substr(cut))) continue;
+      bytes += piece.size();
+      if (bytes > kMaxMergeBytes)
+        base::reject("tokenizer.ggml.tokens: their merges take over {} MiB", kMaxMergeBytes >> 20);
+      merges.push_back(fmt::format("{} {}", piece.substr(0, cut), piece.substr(cut)));
     }
   }
   return merges;

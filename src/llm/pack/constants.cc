@@ -203,6 +203,9 @@ void find_layer_plans(Survey& survey) {
                                     .window = slides ? window : 0,
                                     .uses_local_rope = slides && is_gemma});
   }
+  if (geometry.conv_taps == 0 &&
+      std::ranges::any_of(geometry.layer_plans, &LayerPlan::is_convolution))
+    survey.missing_keys.emplace_back("conv_L_cache");
 }
 
 void find_activation(Survey& survey) {

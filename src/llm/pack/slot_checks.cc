@@ -70,6 +70,13 @@ void check_shapes(Survey& survey) {
   }
 }
 
+/// A product writes a result for each row of its tiles, whether the geometry has that row or not.
+bool has_spare_rows(const Survey& survey, const StoredTensor& tensor) {
+  const Extent extent = extent_of(tensor.slot->role, survey.geometry);
+  const std::optional<TileFormat> format = tile_format(tensor, extent.columns);
+  return format && extent.rows % layout_of(*format).rows != 0;
+}
+
 void check_forward_slots(Survey& survey) {
   const bool is_pack = survey.container == Container::kQ4nx;
   std::set<Slot> used;
@@ -103,6 +110,10 @@ void check_forward_slots(Survey& survey) {
       limits.push_back(fmt::format("{} is {}, where the forward pass takes {}", tensor.name,
                                    base::printable(tensor.type),
                                    wants_tiles ? "tiles" : "BF16, F16 or F32"));
+    } else if (is_pack && wants_tiles && slot.role != kHead && has_spare_rows(survey, tensor)) {
+      limits.push_back(fmt::format(
+          "the {} rows of {} do not fill its tiles, which the forward pass allows only in the head",
+          extent_of(slot.role, survey.geometry).rows, tensor.name));
     }
   }
   if (limits.size() > 1)
@@ -137,6 +148,12 @@ void check_layers_against_peers(Survey& survey, Tower tower, int64_t stated_laye
         nearest = &kind;
     }
     if (nearest == nullptr) continue;
+    // Thousands of layers could each lack thousands of slots.
+    if (survey.empty_slots.size() > survey.tensors.size()) {
+      survey.empty_slots.push_back(fmt::format(
+          "{} slots of {} layer {}", nearest->size() - own.size(), name_of(tower), layer));
+      continue;
+    }
     for (Slot slot : *nearest) {
       if (std::ranges::binary_search(own, slot)) continue;
       slot.layer = layer;

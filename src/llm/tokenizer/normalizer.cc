@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "base/error.h"
@@ -12,9 +13,9 @@ namespace npuforge::llm {
 namespace {
 
 constexpr auto kNfcOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-/// Replacements multiply, so a few steps of a bad file could otherwise fill the memory.
+/// Replacements multiply, and what is prepended recurs after each added token, so a few steps of a
+/// bad file could otherwise fill the memory.
 constexpr size_t kMaxGrowth = 16;
-constexpr size_t kGrowthAllowance = 1024;
 
 int combining_class(int32_t character) { return utf8proc_get_property(character)->combining_class; }
 
@@ -62,17 +63,23 @@ std::string to_nfc(std::string_view text) {
   return result;
 }
 
-std::string replace(std::string_view text, const Normalizer& step, size_t max_size) {
-  std::string result;
-  size_t at = 0;
-  for (size_t found; (found = text.find(step.pattern, at)) != std::string_view::npos;) {
-    result.append(text, at, found - at).append(step.content);
-    if (result.size() > max_size) {
-      base::reject("the tokenizer makes the text over {} times as long", kMaxGrowth);
-    }
-    at = found + step.pattern.size();
+void check_growth(const std::string& result, size_t original_size) {
+  if (result.size() > kMaxGrowth * original_size) {
+    base::reject("the tokenizer makes the text over {} times as long", kMaxGrowth);
   }
-  return result.append(text, at);
+}
+
+std::string replace(std::string_view text, const Normalizer& step, size_t original_size) {
+  std::string result;
+  // Unlike `find`, memmem takes linear time whatever the pattern.
+  while (const void* found =
+             memmem(text.data(), text.size(), step.pattern.data(), step.pattern.size())) {
+    const size_t before = static_cast<const char*>(found) - text.data();
+    result.append(text, 0, before).append(step.content);
+    check_growth(result, original_size);
+    text.remove_prefix(before + step.pattern.size());
+  }
+  return result.append(text);
 }
 
 }  // namespace
@@ -88,9 +95,10 @@ std::string normalize(std::span<const Normalizer> steps, std::string_view text) 
         if (!result.empty()) result.insert(0, step.content);
         break;
       case Normalizer::Kind::kReplace:
-        result = replace(result, step, kMaxGrowth * text.size() + kGrowthAllowance);
+        result = replace(result, step, text.size());
         break;
     }
+    check_growth(result, text.size());
   }
   return result;
 }

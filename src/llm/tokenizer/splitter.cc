@@ -16,6 +16,8 @@ namespace {
 /// Real patterns back up over a run of like characters a few times at most.
 constexpr uint64_t kStepsPerByte = 32;
 constexpr uint64_t kStepAllowance = 10'000;
+/// For a pattern that is interpreted. The library's default is 20 GB.
+constexpr uint32_t kMaxHeapKibibytes = 64 << 10;
 
 std::string describe(int error) {
   PCRE2_UCHAR message[160] = {};
@@ -65,6 +67,7 @@ void Splitter::split(std::string_view text,
   const auto context = own(pcre2_match_context_create(nullptr), pcre2_match_context_free);
   pcre2_set_match_limit(
       context.get(), std::min<uint64_t>(kStepsPerByte * text.size() + kStepAllowance, UINT32_MAX));
+  pcre2_set_heap_limit(context.get(), kMaxHeapKibibytes);
 
   size_t word_begin = 0;
   size_t done = 0;
@@ -85,6 +88,9 @@ void Splitter::split(std::string_view text,
     if (status == PCRE2_ERROR_NOMATCH) break;
     if (status < 0) base::reject("the tokenizer's pattern gave up: {}", describe(status));
     const size_t* bounds = pcre2_get_ovector_pointer(match.get());
+    // \K, in a group that a lookaround calls, can put a match's start anywhere.
+    if (bounds[0] < from || bounds[0] > bounds[1])
+      base::reject("the tokenizer's pattern gives matches out of order");
     if (bounds[0] > done) take(bounds[0], invert_);
     take(bounds[1], !invert_);
     from = bounds[1] > from ? bounds[1] : next_character(text, from);

@@ -15,6 +15,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t kMaxSteps = 16;
+/// Of those that one post-processor puts before a text, and of all that follow it.
+constexpr size_t kMaxFrameTokens = 256;
 /// What ByteLevel's `use_regex` stands for: the words of GPT-2.
 constexpr std::string_view kByteLevelPattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
@@ -250,7 +252,10 @@ void read_post_processors(const Json& root, TokenizerStages& stages) {
       }
       const std::string& name = text_in(member(item, "SpecialToken"), "id");
       for (const Json& id : list_in(member(member(step, "special_tokens"), name.c_str()), "ids")) {
-        (texts == 0 ? first : stages.last_tokens).push_back(token_id(id));
+        std::vector<int32_t>& side = texts == 0 ? first : stages.last_tokens;
+        if (side.size() == kMaxFrameTokens)
+          unsupported(fmt::format("adding over {} tokens to one end of a text", kMaxFrameTokens));
+        side.push_back(token_id(id));
       }
     }
     if (texts != 1) unsupported("TemplateProcessing that does not hold the text once");
