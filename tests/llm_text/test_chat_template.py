@@ -8,40 +8,9 @@ from transformers import PreTrainedTokenizerFast
 from tests.llm_text.forms import train
 from tests.llm_text.probe import RefusalError
 from tests.llm_text.samples import CONVERSATIONS, TOOLS
+from tests.llm_text.templates import WITH_TOOLS
 
 HELLO = [{"role": "user", "content": "Hello"}]
-
-# Written for this test from the constructions that models' templates use for tools.
-WITH_TOOLS = """\
-{{- bos_token }}
-{%- macro schema(spec, depth=0) %}
-    {%- if spec['type'] == 'array' %}list[{{ schema(spec['items'], depth + 1) }}]
-    {%- else %}{{ spec.enum | join(' | ') if spec.enum is defined else spec.type }}
-    {%- endif %}
-{%- endmacro %}
-{% set state = namespace(last_question=-1) %}
-{% for turn in messages[::-1] if turn.role == 'user' %}
-    {% set state.last_question = messages.index(turn) %}
-    {% break %}
-{% endfor %}
-{% for tool in tools or [] %}
-{{ tool | tojson(indent=2) }}
-    {% for name, spec in tool.function.parameters.properties.items() %}
-  {{ name }}: {{ schema(spec) }}{{ ',' if not loop.last }}
-    {% endfor %}
-{% endfor %}
-{% for turn in messages %}
-    {% set words = turn.content.split('</think>')[-1].lstrip('\\n')
-        if loop.index0 < state.last_question else turn.content %}
-    {{- '<|im_start|>' + turn['role'] + '\\n' + words | trim }}
-    {% for call in turn.get('tool_calls', []) | map(attribute='function') %}
-{"name": "{{ call.name }}", "arguments": {{ call.arguments | tojson }}} {{ call.arguments }}
-    {% endfor %}
-    {{- eos_token }}
-{% endfor %}
-{% if add_generation_prompt %}<|im_start|>assistant
-{{ '<think></think>' if enable_thinking is false }}{% endif %}
-"""
 
 
 def make_folder(folder, form="qwen", **config):
