@@ -2,6 +2,7 @@
 
 #include "base/allowance.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/attributes.h"
 #include "npuf_generated.h"
 #include "runtime/npuf.h"
@@ -15,6 +16,8 @@ class Loader {
       : file_(file), allowance_(base::Allowance::to_unfold(file.size())) {}
 
   Program load(const stored::Program& source) {
+    base::expect_few_entries(source.tensors()->size(), source.buffers()->size(),
+                             source.steps()->size(), source.operators()->size());
     Program program{.target = text_of(source.target()),
                     .inputs = values_of(source.inputs()),
                     .outputs = values_of(source.outputs()),
@@ -126,8 +129,9 @@ bool is_npuf(base::ByteView file) { return base::text_of(file).starts_with("NPUF
 
 Program read_npuf(const base::SharedBytes& file) {
   const base::ByteView payload = checked_payload(file.view());
-  flatbuffers::Verifier verifier(payload.data(),
-                                 std::min<size_t>(payload.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+  // By default the verifier takes a file of over a million tables for a damaged one.
+  const size_t size = std::min<size_t>(payload.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier verifier(payload.data(), size, /*max_depth=*/64, /*max_tables=*/size);
   if (!stored::VerifyProgramBuffer(verifier)) base::reject("the program's tables are damaged");
   Program program = Loader(file).load(*stored::GetProgram(payload.data()));
   verify(program);

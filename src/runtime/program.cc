@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/verifier.h"
 
 namespace npuforge::runtime {
@@ -25,6 +27,14 @@ void expect_inside(Location location, uint64_t size, uint64_t capacity) {
   if (base::fits(location.offset, size, capacity)) return;
   base::reject("{} bytes at offset {} lie outside the {} bytes of buffer {}", size, location.offset,
                capacity, location.buffer);
+}
+
+void verify_extent(const Program& program) {
+  base::expect_few_entries(program.tensors.size(), program.buffers.size(), program.steps.size(),
+                           program.operators.size());
+  base::expect_few_ports(program.inputs.size(), program.outputs.size());
+  const auto is_job = [](const Step& step) { return std::holds_alternative<DeviceJob>(step.work); };
+  base::expect_at_most(std::ranges::count_if(program.steps, is_job), base::kMaxJobs, "jobs");
 }
 
 void verify_buffers(const Program& program) {
@@ -60,23 +70,33 @@ void expect_stored(const Program& program, ir::TensorId id) {
   }
 }
 
-bool overlap(const Program& program, ir::TensorId a, ir::TensorId b) {
-  const auto& first = program.locations[a];
-  const auto& second = program.locations[b];
-  return first && second && first->buffer == second->buffer &&
-         first->offset < second->offset + program.tensors[b].bytes() &&
-         second->offset < first->offset + program.tensors[a].bytes();
+/// In the order of their places, each operand is held to the farthest end of the other side's.
+void expect_outputs_apart(const Program& program, const ir::Operator& op) {
+  using Place = std::pair<BufferId, uint64_t>;
+  std::vector<std::tuple<Place, uint64_t, bool>> operands;
+  for (const bool is_output : {false, true}) {
+    for (const ir::TensorId id : is_output ? op.outputs : op.inputs) {
+      if (const auto& at = program.locations[id])
+        operands.emplace_back(Place{at->buffer, at->offset}, program.tensors[id].bytes(),
+                              is_output);
+    }
+  }
+  std::ranges::sort(operands);
+  Place inputs_end;
+  Place outputs_end;
+  for (const auto& [start, bytes, is_output] : operands) {
+    if (start < (is_output ? inputs_end : outputs_end))
+      base::reject("its output overlaps an input");
+    Place& end = is_output ? outputs_end : inputs_end;
+    end = std::max(end, Place{start.first, start.second + bytes});
+  }
 }
 
 void verify_work(const Program& program, const ir::Operator& op) {
   ir::verify(ir::Node(program.tensors, op));
   for (const ir::TensorId input : op.inputs) expect_stored(program, input);
-  for (const ir::TensorId output : op.outputs) {
-    expect_stored(program, output);
-    for (const ir::TensorId input : op.inputs) {
-      if (overlap(program, input, output)) base::reject("its output overlaps an input");
-    }
-  }
+  for (const ir::TensorId output : op.outputs) expect_stored(program, output);
+  expect_outputs_apart(program, op);
 }
 
 void verify_work(const Program& program, const DeviceJob& job) {
@@ -108,6 +128,7 @@ void verify_image_normalization(const Program& program) {
 }  // namespace
 
 void verify(const Program& program) {
+  verify_extent(program);
   verify_buffers(program);
   if (program.locations.size() != program.tensors.size()) base::reject("a tensor has no location");
   for (size_t id = 0; id < program.tensors.size(); ++id) {

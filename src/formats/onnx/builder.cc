@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
 #include "ir/weighted_layer.h"
@@ -56,27 +57,27 @@ Value Builder::value_of(ir::Tensor tensor, std::optional<ir::TensorId> id) {
 }
 
 ir::TensorId Builder::add(ir::Tensor tensor) {
+  base::expect_at_most(graph_.tensors.size() + 1, base::kMaxTensors, "tensors once imported");
   graph_.tensors.push_back(std::move(tensor));
   return graph_.tensors.size() - 1;
 }
 
 Value Builder::input(ir::Tensor tensor) {
   ir::verify(tensor);
-  graph_.inputs.push_back(add(tensor));
+  ports_.insert(graph_.inputs.emplace_back(add(tensor)));
   return value_of(std::move(tensor), graph_.inputs.back());
 }
 
 void Builder::output(const Value& value, const std::string& name) {
   if (value.is_empty()) base::reject("it is empty, with the shape {}", ir::to_string(value.shape));
   ir::TensorId id = place(value);
-  if (value.is_known() || std::ranges::count(graph_.inputs, id) != 0 ||
-      std::ranges::count(graph_.outputs, id) != 0) {
+  if (value.is_known() || ports_.contains(id)) {
     id = **emit(ir::Reshape{value.shape}, {value},
                 {name, value.type, value.shape, value.quantization})
                .id;
   }
   graph_.tensors[id].name = name;
-  graph_.outputs.push_back(id);
+  ports_.insert(graph_.outputs.emplace_back(id));
 }
 
 Value Builder::constant(ir::Tensor tensor) {
@@ -188,7 +189,8 @@ Value Builder::with_scale(const Value& value, const ir::Quantization& quantizati
   Value result = value;
   result.quantization = quantization;
   ir::verify(result);
-  if (present.scales.empty() && std::ranges::count(graph_.inputs, id) != 0) present = quantization;
+  if (present.scales.empty() && std::ranges::binary_search(graph_.inputs, id))
+    present = quantization;
   if (present.scales == quantization.scales && present.zero_points == quantization.zero_points)
     return result;
   return apply(ir::Reshape{value.shape}, {value}, result);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 
 #include "base/allowance.h"
 #include "formats/onnx/value.h"
@@ -50,6 +51,7 @@ class Builder {
 
   ir::Evaluator evaluator_;
   ir::Graph graph_;
+  std::unordered_set<ir::TensorId> ports_;  ///< the inputs, and the outputs so far
   std::string node_name_;
   std::string node_type_;
   size_t first_of_node_ = 0;  ///< among the tensors

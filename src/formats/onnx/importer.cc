@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/limits.h"
 #include "formats/onnx/call.h"
 #include "formats/onnx/input_shapes.h"
 
@@ -187,8 +188,7 @@ class Importer {
   }
 
   void count_nodes(size_t count) {
-    if ((nodes_ += count) > kMaxNodes)
-      base::reject("with its functions expanded it passes the limit of {} nodes", kMaxNodes);
+    base::expect_at_most(nodes_ += count, base::kMaxOperators, "nodes with its functions expanded");
   }
 
   std::vector<Attribute> attributes_of(const StoredNode& node, const Scope& scope) {

@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace npuforge::onnx {
 namespace {
@@ -13,7 +14,7 @@ using Message = protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
 
 /// Of names, attributes and their numbers. Two bytes of a file can ask for a hundred of memory.
-constexpr size_t kMaxEntries = 16'000'000;
+constexpr size_t kMaxEntries = 4'000'000;
 
 constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
 constexpr uint32_t word(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
@@ -53,8 +54,7 @@ auto guarded(Body body) {
 }
 
 void limit_ports(const auto& owner) {
-  if (std::max(owner.inputs.size(), owner.outputs.size()) > kMaxPorts)
-    base::reject("a graph or a node has more than the limit of {} inputs or outputs", kMaxPorts);
+  base::expect_few_ports(owner.inputs.size(), owner.outputs.size());
 }
 
 class Parser {
@@ -92,13 +92,10 @@ class Parser {
     return message.next();
   }
 
-  void count() {
-    if (++entries_ > kMaxEntries)
-      base::reject("it has more than the limit of {} names and attributes", kMaxEntries);
-  }
+  void count() { base::expect_at_most(++entries_, kMaxEntries, "names and attributes"); }
 
   void count_node() {
-    if (++nodes_ > kMaxNodes) base::reject("it has more than the limit of {} nodes", kMaxNodes);
+    base::expect_at_most(++nodes_, base::kMaxOperators, "nodes, initializers and ports");
   }
 
   /// One element of a repeated field, or all of them if it is packed.

@@ -15,10 +15,6 @@ namespace npuforge::onnx {
 
 /// Of graphs inside attributes, and of functions that call each other.
 constexpr int kMaxNesting = 32;
-/// Of a file, and of the model once its functions are expanded.
-constexpr size_t kMaxNodes = 1'000'000;
-/// Of the inputs or the outputs of a graph, a function or a node.
-constexpr size_t kMaxPorts = 16'384;
 
 /// A TensorProto whose values have not been looked at.
 struct StoredTensor {

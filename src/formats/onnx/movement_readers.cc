@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "formats/onnx/call.h"
 
 namespace npuforge::onnx {
@@ -61,8 +62,8 @@ Value read_split_to_sequence(Call& call) {
   std::vector<int32_t> sizes = call.integers("split", 1);
   if (!call.has_input(1) || call.input(1).rank() == 0) {
     const int32_t share = sizes.empty() ? 1 : std::max(sizes[0], 1);
-    if (total / share > int32_t{kMaxPorts})
-      base::reject("it has more than the limit of {} parts", kMaxPorts);
+    if (total / share > int32_t{base::kMaxPorts})
+      base::reject("it has more than the limit of {} parts", base::kMaxPorts);
     sizes.assign(total / share, share);
     if (total % share != 0) sizes.push_back(total % share);
   }

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "formats/tflite/file_options.h"
 #include "formats/tflite/graph_reader.h"
 #include "formats/tflite/operator_names.h"
@@ -132,6 +133,8 @@ void reject_unsupported_operators(const file::Model& model, const file::Subgraph
 ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model,
                              const ir::Evaluator& evaluator) {
   const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
+  base::expect_at_most(size_of(subgraph.operators()), base::kMaxOperators, "operators");
+  base::expect_few_ports(size_of(subgraph.inputs()), size_of(subgraph.outputs()));
   reject_unsupported_operators(model, subgraph);
   const FileTensors tensors(bytes, model, subgraph);
   GraphReader reader(tensors, evaluator, bytes.size());
@@ -144,6 +147,7 @@ ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& 
     std::ranges::move(base::within(ir::describe_operator(index, op.type, layer_name(op, tensors)),
                                    [&] { return reader.lower(op); }),
                       std::back_inserter(graph.operators));
+    base::expect_at_most(graph.tensors.size(), base::kMaxTensors, "tensors once imported");
   }
   graph.outputs = reader.tensors(values_of(subgraph.outputs()));
   ir::verify(graph);
@@ -153,8 +157,9 @@ ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& 
 const file::Model& verified_model(const base::SharedBytes& file) {
   if (!is_tflite(file.view())) base::reject("this is not a TFLite model");
   // The FlatBuffer is at the front; weights beyond 2 GiB and a ZIP of labels may follow it.
-  flatbuffers::Verifier verifier(file.data(),
-                                 std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+  // By default the verifier takes a file of over a million tables for a damaged one.
+  const size_t size = std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier verifier(file.data(), size, /*max_depth=*/64, /*max_tables=*/size);
   if (!file::VerifyModelBuffer(verifier)) {
     base::reject(
         "this TFLite model is truncated or damaged: its tables point outside its {} "

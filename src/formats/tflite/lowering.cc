@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/limits.h"
 #include "ir/constant_parameters.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
@@ -50,6 +51,7 @@ Lowering::Lowering(GraphReader& reader, const StoredOperator& stored)
          listed_bytes(stored.options));
   if (stored.inputs.empty() || stored.outputs.empty())
     base::reject("it lacks an input or an output");
+  base::expect_few_ports(stored.inputs.size(), stored.outputs.size());
 }
 
 bool Lowering::has_input(size_t index) const {

@@ -75,6 +75,10 @@ class Fields {
   std::vector<std::string> texts(Slot slot) const;
   Fields table(Slot slot) const { return {*file_, target(slot)}; }
   std::vector<Fields> tables(Slot slot) const;
+  /// Of a list of texts or tables, without reading them.
+  size_t length(Slot slot) const {
+    return elements(slot, sizeof(flatbuffers::uoffset_t)).size() / sizeof(flatbuffers::uoffset_t);
+  }
 
  private:
   const uint8_t* field(Slot slot, size_t size) const;

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "formats/tosa/attribute_layout.h"
 #include "formats/tosa/fields.h"
 #include "formats/tosa/names.h"
@@ -66,7 +67,17 @@ class Reader {
     return operators;
   }
 
+  void count(const Fields& block) {
+    operators_ += block.length(file::Block::VT_OPERATORS);
+    base::expect_at_most(operators_, base::kMaxOperators, "operators");
+    values_ += block.length(file::Block::VT_TENSORS) + block.length(file::Block::VT_SHAPES);
+    base::expect_at_most(values_, base::kMaxTensors, "tensors");
+    base::expect_few_ports(block.length(file::Block::VT_INPUTS),
+                           block.length(file::Block::VT_OUTPUTS));
+  }
+
   Block read_block(const Fields& stored) {
+    count(stored);
     Block block{.name = stored.text(file::Block::VT_NAME),
                 .inputs = stored.texts(file::Block::VT_INPUTS),
                 .outputs = stored.texts(file::Block::VT_OUTPUTS)};
@@ -82,6 +93,8 @@ class Reader {
   static Operator read_operator(const Fields& stored) {
     const auto number = stored.number<uint32_t>(file::Operator::VT_OP);
     const Op op = op_numbered(number);
+    base::expect_few_ports(stored.length(file::Operator::VT_INPUTS),
+                           stored.length(file::Operator::VT_OUTPUTS));
     const bool has_own_table = stored.number<uint8_t>(file::Operator::VT_ATTRIBUTE_TAG) == number;
     const Fields table = stored.table(file::Operator::VT_ATTRIBUTE);
     const bool has_attributes = has_own_table && table.exists();
@@ -185,6 +198,8 @@ class Reader {
 
   FlatFile file_;
   Layout layout_ = Layout::kFinal;
+  size_t operators_ = 0;
+  size_t values_ = 0;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "formats/tosa_import/emitter.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/importing.h"
 #include "ir/shape_inference.h"
 #include "ir/verifier.h"
@@ -8,6 +9,8 @@
 namespace npuforge::tosa {
 
 ir::TensorId Emitter::add_tensor(ir::Tensor tensor) {
+  if (tensors_.size() == base::kMaxTensors)
+    base::fail("it has more than the limit of {} tensors once imported", base::kMaxTensors);
   ir::verify(tensor);
   tensors_.push_back(std::move(tensor));
   return tensors_.size() - 1;
