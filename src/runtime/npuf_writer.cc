@@ -19,9 +19,6 @@ constexpr uint64_t kMaxStoredBytes = uint64_t{1} << 30;
 stored::Location store(Location location) { return {location.buffer, location.offset}; }
 
 auto store(Builder& builder, const base::SharedBytes& bytes) {
-  if (builder.GetSize() + bytes.size() > kMaxStoredBytes) {
-    base::reject("a .npuf file holds at most {} bytes", kMaxStoredBytes);
-  }
   return bytes.empty() ? builder.CreateVector(std::vector<uint8_t>())
                        : builder.CreateVector(bytes.data(), bytes.size());
 }
@@ -79,9 +76,21 @@ auto store_each(Builder& builder, const std::vector<T>& items) {
   return offsets;
 }
 
+void expect_storable(const Program& program) {
+  uint64_t bytes = 0;
+  for (const ir::Tensor& tensor : program.tensors) {
+    bytes += tensor.constant.size() + tensor.name.size() +
+             tensor.quantization.scales.size() * (sizeof(float) + sizeof(int32_t));
+  }
+  for (const Buffer& buffer : program.buffers) bytes += buffer.contents.size();
+  bytes += program.relocations.size() * sizeof(stored::Relocation);
+  if (bytes > kMaxStoredBytes) base::reject("a .npuf file holds at most {} bytes", kMaxStoredBytes);
+}
+
 }  // namespace
 
 std::vector<uint8_t> write_npuf(const Program& program) {
+  expect_storable(program);
   Builder builder;
   std::vector<flatbuffers::Offset<stored::Tensor>> tensors;
   for (size_t id = 0; id < program.tensors.size(); ++id) {
