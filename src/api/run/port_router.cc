@@ -1,6 +1,7 @@
 #include "api/run/port_router.h"
 
 #include <algorithm>
+#include <map>
 
 namespace npuforge::api {
 namespace {
@@ -32,42 +33,90 @@ std::optional<std::vector<Use>> find_uses(const Program& program) {
   return uses;
 }
 
-bool overlap(const Program& program, ir::TensorId first, ir::TensorId second) {
-  const auto& a = program.locations[first];
-  const auto& b = program.locations[second];
-  return a && b && a->buffer == b->buffer &&
-         a->offset < b->offset + program.tensors[second].bytes() &&
-         b->offset < a->offset + program.tensors[first].bytes();
+/// A buffer and an offset in it.
+using Place = std::pair<runtime::BufferId, uint64_t>;
+
+struct Extent {
+  Place begin;
+  Place end;
+};
+
+/// Of a tensor that has a location.
+Extent extent_of(const Program& program, ir::TensorId id) {
+  const auto [buffer, offset] = program.locations[id].value();
+  return {{buffer, offset}, {buffer, offset + program.tensors[id].bytes()}};
 }
 
-/// The tensors that move with a port: itself or, if it fills a buffer, all that lie there. Empty if
-/// moving them would change a result.
-std::vector<ir::TensorId> find_parts(const Program& program, std::span<const Use> uses,
-                                     std::span<const ir::TensorId> ports, size_t index) {
-  const ir::TensorId port = ports[index];
-  const auto& location = program.locations[port];
-  const auto shares_bytes = [&](ir::TensorId id) { return overlap(program, port, id); };
-  if (!location || std::ranges::count_if(ports, shares_bytes) != 1) return {};
-
-  const bool is_input = index < program.inputs.size();
-  const bool fills_buffer = program.buffers[location->buffer].size == program.tensors[port].bytes();
-  std::vector<ir::TensorId> parts;
-  size_t start = is_input ? 0 : kNever;
-  std::optional<size_t> last_other_use;
-  for (ir::TensorId id = 0; id < program.tensors.size(); ++id) {
-    const Use& use = uses[id];
-    if (!use.last || !shares_bytes(id)) continue;
-    if (id != port && !fills_buffer) {
-      last_other_use = std::max(last_other_use, use.last);
-      continue;
-    }
-    // An output that is read before it is written carries a value from one run to the next.
-    if (is_input ? use.first_write != kNever : use.first_read <= use.first_write) return {};
-    start = std::min(start, use.first_write);
-    parts.push_back(id);
+/// The indices of the ports that share no byte with another, by where they end.
+std::map<Place, size_t> find_lone_ports(const Program& program,
+                                        std::span<const ir::TensorId> ports) {
+  std::vector<std::pair<Extent, size_t>> placed;
+  for (size_t index = 0; index < ports.size(); ++index) {
+    if (program.locations[ports[index]])
+      placed.emplace_back(extent_of(program, ports[index]), index);
   }
-  if (last_other_use && *last_other_use >= start) return {};
-  return parts;
+  std::ranges::sort(placed, {}, [](const auto& port) { return port.first.begin; });
+  std::map<Place, size_t> lone;
+  Place reached;
+  for (size_t i = 0; i < placed.size(); ++i) {
+    const auto& [extent, index] = placed[i];
+    if (reached <= extent.begin &&
+        (i + 1 == placed.size() || extent.end <= placed[i + 1].first.begin))
+      lone.emplace(extent.end, index);
+    reached = std::max(reached, extent.end);
+  }
+  return lone;
+}
+
+/// The tensors that operators touch in a port's bytes.
+struct Tenants {
+  /// They would move with it: itself or, if it fills a buffer, all that lie there.
+  std::vector<ir::TensorId> parts;
+  std::optional<size_t> last_other_use;
+};
+
+/// For each port. One that shares bytes with another has none.
+std::vector<Tenants> find_tenants(const Program& program, std::span<const Use> uses,
+                                  std::span<const ir::TensorId> ports) {
+  std::vector<Tenants> tenants(ports.size());
+  std::map<Place, size_t> open = find_lone_ports(program, ports);
+  for (const auto& [end, index] : open) {
+    if (uses[ports[index]].last) tenants[index].parts.push_back(ports[index]);
+  }
+  // From the latest use back, so that the first stranger in a port's bytes settles that port.
+  std::vector<ir::TensorId> touched;
+  for (ir::TensorId id = 0; id < uses.size(); ++id) {
+    if (uses[id].last && program.locations[id]) touched.push_back(id);
+  }
+  std::ranges::sort(touched, std::greater(), [&](ir::TensorId id) { return uses[id].last; });
+  for (const ir::TensorId id : touched) {
+    const Extent extent = extent_of(program, id);
+    for (auto next = open.upper_bound(extent.begin);
+         next != open.end() && extent_of(program, ports[next->second]).begin < extent.end;) {
+      const auto port = next++;
+      const size_t index = port->second;
+      if (id == ports[index]) continue;
+      if (program.buffers[extent.begin.first].size == program.tensors[ports[index]].bytes()) {
+        tenants[index].parts.push_back(id);
+      } else {
+        tenants[index].last_other_use = uses[id].last;
+        open.erase(port);
+      }
+    }
+  }
+  return tenants;
+}
+
+/// Whether moving the parts changes no result.
+bool may_move(const Tenants& tenants, std::span<const Use> uses, bool is_input) {
+  size_t start = is_input ? 0 : kNever;
+  for (const ir::TensorId id : tenants.parts) {
+    const Use& use = uses[id];
+    // An output that is read before it is written carries a value from one run to the next.
+    if (is_input ? use.first_write != kNever : use.first_read <= use.first_write) return false;
+    start = std::min(start, use.first_write);
+  }
+  return !tenants.last_other_use || *tenants.last_other_use < start;
 }
 
 }  // namespace
@@ -80,8 +129,10 @@ PortRouter::PortRouter(const Program& program, runtime::Host& host)
   destinations_.resize(ports.size());
   const std::optional<std::vector<Use>> uses = find_uses(program);
   if (!uses) return;
+  const std::vector<Tenants> tenants = find_tenants(program, *uses, ports);
   for (size_t port = 0; port < ports.size(); ++port) {
-    for (const ir::TensorId id : find_parts(program, *uses, ports, port)) {
+    if (!may_move(tenants[port], *uses, port < program.inputs.size())) continue;
+    for (const ir::TensorId id : tenants[port].parts) {
       parts_[id] = {port, program.locations[id]->offset - program.locations[ports[port]]->offset};
       routable_[port] = true;
     }
