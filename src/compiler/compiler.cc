@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "compiler/flatten.h"
 #include "compiler/host_memory.h"
+#include "compiler/nesting.h"
 #include "compiler/placement.h"
 #include "compiler/step_fusion.h"
 
@@ -63,12 +64,11 @@ Program compile_flat(const ir::Graph& graph, std::string target, Backend* backen
                   .operators = place(graph, backend)};
   add_steps(graph, backend, options, program);
   place_variables(graph, program);
-  std::vector<Nest> nests;
-  if (options.evaluator && !options.keep_tensors && runtime::find_jumps(program).empty()) {
-    fuse_steps(program, options.evaluator);
-    nests = nest_tensors(program);
-  }
-  plan_host_memory(program, options.keep_tensors, nests);
+  const bool joins =
+      options.evaluator && !options.keep_tensors && runtime::find_jumps(program).empty();
+  if (joins) fuse_steps(program, options.evaluator);
+  plan_host_memory(program, options.keep_tensors,
+                   joins ? nest_tensors(program) : Nesting(program.tensors.size()));
   count_layouts_as_transfers(graph, program);
   runtime::verify(program);
   return program;

@@ -12,13 +12,13 @@ using testing::ElementsAre;
 
 TEST(MemoryPlanner, BlocksThatLiveTogetherNeverOverlap) {
   test::for_all_seeds(300, [](test::Random& random) {
-    std::vector<Lifetime> blocks(random.chance(0.01) ? 4000 : random.between(1, 40));
+    std::vector<Lifetime> blocks(random.chance(0.05) ? 1000 : random.between(1, 40));
     for (Lifetime& block : blocks) {
       block.size = random.between(1, 5000);
       block.use_at(random.between(0, 30));
       block.use_at(block.first + random.between(0, 8));
     }
-    const auto [offsets, size] = plan_memory(blocks);
+    const auto [offsets, size] = plan_memory(blocks, Nesting(blocks.size()));
     for (size_t a = 0; a < blocks.size(); ++a) {
       EXPECT_EQ(offsets[a] % kTensorAlignment, 0U);
       EXPECT_LE(offsets[a] + blocks[a].size, size);
@@ -29,6 +29,23 @@ TEST(MemoryPlanner, BlocksThatLiveTogetherNeverOverlap) {
       }
     }
   });
+}
+
+TEST(MemoryPlanner, PlacesAreReusedHoweverManyBlocksStayAlive) {
+  constexpr size_t kLasting = 2000;
+  std::vector<Lifetime> blocks(kLasting, {.size = 64, .first = 0, .last = kLasting});
+  for (size_t moment = 0; moment < kLasting; ++moment) blocks.push_back({640, moment, moment + 1});
+  EXPECT_EQ(plan_memory(blocks, Nesting(blocks.size())).size, kLasting * 64 + size_t{2} * 640);
+}
+
+TEST(MemoryPlanner, AnOwnerLivesAndGrowsWithWhatLiesInIt) {
+  // Only the innermost of blocks 0 to 3 is used, and block 4 at the same moment.
+  const std::vector<Lifetime> blocks{{10, 5, 5}, {}, {}, {}, {64, 5, 5}};
+  Nesting nesting(blocks.size());
+  for (size_t block = 0; block < 3; ++block) nesting.put(block, {block + 1, 100});
+  const auto [offsets, size] = plan_memory(blocks, nesting);
+  EXPECT_THAT(offsets, ElementsAre(300, 200, 100, 0, 320));
+  EXPECT_EQ(size, 384U);
 }
 
 ir::Graph chain_of(int layers) {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "compiler/fusion_bounds.h"
+#include "compiler/layers.h"
 #include "ir/constant_parameters.h"
 #include "ir/nominal_scale.h"
 #include "numeric/values.h"
@@ -156,26 +157,17 @@ class Fuser {
     const double max = limit(2);
     if (!feeder || !(min <= max)) return false;
 
-    const auto narrow = [&]<typename T>(T& lowest, T& highest) {
-      lowest = std::clamp(lowest, static_cast<T>(min), static_cast<T>(max));
-      highest = std::clamp(highest, static_cast<T>(min), static_cast<T>(max));
-    };
-    const auto take = [&]<typename Kind>(Kind& kind) {
-      if constexpr (std::is_same_v<Kind, ir::Convolution>) {
-        if (!numeric::is_float(node.input().type) || clamp->ignore_nan ||
-            static_cast<float>(min) != min || static_cast<float>(max) != max) {
-          return false;
-        }
-        narrow(kind.min, kind.max);
-        return true;
-      } else if constexpr (requires { kind.epilogue; }) {
-        if (node.input().type != kInt8) return false;
-        narrow(kind.epilogue.min, kind.epilogue.max);
-        return true;
+    if (auto* sums = std::get_if<ir::Convolution>(&feeder->operation)) {
+      if (!numeric::is_float(node.input().type) || clamp->ignore_nan ||
+          static_cast<float>(min) != min || static_cast<float>(max) != max) {
+        return false;
       }
+      narrow(*sums, static_cast<float>(min), static_cast<float>(max));
+    } else if (node.input().type != kInt8 ||
+               !narrow_epilogue(feeder->operation, static_cast<int32_t>(min),
+                                static_cast<int32_t>(max))) {
       return false;
-    };
-    if (!std::visit(take, feeder->operation)) return false;
+    }
 
     const TensorId from = op.inputs[0];
     const TensorId to = feeder->outputs[0] = op.outputs[0];
@@ -231,14 +223,9 @@ class Fuser {
     }
     biases.shape = {channels};
 
-    const auto pair = [](const std::vector<int32_t>& list) { return std::array{list[0], list[1]}; };
-    const ir::Sliding sliding{pair(sums->stride), pair(sums->dilation), pair(sums->pad_before),
-                              pair(sums->pad_after)};
-    const ir::Epilogue epilogue{rescale.rescales, INT8_MIN, INT8_MAX};
     quantize(output, rescale.output_zero_point);
     return ir::Operator{op.name,
-                        depthwise ? ir::Operation(ir::DepthwiseConv2d{sliding, epilogue})
-                                  : ir::Operation(ir::Conv2d{sliding, epilogue}),
+                        quantized_layer_of(*sums, {rescale.rescales, INT8_MIN, INT8_MAX}),
                         {with_zero_point(op.inputs[0], input_zero_point),
                          add_tensor(std::move(weights)), add_tensor(std::move(biases))},
                         {output}};

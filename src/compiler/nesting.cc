@@ -10,8 +10,8 @@ using ir::TensorId;
 
 class Nester {
  public:
-  explicit Nester(const runtime::Program& program) : program_(program) {
-    for (TensorId id = 0; id < program.tensors.size(); ++id) nests_.push_back({id});
+  explicit Nester(const runtime::Program& program)
+      : program_(program), nesting_(program.tensors.size()) {
     ports_.insert(program.inputs.begin(), program.inputs.end());
     ports_.insert(program.outputs.begin(), program.outputs.end());
   }
@@ -25,7 +25,7 @@ class Nester {
     if (!std::ranges::all_of(op.inputs, is_free) || !std::ranges::all_of(op.outputs, is_free))
       return false;
     if (node.as<ir::Reshape>()) {
-      nests_[op.outputs[0]] = outermost(op.inputs[0]);
+      nesting_.put(op.outputs[0], {op.inputs[0]});
       return true;
     }
     const auto* concatenate = node.as<ir::Concatenate>();
@@ -36,45 +36,34 @@ class Nester {
            lay_side_by_side(op);
   }
 
-  std::vector<Nest> finish() && {
-    // Owners mostly come later, so from the last each search is short.
-    for (size_t id = nests_.size(); id-- > 0;) nests_[id] = outermost(id);
-    return std::move(nests_);
-  }
+  Nesting finish() && { return std::move(nesting_); }
 
  private:
-  Nest outermost(TensorId id) const {
-    Nest nest{id};
-    while (nests_[nest.owner].owner != nest.owner)
-      nest = {nests_[nest.owner].owner, nest.offset + nests_[nest.owner].offset};
-    return nest;
-  }
-
   /// Each part must have its bytes to itself, which it has not if it is joined twice.
   bool lay_side_by_side(const ir::Operator& op) {
-    std::set<TensorId> owners;
+    std::set<size_t> owners;
     for (const TensorId id : op.inputs) {
-      const TensorId owner = outermost(id).owner;
+      const size_t owner = nesting_.outermost(id).owner;
       if (program_.tensors[owner].bytes() != program_.tensors[id].bytes() ||
           !owners.insert(owner).second)
         return false;
     }
     uint64_t offset = 0;
     for (const TensorId id : op.inputs) {
-      nests_[outermost(id).owner] = {op.outputs[0], offset};
+      nesting_.put(nesting_.outermost(id).owner, {op.outputs[0], offset});
       offset += program_.tensors[id].bytes();
     }
     return true;
   }
 
   const runtime::Program& program_;
-  std::vector<Nest> nests_;
+  Nesting nesting_;
   std::set<TensorId> ports_;
 };
 
 }  // namespace
 
-std::vector<Nest> nest_tensors(runtime::Program& program) {
+Nesting nest_tensors(runtime::Program& program) {
   Nester nester(program);
   std::vector<runtime::Step> kept;
   for (runtime::Step& step : program.steps) {

@@ -1,6 +1,5 @@
 #include "compiler/simplify.h"
 
-#include "compiler/quantized_groups.h"
 #include "compiler/rewrites/rewrites.h"
 
 namespace npuforge::compiler {

@@ -2,9 +2,11 @@
 #include "compiler/step_fusion.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
+#include <utility>
 
+#include "compiler/layers.h"
+#include "ir/byte_tables.h"
 #include "ir/constant_parameters.h"
 #include "ir/general_layer.h"
 #include "ir/weighted_layer.h"
@@ -13,10 +15,9 @@
 namespace npuforge::compiler {
 namespace {
 
+using ir::kByteValues;
 using ir::TensorId;
 using runtime::Step;
-
-constexpr int32_t kByteValues = 256;
 
 ir::Operator& operator_of(Step& step) { return std::get<ir::Operator>(step.work); }
 
@@ -48,30 +49,6 @@ std::optional<TensorId> sole_argument(const ir::Node& node) {
     }
   }
   return argument;
-}
-
-base::SharedBytes every_byte() {
-  std::vector<uint8_t> bytes(kByteValues);
-  std::iota(bytes.begin(), bytes.end(), 0);
-  return base::SharedBytes(std::move(bytes));
-}
-
-/// The ends of a function from a type of 8 bits to itself, if all that it does is to clamp.
-std::optional<std::pair<int32_t, int32_t>> as_clamp(const uint8_t* table, ElementType type) {
-  const auto at = [&](int32_t value) { return numeric::value_of_byte(table[value & 0xFF], type); };
-  const int32_t min = at(numeric::lowest_8_bit(type));
-  const int32_t max = at(numeric::highest_8_bit(type));
-  for (int32_t value = numeric::lowest_8_bit(type); value <= numeric::highest_8_bit(type);
-       ++value) {
-    if (min > max || at(value) != std::clamp(value, min, max)) return std::nullopt;
-  }
-  return std::pair(min, max);
-}
-
-template <typename T>
-void narrow(T& lowest, T& highest, T min, T max) {
-  lowest = std::clamp(lowest, min, max);
-  highest = std::clamp(highest, min, max);
 }
 
 class StepFuser {
@@ -129,8 +106,10 @@ class StepFuser {
   }
 
   void absorb(Step& step, Step& feeder) {
-    step.sources.insert(step.sources.begin(), feeder.sources.begin(), feeder.sources.end());
-    step.sources.erase(std::unique(step.sources.begin(), step.sources.end()), step.sources.end());
+    // The feeder's list grows along a chain, so it is the one that is kept.
+    for (const uint32_t source : std::exchange(step.sources, std::move(feeder.sources))) {
+      if (step.sources.empty() || step.sources.back() != source) step.sources.push_back(source);
+    }
     absorbed_[&feeder - program_.steps.data()] = true;
   }
 
@@ -233,7 +212,7 @@ class StepFuser {
     const auto min = base::load<float>(node.input(1).constant.data());
     const auto max = base::load<float>(node.input(2).constant.data());
     if (!sums || !(min <= max)) return false;
-    narrow(sums->min, sums->max, min, max);
+    narrow(*sums, min, max);
     take_over(step, *feeder);
     return true;
   }
@@ -263,7 +242,7 @@ class StepFuser {
   base::SharedBytes table_of(Step& step) const {
     const std::optional<TensorId> argument = sole_argument(node_of(step));
     if (!argument || !numeric::is_8_bit(program_.tensors[*argument].type)) return {};
-    return results_for(step, *argument, every_byte());
+    return results_for(step, *argument, ir::every_byte());
   }
 
   void tabulate(Step& step) {
@@ -297,14 +276,9 @@ class StepFuser {
       return false;
     }
     const base::SharedBytes table = table_of(step);
-    const auto ends = table.empty() ? std::nullopt : as_clamp(table.data(), type);
+    const auto ends = table.empty() ? std::nullopt : ir::clamp_in(table.data(), type);
     if (!ends) return false;
-    std::visit(
-        [&](auto& kind) {
-          if constexpr (requires { kind.epilogue; })
-            narrow(kind.epilogue.min, kind.epilogue.max, ends->first, ends->second);
-        },
-        operator_of(feeder).operation);
+    narrow_epilogue(operator_of(feeder).operation, (*ends)[0], (*ends)[1]);
     take_over(step, feeder);
     return true;
   }

@@ -1,7 +1,7 @@
 #include "api/calibrate/insertion.h"
 
 #include "api/calibrate/weights.h"
-#include "compiler/quantized_groups.h"
+#include "compiler/simplify.h"
 #include "ir/verifier.h"
 #include "targets/reference/evaluation.h"
 

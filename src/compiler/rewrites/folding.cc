@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/layers.h"
 #include "compiler/rewrites/patterns.h"
 #include "compiler/rewrites/rewrites.h"
 
@@ -110,8 +111,7 @@ void fold_clamp(Editor& editor, const Operator& op, std::array<float, 2> bounds)
   // A layer's clamp lets NaN pass.
   if (!as<ir::Convolution>(layer) || as<ir::Elementwise>(&op)->ignore_nan) return;
   ir::Convolution convolution = *as<ir::Convolution>(layer);
-  convolution.min = std::clamp(convolution.min, bounds[0], bounds[1]);
-  convolution.max = std::clamp(convolution.max, bounds[0], bounds[1]);
+  narrow(convolution, bounds[0], bounds[1]);
   editor.rewrite(op, *layer, convolution, layer->inputs);
 }
 
@@ -121,13 +121,7 @@ void fold_stored_clamp(Editor& editor, const Operator& op) {
   const Operator* layer = editor.sole_producer(op.inputs[0]);
   if (!layer || !ir::epilogue_of(layer->operation) || clamp.rescales[0].factor() != 1) return;
   ir::Operation operation = layer->operation;
-  const auto narrow = [&](auto& kind) {
-    if constexpr (requires { kind.epilogue; }) {
-      kind.epilogue.min = std::clamp(kind.epilogue.min, clamp.min, clamp.max);
-      kind.epilogue.max = std::clamp(kind.epilogue.max, clamp.min, clamp.max);
-    }
-  };
-  std::visit(narrow, operation);
+  narrow_epilogue(operation, clamp.min, clamp.max);
   editor.rewrite(op, *layer, std::move(operation), layer->inputs);
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/layers.h"
 #include "compiler/rewrites/patterns.h"
 #include "compiler/rewrites/quantized_layers.h"
 #include "compiler/rewrites/rewrites.h"
@@ -161,11 +162,7 @@ Joined join_convolution(Group group, ir::Convolution convolution) {
     convolution.max = HUGE_VALF;
     return requantized_sums(group, convolution, inputs, *epilogue);
   }
-  const auto pair = [](const std::vector<int32_t>& list) { return std::array{list[0], list[1]}; };
-  const ir::Sliding sliding{pair(convolution.stride), pair(convolution.dilation),
-                            pair(convolution.pad_before), pair(convolution.pad_after)};
-  if (convolution.form == Form::kDense) return group.emit(ir::Conv2d{sliding, *epilogue}, inputs);
-  return group.emit(ir::DepthwiseConv2d{sliding, *epilogue}, inputs);
+  return group.emit(quantized_layer_of(convolution, *epilogue), inputs);
 }
 
 Joined join_matrices(const Group& group) {

@@ -1,17 +1,14 @@
 // Whatever is computed from one 8-bit value and from scalars has only 256 results. They are carried
 // forward through the operators, and become a table wherever they are 8-bit again.
-#include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "compiler/rewrites/patterns.h"
 #include "compiler/rewrites/quantized_layers.h"
 #include "compiler/rewrites/rewrites.h"
+#include "ir/byte_tables.h"
 
 namespace npuforge::compiler {
 namespace {
-
-constexpr int32_t kEntries = 256;
 
 /// A tensor as a function of `source`.
 struct Table {
@@ -38,11 +35,7 @@ class Tabulator {
     if (const auto found = tables_.find(id); found != tables_.end()) return found->second;
     const ir::Tensor& tensor = editor_[id];
     if (!numeric::is_8_bit(tensor.type) || !tensor.quantization.per_tensor()) return std::nullopt;
-    std::vector<uint8_t> bytes(kEntries);
-    std::iota(bytes.begin(), bytes.end(), 0);
-    return Table{
-        id,
-        {{}, tensor.type, {kEntries}, tensor.quantization, base::SharedBytes(std::move(bytes))}};
+    return Table{id, {{}, tensor.type, {ir::kByteValues}, tensor.quantization, ir::every_byte()}};
   }
 
   /// A constant as the evaluator is to see it beside the 256 values.
@@ -81,18 +74,8 @@ class Tabulator {
 
   /// The ends of the table, if it does nothing but clamp to them.
   std::optional<std::array<int32_t, 2>> as_clamp(const Table& table) const {
-    const ElementType type = table.results.type;
     if (!same_encoding(editor_[table.source], table.results)) return std::nullopt;
-    const auto at = [&](int32_t value) {
-      return numeric::value_of_byte(table.results.constant.data()[value & (kEntries - 1)], type);
-    };
-    const int32_t lowest = numeric::lowest_8_bit(type);
-    const int32_t min = at(lowest);
-    const int32_t max = at(numeric::highest_8_bit(type));
-    for (int32_t value = lowest; value < lowest + kEntries; ++value) {
-      if (min > max || at(value) != std::clamp(value, min, max)) return std::nullopt;
-    }
-    return std::array{min, max};
+    return ir::clamp_in(table.results.constant.data(), table.results.type);
   }
 
   TensorId look_up(const Operator& quantize, const Table& table) {
@@ -106,8 +89,8 @@ class Tabulator {
           requantized(editor_, origin, table.source, result, as<ir::Quantize>(&quantize)->epilogue);
     }
     if (id) return *id;
-    const TensorId entries =
-        editor_.add_constant({origin.name, result.type, {kEntries}, {}, table.results.constant});
+    const TensorId entries = editor_.add_constant(
+        {origin.name, result.type, {ir::kByteValues}, {}, table.results.constant});
     return editor_.emit(origin, ir::Map{}, {table.source, entries}, result);
   }
 

@@ -1,7 +1,7 @@
 // The output is cut into lines along which each operand either advances or stays.
 #include <functional>
-#include <numeric>
 
+#include "ir/byte_tables.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/evaluation.h"
 #include "targets/reference/sharing.h"
@@ -9,9 +9,10 @@
 namespace npuforge::cpu {
 namespace {
 
+using ir::kByteValues;
+
 /// Shorter lines cost more to find than their arithmetic saves.
 constexpr size_t kShortestLine = 8;
-constexpr int32_t kByteValues = 256;
 /// Results of one run. A table of pairs is then repaid in four.
 constexpr int64_t kLeastForATable = kByteValues * kByteValues / 4;
 
@@ -96,13 +97,11 @@ runtime::HostKernel by_lines(const ir::Node& node, Line line, const auto& loop,
 
 /// [first operand][second operand]. Empty if some pair makes the operator fault.
 base::SharedBytes results_by_pair(const ir::Node& node) {
-  std::vector<uint8_t> bytes(kByteValues);
-  std::iota(bytes.begin(), bytes.end(), 0);
   std::vector<ir::Tensor> tensors{node.input(0), node.input(1), node.output()};
   tensors[0].shape = {kByteValues, 1};
   tensors[1].shape = {1, kByteValues};
   tensors[2].shape = {kByteValues, kByteValues};
-  tensors[0].constant = tensors[1].constant = base::SharedBytes(std::move(bytes));
+  tensors[0].constant = tensors[1].constant = ir::every_byte();
   const ir::Operator op{"", node.op().operation, {0, 1}, {2}};
   return reference::evaluate_constants({tensors, op});
 }

@@ -1,20 +1,19 @@
-#include <numeric>
-
+#include "ir/byte_tables.h"
 #include "ir/constant_parameters.h"
 #include "kernels/look_up.h"
 #include "kernels/rescaling.h"
 #include "targets/cpu/shortcuts.h"
 #include "targets/reference/descriptions.h"
+#include "targets/reference/evaluation.h"
 #include "targets/reference/reference_host.h"
 #include "targets/reference/sharing.h"
 
 namespace npuforge::cpu {
 namespace {
 
+using ir::kByteValues;
 using runtime::HostKernel;
 using runtime::Operands;
-
-constexpr int32_t kByteValues = 256;
 
 bool is_function_of_a_byte(const ir::Node& node) {
   const auto* elementwise = node.as<ir::Elementwise>();
@@ -24,23 +23,15 @@ bool is_function_of_a_byte(const ir::Node& node) {
 }
 
 /// Empty if some byte makes the operator fault.
-std::vector<uint8_t> results_by_byte(const ir::Node& node) {
-  std::vector<uint8_t> bytes(kByteValues);
-  std::iota(bytes.begin(), bytes.end(), 0);
+base::SharedBytes results_by_byte(const ir::Node& node) {
   std::vector<ir::Tensor> tensors{{"", node.output().type, {kByteValues}},
-                                  {"", node.input().type, {kByteValues}}};
+                                  {"", node.input().type, {kByteValues}, {}, ir::every_byte()}};
   ir::Operator op{"", node.op().operation, {1}, {0}};
-  std::vector<const uint8_t*> inputs{bytes.data()};
   for (size_t i = 1; i < node.op().inputs.size(); ++i) {
     op.inputs.push_back(tensors.size());
-    inputs.push_back(tensors.emplace_back(node.input(i)).constant.data());
+    tensors.push_back(node.input(i));
   }
-  std::vector<uint8_t> results(tensors[0].bytes());
-  const std::array outputs{results.data()};
-  runtime::Faults faults;
-  reference::ReferenceHost().prepare({tensors, op})({inputs, outputs, &faults});
-  if (faults.undefined_result || faults.illegal_operand) results.clear();
-  return results;
+  return reference::evaluate_constants({tensors, op});
 }
 
 template <typename T>
@@ -69,7 +60,7 @@ bool all_within(const uint8_t* values, size_t count, uint32_t limit) {
 HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace) {
   const size_t count = node.output().elements();
   if (count < size_t{4} * kByteValues || !is_function_of_a_byte(node)) return {};
-  std::vector<uint8_t> table = results_by_byte(node);
+  base::SharedBytes table = results_by_byte(node);
   if (table.empty()) return {};
   const size_t size = size_of(node.output().type);
   if (size == 1) return byte_function(table.data(), count, workspace);
@@ -98,17 +89,16 @@ HostKernel mean_of_bytes(const ir::Node& node, kernels::Workspace& workspace) {
       mean->axes.back() - mean->axes.front() + 1 != std::ssize(mean->axes))
     return {};
   const ir::Shape& shape = node.input().shape;
-  const auto count = [&](size_t begin, size_t end) {
-    return static_cast<int32_t>(ir::element_count({shape.data() + begin, shape.data() + end}));
-  };
-  const int32_t terms = count(mean->axes.front(), mean->axes.back() + 1);
-  const int32_t channels = count(mean->axes.back() + 1, shape.size());
+  const auto terms =
+      static_cast<int32_t>(count_of(shape, mean->axes.front(), mean->axes.back() + 1));
+  const auto channels = static_cast<int32_t>(count_of(shape, mean->axes.back() + 1, shape.size()));
+  const auto batches = static_cast<int32_t>(count_of(shape, 0, mean->axes.front()));
   if (channels < kLeastChannels || int64_t{terms} * channels > kMostWeights) return {};
   const std::vector<uint8_t> ones(static_cast<size_t>(terms) * channels, 1);
   kernels::Epilogue epilogue = reference::epilogue_of(node);
   epilogue.rescales.resize(1);
   return adapt(
-      kernels::make_kernel(kernels::Convolution{.batches = count(0, mean->axes.front()),
+      kernels::make_kernel(kernels::Convolution{.batches = batches,
                                                 .window = {.rows = {.input = terms, .taps = terms}},
                                                 .input_channels = channels,
                                                 .output_channels = channels,

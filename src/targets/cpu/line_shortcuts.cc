@@ -147,7 +147,7 @@ HostKernel join_rows(const ir::Node& node, kernels::Workspace& workspace) {
   const auto* concatenate = node.as<ir::Concatenate>();
   if (!concatenate) return {};
   const ir::Shape& shape = node.output().shape;
-  const size_t rows = ir::element_count({shape.data(), shape.data() + concatenate->axis});
+  const size_t rows = count_of(shape, 0, concatenate->axis);
   const size_t stride = node.output().bytes() / rows;
   std::vector<size_t> lengths(node.op().inputs.size());
   for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = node.input(i).bytes() / rows;
@@ -178,7 +178,7 @@ HostKernel pad_one_axis(const ir::Node& node, kernels::Workspace& workspace) {
       node.op().inputs.size() == 2 ? node.input(1).constant.view() : base::ByteView(&zero_point, 1);
   if (std::ranges::count(value, value[0]) != std::ssize(value)) return {};
 
-  const size_t rows = ir::element_count({shape.data(), shape.data() + axis});
+  const size_t rows = count_of(shape, 0, axis);
   const size_t length = node.input().bytes() / rows;
   const size_t stride = node.output().bytes() / rows;
   return

@@ -76,10 +76,6 @@ std::optional<Spread> spread_of(ir::Shape operand, const ir::Shape& result) {
   return std::nullopt;
 }
 
-size_t count_of(const ir::Shape& shape, size_t first, size_t end) {
-  return ir::element_count({shape.data() + first, shape.data() + end});
-}
-
 }  // namespace
 
 HostKernel float_lines(const ir::Node& node, kernels::Workspace& workspace) {

@@ -10,6 +10,11 @@ namespace npuforge::cpu {
 /// Moving a byte through the second-level cache, in the Scheduler's multiply-adds.
 constexpr double kWorkPerByte = 1.5;
 
+/// The elements of the axes from `first` up to `end`.
+inline size_t count_of(const ir::Shape& shape, size_t first, size_t end) {
+  return ir::element_count({shape.data() + first, shape.data() + end});
+}
+
 runtime::HostKernel adapt(std::shared_ptr<kernels::Kernel> kernel);
 
 /// Whether a multiplication of floats surely has no shift, which would be a fault.

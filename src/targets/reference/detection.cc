@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "ir/byte_tables.h"
 #include "targets/reference/operators.h"
 
 namespace npuforge::reference::real {
@@ -84,9 +84,7 @@ class Detector {
     kept_.reserve(detect.max_boxes);
     best_.reserve(detect.max_boxes + 1);
     if (score_type_ == ElementType::kFloat32) return;
-    std::array<uint8_t, 256> bytes{};
-    std::iota(bytes.begin(), bytes.end(), 0);
-    numeric::decode_to_float32(node.input(1).encoding(), bytes.data(), bytes.size(),
+    numeric::decode_to_float32(node.input(1).encoding(), ir::every_byte().data(), ir::kByteValues,
                                score_of_byte_.data());
   }
 
@@ -193,7 +191,7 @@ class Detector {
   size_t offsets_per_anchor_;
   size_t scores_per_anchor_;
   ElementType score_type_;
-  std::array<uint8_t, 256 * sizeof(float)> score_of_byte_{};
+  std::array<uint8_t, ir::kByteValues * sizeof(float)> score_of_byte_{};
 
   Operands operands_;
   Ranking anchor_ranking_;
