@@ -3,6 +3,7 @@
 
 #include "networks.h"
 #include "rig.h"
+#include "targets/vivante/compile/job_builder.h"
 
 namespace npuforge::vivante {
 namespace {
@@ -41,6 +42,34 @@ TEST(ChannelGroups, TheOrderOfPlanesChangesNoByte) {
     const ir::Graph graph = with_channel_scales(network.random_graph(), 20, random);
     expect_within_bounds(graph, test::random_inputs(graph, random), random_chip(random));
   });
+}
+
+TEST(ChannelGroups, WideLayersKeepToTheBound) {
+  for (const Chip& chip : chips()) {
+    Random random(1);
+    Network network(random);
+    // The last block has one channel.
+    const ir::TensorId wide =
+        network.convolution(network.input({1, 3, 3, 8}), {.outputs = kBlockChannels + 1});
+    const ir::TensorId filtered =
+        network.convolution(wide, {.outputs = 1, .kernel = {3, 3}, .depthwise = true});
+    const ir::Graph graph = with_channel_scales(network.finish({filtered}), 20, random);
+    expect_runs_on_npu(graph, random, chip);
+    expect_proven_jobs(compile(graph, {}, chip), chip);
+  }
+}
+
+TEST(ChannelGroups, WeightsGrowNoFasterThanTheChannels) {
+  const auto weight_bytes = [](int32_t outputs) {
+    Random random(1);
+    Network network(random);
+    const ir::TensorId output = network.fully_connected(network.input({1, 1, 1, 8}), 8, outputs);
+    const ir::Graph graph = with_channel_scales(network.finish({output}), 20, random);
+    const runtime::SourceOperator layer = compile(graph, {}, chips()[0]).operators[0];
+    EXPECT_TRUE(layer.on_npu) << layer.reason;
+    return layer.weight_bytes;
+  };
+  EXPECT_LT(weight_bytes(10 * kBlockChannels), 11 * weight_bytes(kBlockChannels));
 }
 
 ChannelGroups groups_of(const std::vector<double>& factors, int32_t last_bias = 0) {

@@ -22,6 +22,9 @@ struct Context {
   const ImportOptions& options;
   Import result;
   std::unordered_map<std::string_view, TensorId> variables;
+  /// The first of each name.
+  std::unordered_map<std::string_view, const Region*> regions;
+  std::map<std::pair<const Region*, std::string_view>, const Block*> blocks;
   size_t open_operators = 0;  ///< whose import has begun and waits for another's
   size_t allowance = 0;       ///< what `extent_of` all further uses of blocks may add up to
 };
@@ -289,13 +292,13 @@ class BlockImporter {
   ir::Region import_nested(const std::string& name) {
     if (depth_ >= context_.options.level.nesting)
       base::reject("blocks are nested more than {} deep", context_.options.level.nesting);
-    const std::vector<Region>& regions = context_.module.regions;
-    const auto named = std::ranges::find(regions, name, &Region::name);
-    const Region& region = named == regions.end() ? region_ : *named;
-    const auto block = named == regions.end() ? std::ranges::find(region.blocks, name, &Block::name)
-                                              : region.blocks.begin();
-    if (block == region.blocks.end()) base::reject("there is no block '{}'", base::printable(name));
-    return BlockImporter(context_, region, *block, this).run();
+    const auto named = context_.regions.find(name);
+    if (named != context_.regions.end() && !named->second->blocks.empty())
+      return BlockImporter(context_, *named->second, named->second->blocks[0], this).run();
+    const auto block = context_.blocks.find({&region_, name});
+    if (named != context_.regions.end() || block == context_.blocks.end())
+      base::reject("there is no block '{}'", base::printable(name));
+    return BlockImporter(context_, region_, *block->second, this).run();
   }
 
   Context& context_;
@@ -322,6 +325,10 @@ Import import_module(const Module& module, const ImportOptions& options) {
   if (block == region->blocks.end()) base::reject("there is no block 'main'");
 
   Context context{.module = module, .options = options, .allowance = allowance_of(module)};
+  for (const Region& each : module.regions) {
+    context.regions.emplace(each.name, &each);
+    for (const Block& inner : each.blocks) context.blocks.insert({{&each, inner.name}, &inner});
+  }
   ir::Region main = BlockImporter(context, *region, *block, nullptr).run();
   ir::Graph& graph = context.result.graph;
   graph.operators = std::move(main.operators);

@@ -66,14 +66,17 @@ class Backend final : public compiler::Backend {
 
   void lower(const ir::Graph& graph, const compiler::Partition& partition,
              runtime::Program& program) override {
-    Schedule schedule(program, options_);
-    if (uses_.empty()) uses_ = GraphUse::of(graph);
-    Lowering(graph, uses_, partition, schedule).run(lower_operator);
-    schedule.finish();
+    if (!schedule_) {
+      schedule_.emplace(program, options_);
+      uses_ = GraphUse::of(graph);
+    }
+    Lowering(graph, uses_, partition, *schedule_).run(lower_operator);
+    schedule_->finish();
   }
 
  private:
   TilingOptions options_;
+  std::optional<Schedule> schedule_;
   std::vector<GraphUse> uses_;
 };
 

@@ -30,7 +30,7 @@ class Linker {
   Linker(const std::function<Location(Address)>& locate, runtime::Program& program)
       : locate_(locate), program_(program), buffer_(program.buffers.size()) {}
 
-  runtime::DeviceJob link(const TaskLists& lists) && {
+  runtime::DeviceJob link(const TaskLists& lists, size_t number) && {
     Job job;
     for (size_t list = 0; list < kCores; ++list) {
       for (const NodeTask& next : lists[list]) {
@@ -40,9 +40,6 @@ class Linker {
       }
       if (list > 0 && !lists[list].empty()) job.core_mask = (2U << list) - 1;
     }
-    const auto number = std::ranges::count_if(program_.steps, [](const runtime::Step& step) {
-      return std::holds_alternative<runtime::DeviceJob>(step.work);
-    });
     add_buffer(program_, fmt::format("commands{}", number), runtime::Memory::kDevice,
                base::SharedBytes::copy_of(base::bytes_of(words_)));
     const runtime::BufferId stream =
@@ -127,8 +124,8 @@ class Linker {
 }  // namespace
 
 runtime::DeviceJob link(const TaskLists& lists, const std::function<Location(Address)>& locate,
-                        runtime::Program& program) {
-  return Linker(locate, program).link(lists);
+                        runtime::Program& program, size_t number) {
+  return Linker(locate, program).link(lists, number);
 }
 
 }  // namespace npuforge::rockchip::compile

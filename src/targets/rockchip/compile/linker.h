@@ -19,9 +19,9 @@ struct NodeTask {
 using TaskLists = std::array<std::vector<NodeTask>, kCores>;
 
 /// Adds two buffers, the commands on the device and the Job on the host, with their relocations.
-/// The result reads the first and lists no other.
+/// The result reads the first and lists no other. `number` ends their names.
 runtime::DeviceJob link(const TaskLists& lists,
                         const std::function<runtime::Location(Address)>& locate,
-                        runtime::Program& program);
+                        runtime::Program& program, size_t number = 0);
 
 }  // namespace npuforge::rockchip::compile

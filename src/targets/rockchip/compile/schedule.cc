@@ -15,7 +15,6 @@ using runtime::BufferId;
 using runtime::Location;
 using runtime::Memory;
 
-constexpr std::string_view kArenaName = "activations";
 /// Of each half of `Task::node`.
 constexpr uint32_t kLastNumber = (1U << Task::kSourceBits) - 1;
 
@@ -30,16 +29,11 @@ int64_t end_of(const Cube& cube) {
          (cube.height - 1) * cube.row_pitch + cube.width * cube.pixel_bytes();
 }
 
-template <typename T>
-void insert_once(std::vector<T>& values, T value) {
-  if (std::ranges::count(values, value) == 0) values.push_back(value);
-}
-
 }  // namespace
 
 void Schedule::serve(uint32_t source) {
   source_ = source;
-  insert_once(rounds_.back().sources, source);
+  rounds_.back().sources.insert(source);
 }
 
 Address Schedule::add_block(Block block) {
@@ -79,15 +73,9 @@ bool Schedule::nest(Address part, Address whole, int64_t room) {
   return true;
 }
 
-Address Schedule::outermost(Address address) const {
-  while (const std::optional<Address>& outer = blocks_[address.block].nested_at)
-    address = *outer + address.offset;
-  return address;
-}
-
 Location Schedule::locate(Address address) const {
-  const auto [block, offset] = outermost(address);
-  return {blocks_[block].location.buffer, blocks_[block].location.offset + offset};
+  const Location start = blocks_[address.block].location;
+  return {start.buffer, start.offset + address.offset};
 }
 
 void Schedule::add_task(size_t list, Registers registers) {
@@ -159,22 +147,19 @@ void Schedule::place_activations() {
   }
 
   std::vector<compiler::Lifetime> lifetimes(blocks_.size());
-  for (uint32_t index = 0; index < blocks_.size(); ++index) {
-    const compiler::Lifetime& own = blocks_[index].lifetime;
-    if (blocks_[index].kind != Block::Kind::kActivation || !own.is_used()) continue;
-    const auto [block, offset] = outermost({index});
-    lifetimes[block].size = std::max(lifetimes[block].size, offset + own.size);
-    lifetimes[block].use_at(own.first);
-    lifetimes[block].use_at(own.last);
+  compiler::Nesting nesting(blocks_.size());
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const Block& block = blocks_[index];
+    if (block.kind != Block::Kind::kActivation) continue;
+    if (block.lifetime.is_used()) lifetimes[index] = block.lifetime;
+    if (const std::optional<Address>& outer = block.nested_at)
+      nesting.put(index, {outer->block, static_cast<uint64_t>(outer->offset)});
   }
-  const compiler::MemoryPlan plan = compiler::plan_memory(lifetimes);
+  const compiler::MemoryPlan plan = compiler::plan_memory(std::move(lifetimes), std::move(nesting));
   if (plan.size == 0) return;
 
-  const auto arena = static_cast<BufferId>(
-      std::ranges::find(program_.buffers, kArenaName, &runtime::Buffer::name) -
-      program_.buffers.begin());
-  if (arena == program_.buffers.size())
-    add_buffer(program_, std::string(kArenaName), Memory::kDevice, {});
+  if (!arena_) arena_ = add_buffer(program_, "activations", Memory::kDevice, {});
+  const BufferId arena = *arena_;
   program_.buffers[arena].size = std::max(program_.buffers[arena].size, plan.size);
   for (size_t index = 0; index < blocks_.size(); ++index) {
     if (blocks_[index].kind == Block::Kind::kActivation)
@@ -191,10 +176,8 @@ void Schedule::place_constants() {
     size += base::round_up(block.lifetime.size, compiler::kTensorAlignment);
   }
   if (size == 0) return;
-  const auto number = std::ranges::count_if(
-      program_.buffers, [](const auto& other) { return other.name.starts_with("weights"); });
   const base::ByteSpan bytes =
-      compiler::add_constants(program_, fmt::format("weights{}", number), size);
+      compiler::add_constants(program_, fmt::format("weights{}", weight_buffers_++), size);
   for (Block& block : blocks_) {
     const std::vector<uint8_t> contents = std::move(block.contents);
     if (!contents.empty()) std::ranges::copy(contents, &bytes[block.location.offset]);
@@ -210,11 +193,10 @@ void Schedule::append(Round& round) {
       is_written[location.buffer] |= blocks_[address.block].kind == Block::Kind::kActivation;
       return location;
     };
-    runtime::DeviceJob job = link(round.lists, locate_and_bind, program_);
+    runtime::DeviceJob job = link(round.lists, locate_and_bind, program_, jobs_++);
     for (const auto& [buffer, written] : is_written)
       (written ? job.writes : job.reads).push_back(buffer);
-    std::ranges::sort(round.sources);
-    program_.steps.push_back({std::move(job), std::move(round.sources)});
+    program_.steps.push_back({std::move(job), {round.sources.begin(), round.sources.end()}});
   }
   std::ranges::move(round.after, std::back_inserter(program_.steps));
 }
@@ -224,6 +206,10 @@ void Schedule::finish() {
   place_constants();
   for (const auto& [id, address] : tensors_) program_.locations[id] = locate(address);
   for (Round& round : rounds_) append(round);
+  source_.reset();
+  blocks_.clear();
+  tensors_.clear();
+  rounds_ = std::vector<Round>(1);
 }
 
 }  // namespace npuforge::rockchip::compile

@@ -13,6 +13,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "compiler/memory_planner.h"
@@ -24,8 +25,7 @@ namespace npuforge::rockchip::compile {
 
 class Schedule {
  public:
-  /// `program` must outlive it. Nothing stays in the arena once a Schedule's steps are over, so
-  /// all those of a Program share one.
+  /// `program` must outlive it.
   Schedule(runtime::Program& program, const TilingOptions& options)
       : program_(program), options_(options) {}
 
@@ -62,7 +62,8 @@ class Schedule {
   void upload(ir::TensorId tensor, const Cube& cube);
   void download(const Cube& cube, ir::TensorId tensor);
 
-  /// Plans the arena and appends the buffers and steps. Call it once, last.
+  /// Plans the arena and appends the buffers and steps. It may then collect more, which knows no
+  /// Address from before and uses the same arena.
   void finish();
 
  private:
@@ -79,14 +80,13 @@ class Schedule {
   struct Round {
     std::vector<runtime::Step> before;
     TaskLists lists;
-    std::vector<uint32_t> sources;
+    std::set<uint32_t> sources;
     std::vector<runtime::Step> after;
     size_t first_moment = 0;
     size_t last_moment = 0;
   };
 
   Address add_block(Block block);
-  Address outermost(Address address) const;
   runtime::Location locate(Address address) const;
   runtime::Step make_step(ir::Operator op) const;
   void add_task(size_t list, Registers registers);
@@ -96,8 +96,13 @@ class Schedule {
 
   runtime::Program& program_;
   TilingOptions options_;
-  std::optional<uint32_t> source_;
+  std::optional<runtime::BufferId> arena_;
   int64_t tasks_ = 0;
+  size_t jobs_ = 0;
+  size_t weight_buffers_ = 0;
+
+  // Since the last `finish`.
+  std::optional<uint32_t> source_;
   std::vector<Block> blocks_;
   std::vector<std::pair<ir::TensorId, Address>> tensors_;
   std::vector<Round> rounds_ = std::vector<Round>(1);

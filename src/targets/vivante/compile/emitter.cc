@@ -1,6 +1,7 @@
 #include "targets/vivante/compile/emitter.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "compiler/memory_planner.h"
 #include "targets/vivante/compile/transfers.h"
 
@@ -101,33 +102,31 @@ class Emitter::Stream {
 
 std::vector<Location> Emitter::place_values(const JobList& list, Program& program) {
   std::vector<compiler::Lifetime> lifetimes;
-  for (const Value& value : list.values) lifetimes.push_back({static_cast<uint64_t>(value.bytes)});
-  std::vector<std::pair<ValueId, int64_t>> places;  // the outermost whole, and the offset in it
-  for (ValueId id = 0; id < list.values.size(); ++id) {
-    auto& [whole, offset] = places.emplace_back(id, 0);
-    for (; list.values[whole].whole; whole = *list.values[whole].whole)
-      offset += list.values[whole].offset_in_whole;
+  compiler::Nesting nesting(list.values.size());
+  for (const auto& [bytes, whole, offset] : list.values) {
+    if (whole) nesting.put(lifetimes.size(), {*whole, static_cast<uint64_t>(offset)});
+    lifetimes.push_back({static_cast<uint64_t>(bytes)});
   }
-  const auto owner = [&](ValueId id) { return places[id].first; };
-  for (const Transfer& upload : list.uploads) lifetimes[owner(upload.value)].use_at(0);
+  for (const Transfer& upload : list.uploads) lifetimes[upload.value].use_at(0);
   for (size_t moment = 0; moment < list.jobs.size(); ++moment) {
-    lifetimes[owner(list.jobs[moment].input)].use_at(moment);
-    lifetimes[owner(list.jobs[moment].output)].use_at(moment);
+    lifetimes[list.jobs[moment].input].use_at(moment);
+    lifetimes[list.jobs[moment].output].use_at(moment);
   }
   for (const Transfer& download : list.downloads)
-    lifetimes[owner(download.value)].use_at(list.jobs.size());
-  const compiler::MemoryPlan plan = compiler::plan_memory(lifetimes);
+    lifetimes[download.value].use_at(list.jobs.size());
+  const compiler::MemoryPlan plan = compiler::plan_memory(std::move(lifetimes), std::move(nesting));
 
   if (!arena_) arena_ = add_buffer(program, "activations", Memory::kDevice, {});
   uint64_t& size = program.buffers[*arena_].size;
   size = std::max(size, plan.size);
   std::vector<Location> locations;
-  for (const auto& [whole, offset] : places)
-    locations.push_back({*arena_, plan.offsets[whole] + offset});
+  locations.reserve(plan.offsets.size());
+  for (const uint64_t offset : plan.offsets) locations.push_back({*arena_, offset});
   return locations;
 }
 
 void Emitter::emit(const JobList& list, Program& program) {
+  base::expect_at_most(jobs_ + list.jobs.size(), base::kMaxJobs, "jobs");
   const std::vector<Location> locations = place_values(list, program);
   for (const Transfer& upload : list.uploads) add_upload(upload, locations[upload.value], program);
   for (auto job = list.jobs.begin(); job != list.jobs.end();) {

@@ -21,7 +21,7 @@ class Emitter {
   std::vector<runtime::Location> place_values(const JobList& list, runtime::Program& program);
 
   std::optional<runtime::BufferId> arena_;
-  int jobs_ = 0;
+  size_t jobs_ = 0;
   int streams_ = 0;
 };
 

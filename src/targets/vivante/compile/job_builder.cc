@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/limits.h"
 #include "targets/vivante/compile/coefficient_encoder.h"
 #include "targets/vivante/compile/convolution.h"
 #include "targets/vivante/compile/tiling.h"
@@ -22,6 +23,7 @@ std::vector<int32_t> planes_of(const ChannelOrder& order) {
 }
 
 void JobBuilder::begin(uint32_t source) {
+  base::expect_at_most(list_.jobs.size(), base::kMaxJobs, "jobs");
   source_ = source;
   for (const ir::TensorId id : graph_.operators[source].inputs) {
     const ir::Tensor& tensor = graph_.tensors[id];
@@ -81,19 +83,27 @@ void JobBuilder::add_job(const NnJob& job, const KernelBank& bank, ValueId input
 
 Planes JobBuilder::rearrange(const Planes& input, ChannelOrder order, uint8_t zero_point,
                              std::span<const uint8_t> gains, int unit) {
-  NnJob job = plan_rearrangement(input.size, order == input.order, chip_);
-  job.input_zero_point = job.output_zero_point = zero_point;
-  job.scale = 1.0F / static_cast<float>(unit);
-  const size_t taps = static_cast<size_t>(job.kernel_rows) * job.kernel_columns;
-  KernelBank bank{.planes_per_kernel = 1,
-                  .weights = std::vector<uint8_t>(order.size() * taps),
-                  .run_length_coded = taps > 1};
   const std::vector<int32_t> sources = planes_of(input.order);
-  for (const int32_t channel : order) {
-    bank.weights[bank.kernels.size() * taps] = gains.empty() ? unit : gains[channel];
-    bank.kernels.push_back({.first_plane = sources[channel]});
+  const bool keeps_order = order == input.order;
+  const ValueId output = new_value(input.size.bytes());
+  for (int64_t first = 0; first < input.size.channels; first += kBlockChannels) {
+    ImageSize size = input.size;
+    size.channels = std::min<int64_t>(kBlockChannels, size.channels - first);
+    NnJob job = plan_rearrangement(size, keeps_order, chip_);
+    job.input_zero_point = job.output_zero_point = zero_point;
+    job.scale = 1.0F / static_cast<float>(unit);
+    const size_t taps = static_cast<size_t>(job.kernel_rows) * job.kernel_columns;
+    KernelBank bank{.planes_per_kernel = 1,
+                    .weights = std::vector<uint8_t>(size.channels * taps),
+                    .run_length_coded = taps > 1};
+    for (const int32_t channel : std::span(order).subspan(first, size.channels)) {
+      bank.weights[bank.kernels.size() * taps] = gains.empty() ? unit : gains[channel];
+      bank.kernels.push_back({.first_plane = sources[channel] - first});
+    }
+    const ValueId from = part_of(input.value, first * size.pixels(), size.bytes());
+    add_job(job, bank, from, part_of(output, first * size.pixels(), size.bytes()));
   }
-  return {add_job(job, bank, input.value), input.size, std::move(order)};
+  return {output, input.size, std::move(order)};
 }
 
 void JobBuilder::restore_order(ir::TensorId id) {

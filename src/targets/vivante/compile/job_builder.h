@@ -8,6 +8,11 @@
 
 namespace npuforge::vivante {
 
+/// A channel stays in its block of this many planes. A job that moves planes has weights for each
+/// pair of them, so with a job for each block the weights grow no faster than the channels. The
+/// widest layer of a MobileNet is one block.
+constexpr int32_t kBlockChannels = 1280;
+
 /// The channel in each plane.
 using ChannelOrder = std::vector<int32_t>;
 
@@ -45,8 +50,8 @@ class JobBuilder {
   ValueId add_job(const NnJob& job, const KernelBank& bank, ValueId input);
   void add_job(const NnJob& job, const KernelBank& bank, ValueId input, ValueId output);
 
-  /// One job that brings the planes into `order`, and multiplies channel c by `gains[c] / unit` if
-  /// there are gains.
+  /// A job for each block, which brings the planes into `order`, and multiplies channel c by
+  /// `gains[c] / unit` if there are gains.
   Planes rearrange(const Planes& input, ChannelOrder order, uint8_t zero_point,
                    std::span<const uint8_t> gains = {}, int unit = 1);
 

@@ -1,6 +1,7 @@
 #include "targets/vivante/compile/layer_jobs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "targets/vivante/compile/channel_groups.h"
 #include "targets/vivante/compile/convolution.h"
@@ -8,8 +9,10 @@
 namespace npuforge::vivante {
 namespace {
 
+/// Within each block.
 ChannelOrder sorted_by(ChannelOrder order, const Ranks& ranks) {
-  if (!ranks.empty()) std::ranges::stable_sort(order, {}, [&](int32_t c) { return ranks[c]; });
+  const auto place = [&](int32_t c) { return std::pair(c / kBlockChannels, ranks[c]); };
+  if (!ranks.empty()) std::ranges::stable_sort(order, {}, place);
   return order;
 }
 
@@ -53,16 +56,24 @@ class Layer {
   }
 
  private:
+  /// Whether a run reads no others. A 1x1 kernel keeps them all: none has run on one.
+  bool reads_own_planes() const { return layer_.depthwise && plan_.job.kernel_rows > 1; }
+
   ChannelOrder by_group() const {
     return sorted_by(natural_order(layer_.output_channels), groups_.group_of);
   }
 
-  /// Neighbours of one group.
+  /// Neighbours of one group. A depthwise layer that is expanded has weights for each pair of
+  /// planes in a run, so its runs also end with their blocks.
   std::vector<std::span<const int32_t>> runs_of(std::span<const int32_t> order) const {
     std::vector<std::span<const int32_t>> runs;
+    const bool by_block = reads_own_planes() && !plan_.job.depthwise;
+    const auto run_of = [&](int32_t c) {
+      return std::pair(groups_.group_of[c], by_block ? c / kBlockChannels : 0);
+    };
     while (!order.empty()) {
-      const auto end = std::ranges::find_if(
-          order, [&](int32_t c) { return groups_.group_of[c] != groups_.group_of[order[0]]; });
+      const auto end =
+          std::ranges::find_if(order, [&](int32_t c) { return run_of(c) != run_of(order[0]); });
       order = order.subspan(runs.emplace_back(order.begin(), end).size());
     }
     return runs;
@@ -74,7 +85,7 @@ class Layer {
     constexpr size_t kChannelsPerJob = 16;
     const size_t saved =
         (saves_a_job ? 1 : 0) + (chip_.is_v8() ? order.size() / kChannelsPerJob : 0);
-    return runs_of(order).size() <= groups_.factors.size() + saved;
+    return runs_of(order).size() <= runs_of(by_group()).size() + saved;
   }
 
   ChannelOrder free_order(const Ranks& ranks) const {
@@ -112,8 +123,7 @@ class Layer {
     NnJob job = plan_.job;
     job.output.channels = std::ssize(channels);
     job.scale = groups_.factors[groups_.group_of[channels[0]]];
-    // A depthwise run reads only its own planes. A 1x1 kernel keeps them all: none has run on one.
-    if (layer_.depthwise && job.kernel_rows > 1) {
+    if (reads_own_planes()) {
       const auto [least, most] =
           std::ranges::minmax(bank.kernels, {}, &KernelBank::Kernel::first_plane);
       for (KernelBank::Kernel& kernel : bank.kernels) kernel.first_plane -= least.first_plane;

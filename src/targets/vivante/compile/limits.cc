@@ -105,13 +105,8 @@ Violation starts_near_the_image(const Subject& subject) {
 
 Violation has_few_enough_weights(const Subject& subject) {
   const NnJob job = subject.convolution().job;
-  const auto weights_of = [](const NnJob& one) {
-    return 1.0 * one.output.channels * (one.depthwise ? 1 : one.input.channels) * one.kernel_rows *
-           one.kernel_columns;
-  };
-  double weights = weights_of(job);
-  if (has_channel_scales(subject.node))
-    weights = std::max(weights, weights_of(plan_rearrangement(job.output, false, subject.chip)));
+  const double weights = 1.0 * job.output.channels * (job.depthwise ? 1 : job.input.channels) *
+                         job.kernel_rows * job.kernel_columns;
   return unless(weights <= kMaxJobWeights, "{:.0f}", weights);
 }
 

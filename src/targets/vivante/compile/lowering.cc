@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "targets/vivante/compile/addition.h"
 #include "targets/vivante/compile/averages.h"
@@ -33,12 +34,12 @@ class Lowering {
     std::for_each(partition.operators.rbegin(), partition.operators.rend(), [&](uint32_t index) {
       ask_for_inputs({graph_.tensors, graph_.operators[index]});
     });
+    const std::set outputs(partition.outputs.begin(), partition.outputs.end());
     for (const uint32_t index : partition.operators) {
       const ir::Operator& op = graph_.operators[index];
       builder_.begin(index);
       lower(ir::Node(graph_.tensors, op));
-      if (std::ranges::count(partition.outputs, op.outputs[0]) != 0)
-        builder_.download(op.outputs[0]);
+      if (outputs.contains(op.outputs[0])) builder_.download(op.outputs[0]);
     }
     return std::move(builder_).finish();
   }
