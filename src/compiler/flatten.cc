@@ -22,6 +22,7 @@ class Flattener {
         add_loop(op);
       } else {
         emit(op.name, op.operation, op.inputs, op.outputs);
+        flat_.back().source_type = op.source_type;
       }
     }
   }
