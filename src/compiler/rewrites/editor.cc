@@ -5,17 +5,14 @@
 #include <set>
 #include <utility>
 
+#include "ir/importing.h"
 #include "ir/shape_inference.h"
-#include "ir/weighted_layer.h"
 
 namespace npuforge::compiler {
 namespace {
 
 /// A weight may be dequantised to four times its size, and then be moved and scaled a few times.
 constexpr size_t kAllowancePerByte = 32;
-/// A folded result may be this much larger than its operands, plus a little.
-constexpr size_t kMaxGrowth = 4;
-constexpr size_t kSmallBytes = 1 << 16;
 
 using VisitId = std::function<void(TensorId&)>;
 
@@ -134,20 +131,15 @@ ir::Tensor Editor::evaluate(const ir::Operation& operation, std::vector<ir::Tens
 }
 
 std::optional<TensorId> Editor::fold(const Operator& op) {
-  size_t operand_bytes = 0;
-  for (const TensorId id : op.inputs) {
-    if (!(*this)[id].is_constant()) return std::nullopt;
-    operand_bytes += (*this)[id].bytes();
-  }
+  if (!std::ranges::all_of(op.inputs, [&](TensorId id) { return (*this)[id].is_constant(); }))
+    return std::nullopt;
   const LoneOperator lone(op.operation, inputs_of(*this, op), (*this)[op.outputs[0]]);
   const ir::Node node = lone.node();
   ir::Tensor result = node.output();
   if (node.as<ir::Reshape>()) {
     result.constant = node.input().constant;
-  } else if (ir::multiply_adds(node) == 0 &&
-             !node.is_one_of<ir::Dequantize, ir::Pool2d, ir::AveragePool2d>() &&
-             result.bytes() <= kMaxGrowth * operand_bytes + kSmallBytes &&
-             can_spend(std::max(result.bytes(), operand_bytes))) {
+  } else if (const auto cost = ir::folding_cost(node);
+             cost && !node.as<ir::Dequantize>() && can_spend(*cost)) {
     result.constant = evaluator_(node);
   }
   if (!result.is_constant()) return std::nullopt;
