@@ -15,8 +15,10 @@ kernels::WindowAxis transposed_axis(int32_t input, const Reach& reach) {
   const int64_t output = (int64_t{input} - 1) * stride + before + after + taps;
   if (stride < 1 || dilation != 1 || std::min(before, after) <= -taps || output < 1 ||
       std::max({taps, stride, before, after}) > kMaxReach || output > kMaxElements) {
-    base::reject("a transposed window of {} with stride {} and padding {}+{} is out of range", taps,
-                 stride, before, after);
+    base::reject(
+        "a transposed window of {} with stride {} and padding {}+{} is out of range; the limit is "
+        "{}",
+        taps, stride, before, after, kMaxReach);
   }
   return {input, static_cast<int32_t>(output), taps, stride, 1, -before};
 }

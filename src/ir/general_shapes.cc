@@ -236,7 +236,8 @@ Shape infer(const Node& node, const Interpolate& interpolate) {
   const Shape& image = shape_of_rank(node.input(), 4);
   const auto [rows, columns] = interpolate.size;
   if (std::min(rows, columns) < 1 || std::max({rows, columns, image[1], image[2]}) > kMaxReach)
-    base::reject("{} cannot be resized to {} by {}", to_string(image), rows, columns);
+    base::reject("{} cannot be resized to {} by {}; a side has from 1 to {} pixels",
+                 to_string(image), rows, columns, kMaxReach);
   return {image[0], rows, columns, image[3]};
 }
 

@@ -34,8 +34,10 @@ kernels::WindowAxis window_axis(int32_t input, const Reach& reach) {
   const int64_t span = (int64_t{taps} - 1) * dilation + 1;
   if (std::min({taps, stride, dilation}) < 1 || std::min(before, after) < 0 ||
       std::max<int64_t>({span, stride, dilation, before, after}) > kMaxReach) {
-    base::reject("a window of {} with stride {}, dilation {} and padding {}+{} is out of range",
-                 taps, stride, dilation, before, after);
+    base::reject(
+        "a window of {} with stride {}, dilation {} and padding {}+{} is out of range; the limit "
+        "is {}",
+        taps, stride, dilation, before, after, kMaxReach);
   }
   const int64_t padded = int64_t{input} + before + after;
   if (padded < span) base::reject("a window of {} does not fit in an input of {}", span, padded);
