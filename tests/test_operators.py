@@ -3,8 +3,11 @@
 NPUFORGE_SEEDS=1000 makes a longer search of it.
 """
 
+import itertools
+
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 from tests import random_graphs
 from tests.litert import litert_outputs, reference_output
@@ -117,3 +120,25 @@ def test_a_reshape_to_a_scalar_has_an_empty_shape_operand(npuforge):
     model.operator("RESHAPE", [source, model.constant("shape", np.int32([]))], [result])
     path = npuforge.write("scalar.tflite", model.finish([source], [result]))
     assert_identical(npuforge.output(path, npuforge.write("x.bin", b"\x07")), np.uint8(7))
+
+
+def test_one_long_list_cannot_be_read_any_number_of_times(npuforge):
+    model = ModelBuilder()
+    axes = model.constant("axes", np.zeros(1 << 16, np.int32))
+    values = [model.tensor(f"t{i}", [1], np.float32) for i in range(700)]
+    for source, result in itertools.pairwise(values):
+        model.operator("SUM", [source, axes], [result], "ReducerOptions", keepDims=True)
+    path = npuforge.write("sums.tflite", model.finish(values[:1], values[-1:]))
+    assert "pass the limit of 256 MiB" in npuforge.refusal("compile", path)
+
+
+def test_a_count_of_classes_beyond_int32_is_refused(npuforge):
+    model = ModelBuilder()
+    inputs = [model.tensor("x", shape, np.float32) for shape in ([1, 2, 4], [1, 2, 1], [2, 4])]
+    outputs = [model.tensor("y", [], np.float32) for _ in range(4)]
+    names = ["max_detections", "max_classes_per_detection", "nms_score_threshold"]
+    names += ["nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale"]
+    options = flexbuffers.Dumps(dict.fromkeys(names, 1) | {"num_classes": 2**32 + 1})
+    model.custom_operator("TFLite_Detection_PostProcess", inputs, outputs, options)
+    path = npuforge.write("boxes.tflite", model.finish(inputs, outputs))
+    assert "do not match 2147483647 classes" in npuforge.refusal("compile", path)

@@ -9,6 +9,7 @@ from tests.litert import reference_output
 from tests.program import DIGITS, SEVEN, assert_identical
 from tests.random_graphs import SEEDS
 from tests.random_layers import KINDS, Layer
+from tools.tflite_builder import ModelBuilder
 
 TARGET = ("--target", "rk3588")
 V2 = "mobilenet_v2_1.0_224_quant"
@@ -133,3 +134,16 @@ def test_random_layers_are_within_a_step_of_litert(npuforge, make, dtype):
         ours = npuforge.output(model, *inputs, *TARGET, "--cores", 1 + seed % 3)
         expected = reference_output(layer.model, *arrays)
         np.testing.assert_allclose(ours.astype(int), expected, atol=1, err_msg=f"seed {seed}")
+
+
+@pytest.mark.parametrize("scale", [None, [0.5, 0.25]])
+def test_bytes_without_one_scale_are_moved_unchanged(npuforge, scale):
+    values = np.random.default_rng(0).integers(0, 256, [1, 2, 3, 16], np.uint8)
+    model = ModelBuilder()
+    source = model.tensor("x", values.shape, np.uint8, scale=scale, axis=1)
+    result = model.tensor("y", [1, 2, 6, 16], np.uint8)
+    model.operator("CONCATENATION", [source, source], [result], "ConcatenationOptions", axis=2)
+    path = npuforge.write("bytes.tflite", model.finish([source], [result]))
+    assert npuforge.json("compile", path, *TARGET)["npu_mac_share"] == 1
+    joined = npuforge.output(path, npuforge.write("x.npy", values), *TARGET)
+    assert_identical(joined, np.concatenate([values, values], 2))

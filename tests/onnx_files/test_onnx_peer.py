@@ -379,3 +379,10 @@ def test_weights_keep_their_scales_for_each_channel(groups, depth, outputs, agre
         node("Conv", "x w", group=groups),
     ]
     agree(make_model(nodes, {"x": IMAGE}, constants), IMAGE)
+
+
+def test_empty_parts_need_the_axis_that_joins_them(npuforge):
+    nodes = [node("Concat", "list matrix", "joined", axis=1), node("Shape", "joined")]
+    model = make_model(nodes, {}, {"list": np.zeros(0), "matrix": np.zeros([0, 2])})
+    path = npuforge.write("model.onnx", model.SerializeToString())
+    assert "the shape [0] has no axis 1" in npuforge.refusal("compile", path)

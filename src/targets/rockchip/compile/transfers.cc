@@ -1,5 +1,7 @@
 #include "targets/rockchip/compile/transfers.h"
 
+#include <numeric>
+
 #include "base/error.h"
 #include "compiler/program_parts.h"
 #include "targets/rockchip/compile/schedule.h"
@@ -22,6 +24,7 @@ ir::Blocking blocking_of(const Cube& cube) {
 
 /// The same real values, in the type of the cube.
 ir::Tensor twin_of(ir::Tensor tensor, const Cube& cube) {
+  if (!tensor.quantization.per_tensor()) tensor.quantization = {};
   for (int32_t& zero_point : tensor.quantization.zero_points)
     zero_point = as_int8(tensor, zero_point);
   tensor.type = element_type(cube.type);
@@ -45,6 +48,19 @@ bool is_moved_as_it_is(const ir::Tensor& tensor, const Cube& cube) {
 
 ir::Operation conversion_to(ElementType type) {
   return numeric::is_8_bit(type) ? compiler::change_of_sign(type) : ir::Cast{};
+}
+
+/// Between `tensor` and its twin, in either direction. A Quantize needs a scale, which plain bytes
+/// lack.
+ir::Operator conversion(const ir::Tensor& tensor, ir::TensorId from, ir::TensorId to,
+                        ElementType type, Schedule& schedule) {
+  if (!numeric::is_8_bit(type) || tensor.quantization.per_tensor())
+    return {tensor.name, conversion_to(type), {from}, {to}};
+  std::vector<uint8_t> flipped(256);
+  std::iota(flipped.begin(), flipped.end(), uint8_t{0x80});
+  const ir::TensorId table =
+      schedule.add_tensor({tensor.name, type, {256}, {}, base::SharedBytes(std::move(flipped))});
+  return {tensor.name, ir::Map{}, {from, table}, {to}};
 }
 
 }  // namespace
@@ -99,7 +115,7 @@ void Schedule::upload(ir::TensorId tensor, const Cube& cube) {
   const ir::ToBlocks to_blocks{blocking_of(cube)};
   if (!is_moved_as_it_is(source, cube)) {
     const ir::TensorId twin = add_tensor(twin_of(source, cube));
-    add_step_before_job({source.name, conversion_to(element_type(cube.type)), {tensor}, {twin}});
+    add_step_before_job(conversion(source, tensor, twin, element_type(cube.type), *this));
     tensor = twin;
   }
   add_step_before_job(
@@ -113,8 +129,7 @@ void Schedule::download(const Cube& cube, ir::TensorId tensor) {
   const ir::TensorId dense =
       is_moved_as_it_is(target, cube) ? tensor : add_tensor(twin_of(target, cube));
   add_step_after_job({target.name, from_blocks, {blocks}, {dense}});
-  if (dense != tensor)
-    add_step_after_job({target.name, conversion_to(target.type), {dense}, {tensor}});
+  if (dense != tensor) add_step_after_job(conversion(target, dense, tensor, target.type, *this));
 }
 
 }  // namespace npuforge::rockchip::compile
