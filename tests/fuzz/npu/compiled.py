@@ -8,7 +8,8 @@ from pathlib import Path
 from flatbuffers.table import Table
 
 import npuforge
-from tests.random_graphs import KINDS
+from tests import random_graphs
+from tests.seeded_graph import Graph
 
 # Larger ones would slow the fuzzers, and spread their mutations thin.
 MOST_STORED_BYTES = 10_000
@@ -97,6 +98,21 @@ class Compiled:
             + contents[index]
             for index in addresses
         ] + [bytes(2) + contents[index] for index in self.streams()]
+
+
+def square_maximum(g, operator):
+    """Few of the random poolings have a window that Vivante's TP jobs take."""
+    side, stride = g.pick((2, 2), (3, 1), (3, 2))
+    window = {"filterHeight": side, "filterWidth": side, "strideH": stride, "strideW": stride}
+    return g.move(operator, [1, 6, 6, 3], [], "Pool2DOptions", padding="SAME", **window)
+
+
+KINDS = random_graphs.KINDS | {
+    f"square maximum-{dtype}": lambda seed, dtype=dtype: Graph(seed, dtype).build(
+        square_maximum, "MAX_POOL_2D"
+    )
+    for dtype in ["uint8", "int8"]
+}
 
 
 def compiled_models(target, operators, dtypes, each):

@@ -1,6 +1,7 @@
 #include "fuzz/npu/programs.h"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "fuzz/fuzzing.h"
@@ -31,9 +32,9 @@ bool is_small(const Program& program) {
   return bytes <= kMostProgramBytes;
 }
 
-void try_compiled(const Program& program) {
+void try_compiled(const Program& program, bool disassembles) {
   if (!is_small(program)) return;
-  accepts([&] { program.disassemble(); });
+  if (disassembles) accepts([&] { program.disassemble(); });
   if (std::ranges::any_of(program.operators(), [](const OperatorInfo& op) {
         return op.multiply_adds > kMostMultiplyAdds;
       })) {
@@ -74,7 +75,8 @@ void try_streams(std::string_view target, base::ByteView input) {
     program->steps.push_back({job});
   }
   runtime::verify(*program);
-  try_compiled(Program(program));
+  // The text takes longer than the run, so one input in four gets it.
+  try_compiled(Program(program), std::accumulate(input.begin(), input.end(), 0U) % 4 == 0);
 }
 
 }  // namespace npuforge::fuzz

@@ -14,7 +14,7 @@ constexpr uint64_t kMostProgramBytes = 256 << 10;
 bool is_small(const Program& program);
 
 /// If it is small: disassembles it, and runs it twice on its simulator.
-void try_compiled(const Program& program);
+void try_compiled(const Program& program, bool disassembles = true);
 
 /// The same for the buffers in `input`. Each part of that starts with a 16-bit word: 0 for a
 /// command stream, else the size of a device buffer, with the top bit set if jobs may write to it.

@@ -2,7 +2,7 @@
 
 import itertools
 
-from tests.fuzz.npu import nb_writer, xdna_seeds
+from tests.fuzz.npu import nb_writer, rockchip_modes, vivante_modes, xdna_seeds
 from tests.fuzz.npu.compiled import compiled_models
 from tests.fuzz.npu.rknn_seeds import rknn_files
 from tests.fuzz.npu.xdna_seeds import pack, transaction
@@ -12,7 +12,7 @@ VIVANTE_CHIPS = {"a311d": 0x88, "imx8mp": 0x9F, "stm32mp25": 0x15}
 OPERATORS = [
     *["CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "MAX_POOL_2D"],
     *["AVERAGE_POOL_2D", "ADD", "SUB", "LOGISTIC", "PAD", "CONCATENATION", "MEAN"],
-    "what the compiler joins",
+    *["square maximum", "what the compiler joins"],
 ]
 ROCKCHIP_OPERATORS = [
     *["MUL", "DIV", "PRELU", "MAXIMUM", "BATCH_MATMUL", "TRANSPOSE", "REDUCE_MAX", "LEAKY_RELU"],
@@ -28,12 +28,18 @@ def vivante_stream():
     for target, customer in VIVANTE_CHIPS.items():
         for name, compiled in compiled_models(target, OPERATORS, ["uint8", "int8"], 1):
             yield name, bytes([customer]) + join(*compiled.as_parts())
+            if "CONV_2D-uint8" in name:
+                for mode, changed in vivante_modes.in_vendor_modes(compiled):
+                    yield f"{name}-{mode}", bytes([customer]) + join(*changed.as_parts())
 
 
 def rockchip_stream():
     operators = OPERATORS + ROCKCHIP_OPERATORS
     for name, compiled in compiled_models("rk3588", operators, ["int8", "float32"], 2):
         yield name, join(*compiled.as_parts())
+        if name.split("-")[1] in ["CONV_2D", "DEPTHWISE_CONV_2D", "ADD", "LOGISTIC"]:
+            for mode, changed in rockchip_modes.in_vendor_modes(compiled):
+                yield f"{name}-{mode}", join(*changed.as_parts())
 
 
 def nb():
@@ -91,6 +97,8 @@ def xdna_stream():
     nested = app.binding().replace(b"  acquire", b"repeat 2\nacquire", 1) + b"end\n"
     nested += b"parameter plusn_0.n uint8 0x70400\n"
     yield "repeat", join(app.cdo()[20:], pack(app.patched_words), nested)
+    lines = b"call filter2d_lines" + b" 0x70400:16" * 3 + b" 0x71000:16 16" + b" 999" * 9
+    yield "lines", join(app.cdo()[20:], pack(app.patched_words), app.binding() + lines)
     yield "packets", join(*xdna_seeds.packet_stream())
 
 

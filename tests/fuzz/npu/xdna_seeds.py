@@ -148,6 +148,8 @@ def kernels():
         "in_range": (1, [64, 3, 99]),
         "threshold_grayscale": (1, [64, 9, 255, 2]),
         "prebuilt_threshold_rgba": (1, [64, *range(8), 1]),
+        "inverse": (1, [64]),
+        "rgba_rtp_thresh": (1, [64, 1, 2, 3]),
         "gray2rgba": (1, [64]),
         "rgba2gray": (1, [64]),
         "rgba2hue": (1, [64]),
