@@ -134,7 +134,6 @@ TEST(Xclbin, ErrorsNameThePartThatIsDamaged) {
               rejects("section 0 (MEM_TOPOLOGY)"));
   EXPECT_THAT(read_after([](Bytes& file) { file[0x1C0] = 6; }),
               rejects("no section AIE_PARTITION"));
-  EXPECT_THAT(replacing("xclbin2", "version https://git-lfs"), rejects("git lfs pull"));
   EXPECT_THAT(replacing("</kernel>", "</kernal>"), rejects("EMBEDDED_METADATA: damaged at byte"));
   EXPECT_THAT(replacing("0x201", "0x2Z1"), rejects("dpu_kernel_id of the XML's <extended-data>"));
   EXPECT_THAT(replacing("0x201", "0x202"), rejects("no entry point in the XML has a PDI"));

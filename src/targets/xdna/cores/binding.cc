@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "base/download.h"
 #include "base/error.h"
 #include "numeric/element_type.h"
 #include "numeric/scalar.h"
@@ -263,9 +264,7 @@ CoreBinding read_binding(std::string_view text) {
   if (text.size() > kMaxTextBytes)
     base::reject("a core binding has at most {} bytes, but this has {}", kMaxTextBytes,
                  text.size());
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    base::reject("the text is UTF-16; save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = base::without_mark(text);
   Reader reader;
   for (int line = 1; !text.empty(); ++line) {
     const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
