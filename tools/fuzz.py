@@ -58,7 +58,8 @@ def seeders() -> dict[str, Seeder]:
 def fuzz(program: Path, seed: Seeder, home: Path, seconds: int) -> Outcome:
     corpus, log = home / "corpus", home / "log.txt"
     corpus.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as temporary, log.open("w") as output:
+    # On a disk, fuzzers that write files would spend most of their time waiting for it.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as temporary, log.open("w") as output:
         seeds = Path(temporary) / "seeds"
         seeds.mkdir()
         seed(seeds)
