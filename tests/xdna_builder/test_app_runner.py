@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 from PIL import Image
 
 from npuforge import Error, InputError
-from npuforge.dataflow import AppRunner, Kernel, read_image, write_image
+from npuforge.dataflow import AppRunner, Kernel, MTPassThrough, read_image, write_image
 from npuforge.dataflow.library import PlusN
 from tests.program import ROOT, assert_identical
 from tests.xdna_builder.applications import builder_of, load, noise, run
@@ -24,6 +25,17 @@ from tests.xdna_builder.applications import builder_of, load, noise, run
 @pytest.fixture
 def app():
     return load(lambda x: PlusN(x, x.nbytes, 1), noise(8, 8))
+
+
+def test_a_sequence_may_skip_a_buffer():
+    x = noise(64)
+    xclbin = builder_of(lambda x: MTPassThrough(x)).build(x)
+    seq = xclbin.with_suffix(".seq")
+    # The descriptor of the output names buffer 2 in place of 1.
+    seq.write_text(re.sub(r"(?m)^(060001)1", r"\g<1>2", seq.read_text()))
+    Path("none.cores").write_text("# It declares no buffers.\n")
+    app = AppRunner(xclbin, binding="none.cores")
+    assert_identical(run(app, x)[1], x)
 
 
 def test_a_call_takes_whole_allocated_buffers_of_the_right_size(app):

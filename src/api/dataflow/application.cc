@@ -66,8 +66,9 @@ std::vector<AppArgument> arguments_of(const std::vector<HostTraffic>& traffic,
       if (used.bytes > INT32_MAX)
         base::reject("it reaches {} bytes into buffer {}, but the limit is 2 GiB", used.bytes,
                      index);
-      argument.tensor = {
-          fmt::format("buffer{}", index), ElementType::kUint8, {static_cast<int32_t>(used.bytes)}};
+      // A buffer that the sequence skips is passed all the same, and no shape is empty.
+      const auto bytes = static_cast<int32_t>(std::max<uint64_t>(used.bytes, 1));
+      argument.tensor = {fmt::format("buffer{}", index), ElementType::kUint8, {bytes}};
       continue;
     }
     const BoundArgument& bound = declared[index];
