@@ -17,7 +17,7 @@ using Json = nlohmann::json;
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr uint64_t kMaxElements = uint64_t{1} << 48;
 constexpr size_t kMaxRank = 8;
-constexpr size_t kMaxEntries = 1'000'000;
+constexpr size_t kMaxEntries = 500'000;
 
 /// 0 for a dtype that is not standard.
 uint64_t element_bytes(std::string_view dtype) {
@@ -66,7 +66,7 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   }
 
   bool key(std::string& name) override {
-    if (contents_.entries.size() + contents_.dimensions.size() > kMaxEntries)
+    if (contents_.entries.size() + contents_.dimensions.size() >= kMaxEntries)
       base::reject("the header has more than {} entries", kMaxEntries);
     if (depth_ == 1) {
       entry_ = {.name = name};
