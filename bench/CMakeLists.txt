@@ -8,3 +8,6 @@ target_link_libraries(xdna_bench PRIVATE npuforge::app_builder npuforge::dataflo
 
 add_executable(multiply_add_ceiling multiply_add_ceiling.cc)
 target_link_libraries(multiply_add_ceiling PRIVATE npuforge::kernels)
+
+add_executable(endurance_bench endurance_bench.cc)
+target_link_libraries(endurance_bench PRIVATE npuforge::test_workloads)
