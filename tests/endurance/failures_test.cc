@@ -2,8 +2,10 @@
 // the last request that frees a buffer.
 #include <cerrno>
 
+#include "base/error.h"
 #include "devices/census.h"
 #include "endurance/workloads.h"
+#include "runtime/buffer_access.h"
 #include "support/testing.h"
 
 namespace npuforge::test {
@@ -124,6 +126,57 @@ TEST_P(FailingCalls, AllFailUntilTheProgramTriesAgain) {
 
 TEST_P(FailingCalls, AllFailUntilTheProgramHasDestroyedAll) {
   try_each_call(true, Reaction::kDestroysAll);
+}
+
+/// Writes its calls into `log`, and throws at the one that is `doomed`.
+class LoggingBuffer final : public runtime::DeviceBuffer {
+ public:
+  LoggingBuffer(std::string name, std::string& log, std::string_view doomed)
+      : name_(std::move(name)), log_(log), doomed_(doomed) {}
+
+  uint64_t address() const override { return 0; }
+  base::ByteSpan bytes() override { return {}; }
+  void begin_access(runtime::Access /*access*/) override { note("+" + name_); }
+  void end_access() override { note("-" + name_); }
+
+ private:
+  void note(const std::string& call) {
+    log_ += call;
+    if (call == doomed_) base::fail("{} failed", call);
+  }
+
+  std::string name_;
+  std::string& log_;
+  std::string_view doomed_;
+};
+
+TEST(WithAccess, EndsEachAccessThatBeganAndThrowsTheFirstFailure) {
+  struct Case {
+    const char* doomed;
+    bool body_fails;
+    const char* calls;
+    const char* message;
+  };
+  for (const Case& one :
+       {Case{"+b", false, "+a+b-a", "+b failed"}, Case{"-a", false, "+a+b!-a-b", "-a failed"},
+        Case{"-a", true, "+a+b!-a-b", "the body failed"}}) {
+    std::string log;
+    LoggingBuffer a("a", log, one.doomed);
+    LoggingBuffer b("b", log, one.doomed);
+    const runtime::Device::Binding bindings[] = {{&a, runtime::Access::kWrite},
+                                                 {&b, runtime::Access::kRead}};
+    const auto body = [&] {
+      log += "!";
+      if (one.body_fails) base::fail("the body failed");
+    };
+    try {
+      runtime::with_access(bindings, body);
+      ADD_FAILURE() << "nothing was thrown";
+    } catch (const Error& error) {
+      EXPECT_STREQ(error.what(), one.message);
+    }
+    EXPECT_EQ(log, one.calls);
+  }
 }
 
 }  // namespace

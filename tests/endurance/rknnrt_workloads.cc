@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <optional>
+#include <span>
 
 #include "base/error.h"
 #include "rknn_matmul_api.h"
@@ -46,12 +48,17 @@ class Memory {
 class RknnContext final : public Loaded {
  public:
   RknnContext(rknn_context context, bool binds_input) : context_(context) {
-    check(rknn_query(context_, RKNN_QUERY_INPUT_ATTR, &input_, sizeof input_));
+    rknn_input_output_num counts{};
+    check(rknn_query(context_, RKNN_QUERY_IN_OUT_NUM, &counts, sizeof counts));
+    for (uint32_t index = 0; index < counts.n_input; ++index) {
+      rknn_tensor_attr& attr = inputs_.emplace_back(rknn_tensor_attr{.index = index});
+      check(rknn_query(context_, RKNN_QUERY_INPUT_ATTR, &attr, sizeof attr));
+    }
     if (!binds_input) return;
-    rknn_tensor_attr pixels = input_;
+    rknn_tensor_attr pixels = inputs_[0];
     pixels.type = RKNN_TENSOR_UINT8;
     pixels.w_stride = 0;
-    check(rknn_set_io_mem(context_, bound_.emplace(context_, input_.n_elems).get(), &pixels));
+    check(rknn_set_io_mem(context_, bound_.emplace(context_, pixels.n_elems).get(), &pixels));
   }
   ~RknnContext() override {
     bound_.reset();
@@ -60,12 +67,12 @@ class RknnContext final : public Loaded {
 
   Bytes run(int seed) override {
     Random random(seed);
-    if (bound_) {
-      bound_->fill(random);
-    } else {
-      Bytes pixels = random.bytes(input_.n_elems);
-      rknn_input input{.buf = pixels.data(),
-                       .size = input_.n_elems,
+    if (bound_) bound_->fill(random);
+    for (const rknn_tensor_attr& attr : std::span(inputs_).subspan(bound_ ? 1 : 0)) {
+      Bytes pixels = random.bytes(attr.n_elems);
+      rknn_input input{.index = attr.index,
+                       .buf = pixels.data(),
+                       .size = attr.n_elems,
                        .type = RKNN_TENSOR_UINT8,
                        .fmt = RKNN_TENSOR_NHWC};
       check(rknn_inputs_set(context_, 1, &input));
@@ -89,7 +96,7 @@ class RknnContext final : public Loaded {
 
  private:
   rknn_context context_;
-  rknn_tensor_attr input_{};
+  std::vector<rknn_tensor_attr> inputs_;
   std::optional<Memory> bound_;
 };
 

@@ -5,7 +5,7 @@
 
 namespace npuforge::test {
 
-/// Of a model with one input. A duplicate runs on all three cores, and on bound memory.
+/// Gives the first output. A duplicate runs on three cores, with its first input in bound memory.
 std::unique_ptr<Loaded> load_rknn_context(const std::string& path);
 
 /// A product of two square matrices.
