@@ -11,6 +11,11 @@ add_link_options(-fsanitize=${NPUFORGE_SANITIZERS} -fuse-ld=lld)
 # With a time in it, ccache could never use a precompiled header again.
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
+# All that this part of ThreadSanitizer holds is an operator new, and the tests have their own.
+if(NPUFORGE_SANITIZERS STREQUAL thread)
+  add_link_options(-fno-sanitize-link-c++-runtime)
+endif()
+
 if(NPUFORGE_SANITIZERS MATCHES fuzzer)
   set(npuforge_no_coverage
     -fno-sanitize-coverage=inline-8bit-counters,pc-table,trace-cmp,indirect-calls,stack-depth)

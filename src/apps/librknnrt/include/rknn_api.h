@@ -1,5 +1,5 @@
 /* The C interface of npuforge's librknnrt.so. Names, values and layouts are those that programs
- * written for Rockchip's library expect. docs/rknn.md says where the behaviour differs.
+ * written for Rockchip's library expect. docs/librknnrt.md says where it differs.
  *
  * Functions return RKNN_SUCC or a negative RKNN_ERR_ code, and explain a failure on stderr. Any
  * thread may call any of them; calls on one context take turns. */
