@@ -1,10 +1,12 @@
 // Sessions, applications and librknnrt's contexts on several threads give what they give on one.
 #include <atomic>
+#include <set>
 
 #include "endurance/rknnrt_workloads.h"
 #include "endurance/workloads.h"
 #include "rknn_matmul_api.h"
 #include "support/testing.h"
+#include "targets/rockchip/sim/simulator.h"
 #include "together.h"
 
 namespace npuforge::test {
@@ -69,6 +71,20 @@ INSTANTIATE_TEST_SUITE_P(Each, Sharing, testing::ValuesIn(workloads_that_share()
 
 TEST_P(Sharing, ThreadsShareAProgramAndDeviceMemory) {
   expect_duplicates_to_work(workload_, workload_.make_kernel().get());
+}
+
+/// One call each. Whole Sessions would hide a race here from ThreadSanitizer, unless they happened
+/// to overlap, since their reference counts order the threads.
+TEST(SharedMemory, ThreadsGetAddressesOfTheirOwn) {
+  kernels::Workspace workspace(1);
+  std::vector<std::unique_ptr<runtime::Device>> devices;
+  devices.push_back(rockchip::make_simulator(workspace));
+  while (devices.size() < kThreads) devices.push_back(devices[0]->share(workspace));
+  std::vector<std::unique_ptr<runtime::DeviceBuffer>> buffers(kThreads);
+  together(kThreads, [&](int thread) { buffers[thread] = devices[thread]->allocate(1); });
+  std::set<uint64_t> addresses;
+  for (const auto& buffer : buffers) addresses.insert(buffer->address());
+  EXPECT_THAT(addresses, testing::SizeIs(kThreads));
 }
 
 using VendorsProgram = SharedDataTest;
