@@ -100,7 +100,7 @@ TEST_F(Refusals, AnUnmodelledValueIsNamed) {
 TEST_F(Refusals, BitsAndRegistersOutsideTheDescriptionAreNamed) {
   EXPECT_THAT(running(copy().append(dpu::width, 0x2003)),
               rejects("the bits 0x2000 of DPU.cube_width"));
-  EXPECT_THAT(running(copy().append({0x4018}, 0)), rejects("writes 0x4018"));
+  EXPECT_THAT(running(copy().append(Field{{}, 0x4018}, 0)), rejects("writes 0x4018"));
 }
 
 TEST_F(Refusals, ATableHas513Entries) {
