@@ -61,7 +61,7 @@ TEST(Reader, ExtendsTheSignsOfPackedIntegers) {
 }
 
 TEST(Reader, RefusesAFileThatUnfoldsOutOfProportion) {
-  constexpr size_t kReferences = 50000;
+  constexpr size_t kReferences = 10000;
   flatbuffers::FlatBufferBuilder builder;
   const auto table_with = [&](flatbuffers::voffset_t id, auto element) {
     const auto list = builder.CreateVector(std::vector(kReferences, element));

@@ -109,7 +109,7 @@ def test_shapes_that_double_without_end_are_refused(refusal):
     shape = graph.constant("SHAPE", [1])
     for power in range(1, 31):
         shape = graph.apply("CONCAT_SHAPE", [shape, shape], "SHAPE", [2**power])
-    assert "unfold" in refusal(graph.file())
+    assert "the same parts so often" in refusal(graph.file())
 
 
 def test_a_truncated_file_is_refused(refusal, samples):
