@@ -130,11 +130,16 @@ void reject_unsupported_operators(const file::Model& model, const file::Subgraph
   ir::reject_unsupported(counts, "docs/operators.md");
 }
 
-ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model,
-                             const ir::Evaluator& evaluator) {
+const file::Subgraph& main_subgraph(const file::Model& model) {
   const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
   base::expect_at_most(size_of(subgraph.operators()), base::kMaxOperators, "operators");
   base::expect_few_ports(size_of(subgraph.inputs()), size_of(subgraph.outputs()));
+  return subgraph;
+}
+
+ir::Graph read_main_subgraph(const base::SharedBytes& bytes, const file::Model& model,
+                             const ir::Evaluator& evaluator) {
+  const file::Subgraph& subgraph = main_subgraph(model);
   reject_unsupported_operators(model, subgraph);
   const FileTensors tensors(bytes, model, subgraph);
   GraphReader reader(tensors, evaluator, bytes.size());
@@ -201,13 +206,15 @@ ir::Graph import_model(const base::SharedBytes& file, const ir::Evaluator& evalu
 
 ModelOutline outline(const base::SharedBytes& file) {
   const file::Model& model = verified_model(file);
-  const file::Subgraph& subgraph = entry(model.subgraphs(), 0, "subgraph");
+  const file::Subgraph& subgraph = main_subgraph(model);
   const FileTensors tensors(file, model, subgraph);
   ModelOutline result{.inputs = outline_ports(subgraph, tensors, subgraph.inputs()),
                       .outputs = outline_ports(subgraph, tensors, subgraph.outputs())};
   for (size_t index = 0; index < size_of(subgraph.operators()); ++index) {
     const file::Operator& source = *subgraph.operators()->Get(index);
-    const StoredOperator op{.type = type_of(source, model), .outputs = values_of(source.outputs())};
+    StoredOperator op{.type = type_of(source, model)};
+    // Only the first names the layer, and all operators could share one long list.
+    if (size_of(source.outputs()) != 0) op.outputs = {source.outputs()->Get(0)};
     result.operators.push_back(
         {layer_name(op, tensors), op.type, static_cast<bool>(find_reader(op.type))});
   }

@@ -102,11 +102,14 @@ void try_input(const base::SharedBytes& input) {
       scratch_file("weights.bin", std::vector<uint8_t>(256, 1));
   Choices choices(input.view());
   const LoadOptions options{.sample_shapes = {{2, 4, 5, 6}}};
-  // Only a model with a path can have external data.
-  exercise(base::text_of(input.view()).find("location") == std::string_view::npos
-               ? Model::parse(input.view(), "model.onnx", options)
-               : Model::load(scratch_file("model.onnx", input.view()), options),
-           choices);
+  const bool runs = accepts([&] {
+    // Only a model with a path can have external data.
+    exercise(base::text_of(input.view()).find("location") == std::string_view::npos
+                 ? Model::parse(input.view(), "model.onnx", options)
+                 : Model::load(scratch_file("model.onnx", input.view()), options),
+             choices);
+  });
+  if (!runs) outline_model(scratch_file("model.onnx", input.view()));
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.

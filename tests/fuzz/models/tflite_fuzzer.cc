@@ -5,7 +5,8 @@ namespace npuforge::fuzz {
 
 void try_input(const base::SharedBytes& input) {
   Choices choices(input.view());
-  exercise(Model::parse(input.view(), "model.tflite"), choices);
+  if (!accepts([&] { exercise(Model::parse(input.view(), "model.tflite"), choices); }))
+    outline_model(scratch_file("model.tflite", input.view()));
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
