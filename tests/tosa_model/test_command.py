@@ -114,8 +114,13 @@ def cut(path, size):
 
 DAMAGES = {
     "desc.json: cannot open": lambda folder: (folder / "desc.json").unlink(),
-    "desc.json: parse error at line 1": lambda folder: cut(folder / "desc.json", 30),
-    "desc.json: this is no JSON object": lambda folder: (folder / "desc.json").write_text("[]"),
+    "desc.json: malformed JSON: parse error at line 1": lambda folder: cut(
+        folder / "desc.json", 30
+    ),
+    "desc.json: the JSON must be an object": lambda folder: (folder / "desc.json").write_text("[]"),
+    "desc.json: the JSON is nested more than 64 deep": lambda folder: (
+        folder / "desc.json"
+    ).write_text('{"variable_name": ' + "[" * 300_000 + "]" * 300_000 + "}"),
     "key 'tosa_file' not found": lambda folder: (folder / "desc.json").write_text("{}"),
     "ifm_name must be a list": lambda folder: change_description(folder, ifm_name="main_0"),
     "ifm_file has 0": lambda folder: change_description(folder, ifm_file=[]),

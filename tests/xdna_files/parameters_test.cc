@@ -126,8 +126,8 @@ TEST(Metadata, ReadsWhatItWrites) {
 
 TEST(Metadata, ErrorsNameTheKey) {
   const std::pair<std::string, const char*> cases[] = {
-      {"{\"kernels\": {},}", "not valid JSON: parse error at line 1"},
-      {"[]", "no object \"kernels\""},
+      {"{\"kernels\": {},}", "malformed JSON: parse error at line 1"},
+      {"{}", "no object \"kernels\""},
       {R"({"kernels": {"k": {"type": "CT", "ports": []}}})", "kernels.k: \"ports\" must be"},
       {R"({"kernels": {"k": {"type": "CT", "ports": {"a": {"ctype": "rtp", "value": []}}}}})",
        "kernels.k: ports.a.value must be a number"},
@@ -136,7 +136,7 @@ TEST(Metadata, ErrorsNameTheKey) {
       {R"({"kernels": {"k": {"type": "CT", "ports": {"a": {"ctype": "RTP"}}}}})",
        "kernels.k: ports.a.ctype must be exactly"},
       {"\xFF\xFE{", "save it as UTF-8"},
-      {std::string(1000, '['), "levels deep"}};
+      {std::string(1000, '['), "more than 64 deep"}};
   for (const auto& entry : cases)
     EXPECT_THAT([&] { read_metadata(entry.first); }, rejects(entry.second));
 }

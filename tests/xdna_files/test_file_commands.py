@@ -111,9 +111,9 @@ def test_names_from_a_file_cannot_steer_the_terminal(npuforge):
 def test_a_bad_side_file_does_not_hide_the_sequence(npuforge):
     write_application(npuforge, "float")
     npuforge.write("app.json", b"{")
-    assert "app.json: not valid JSON" in npuforge.json("inspect", "app.seq")["side_file_problem"]
+    assert "app.json: malformed JSON" in npuforge.json("inspect", "app.seq")["side_file_problem"]
     assert "write  (0,2) data[0x2c04] = 0x1" in npuforge.text("disasm", "app.seq")
-    assert "app.json: not valid JSON" in npuforge.refusal("app", "sequence", "app.seq")
+    assert "app.json: malformed JSON" in npuforge.refusal("app", "sequence", "app.seq")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 npuforge_library(tosa_command
   SOURCES arrays.cc log.cc options.cc test_description.cc
   DEPENDS npuforge::base npuforge::tosa_model
-  USES npuforge::npy nlohmann_json::nlohmann_json)
+  USES npuforge::json npuforge::npy nlohmann_json::nlohmann_json)
 
 add_executable(tosa_reference_model main.cc)
 target_link_libraries(tosa_reference_model PRIVATE npuforge::tosa npuforge::tosa_command)

@@ -7,11 +7,12 @@
 
 #include "base/download.h"
 #include "base/error.h"
+#include "formats/json/json.h"
 
 namespace npuforge::tosa_command {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 using Path = std::filesystem::path;
 using Strings = std::vector<std::string>;
 
@@ -57,7 +58,6 @@ class Keys {
 };
 
 TestDescription describe(const Json& file, const Options& options) {
-  if (!file.is_object()) base::reject("this is no JSON object");
   const auto folder = [&](const std::string& option) {
     return options.given(option) ? Path(options.text(option))
                                  : Path(options.text("test_desc")).parent_path();
@@ -85,7 +85,7 @@ TestDescription read_description(const Options& options) {
   const base::SharedBytes file = base::map_text_download(path);
   return base::within(path, [&] {
     try {
-      return describe(Json::parse(base::text_of(file.view())), options);
+      return describe(json::parse_object(base::text_of(file.view())), options);
     } catch (const Json::exception& error) {
       const std::string_view message = error.what();
       base::reject("{}", message.substr(message.find("] ") + 2));
