@@ -99,6 +99,11 @@ void print_outline(const ModelOutline& outline, std::string_view refusal, bool a
   }
 }
 
+bool is_open(const ModelOutline::Port& port) {
+  return !port.shape ||
+         std::ranges::any_of(*port.shape, [](const auto& side) { return !side.size; });
+}
+
 /// Of a model that was refused. Nothing if the file is damaged, or --input-shape may be at fault.
 std::optional<ModelOutline> outline_to_show(const Arguments& arguments) {
   std::optional<ModelOutline> outline;
@@ -109,7 +114,9 @@ std::optional<ModelOutline> outline_to_show(const Arguments& arguments) {
   }
   if (!outline || !std::ranges::all_of(outline->operators, &ModelOutline::Operator::is_supported))
     return outline;
-  return outline->format == "onnx" && arguments.input_shapes.empty() ? outline : std::nullopt;
+  const bool wants_shapes = outline->format == "onnx" && arguments.input_shapes.empty() &&
+                            std::ranges::any_of(outline->inputs, is_open);
+  return wants_shapes ? outline : std::nullopt;
 }
 
 }  // namespace
