@@ -307,7 +307,7 @@ def test_a_damaged_file_loads_or_is_refused(npuforge):
 def test_inspect_refuses_a_model_past_a_limit(npuforge):
     model = make_model([node("Relu", "x")], {"x": floats(*[1] * 9)})
     onnx.save(model, npuforge.folder / "m.onnx")
-    assert "9 dimensions" in npuforge.refusal("inspect", "m.onnx")
+    assert "limit of 8 dimensions" in npuforge.refusal("inspect", "m.onnx")
 
 
 def test_inspect_says_what_a_model_holds_that_cannot_run(npuforge):
