@@ -89,6 +89,32 @@ def test_the_limits_of_body_and_reply(npuforge, smol_pack):
             assert "more than 1000 bytes" in answer["error"]["message"]
 
 
+def status_of(server, request):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=120) as connection:
+        connection.sendall(request)
+        with connection.makefile("rb") as response:
+            return int(response.readline().split()[1])
+
+
+def test_the_limit_of_the_head(server):
+    def head(size):
+        lines = b"GET /v1/models HTTP/1.1\r\n" + b"X: a\r\n" * 10_000 + b"Y: "
+        return lines.ljust(size - 4, b"a") + b"\r\n\r\n"
+
+    assert status_of(server, head(65_537)) == 431
+    assert status_of(server, b"GET /".ljust(65_537, b"a")) == 431
+    assert status_of(server, head(65_536)) == 200
+
+
+def test_the_size_of_a_chunk_cannot_go_on_for_ever(npuforge, smol_pack):
+    head = f"POST {COMPLETE} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n".encode()
+    body = json.dumps(SHORT).ljust(1000).encode()
+    chunks = b"".join(b"1\r\n%c\r\n" % byte for byte in body) + b"0\r\n\r\n"
+    with Server(npuforge.path, smol_pack, "--body-limit", 1000) as server:
+        assert status_of(server, head + chunks) == 200
+        assert status_of(server, head + b"0" * 70_000 + chunks) == 400
+
+
 def test_the_api_key(npuforge, smol_pack, monkeypatch):
     key = 'a "secret" \\ key'
     monkeypatch.setenv("NPUFORGE_API_KEY", key)

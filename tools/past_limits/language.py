@@ -116,6 +116,11 @@ def request(make: Callable[[int], object]) -> Attempt:
     return attempt
 
 
+def long_headers(trial: Trial, count: int) -> Refusal:
+    headers = {f"X-{i}": "a" * 1000 for i in range(count // 1000 + 1)}
+    return trial.refuse_request(write_pack(trial), b"", headers)
+
+
 def nest(depth: int) -> bytes:
     return b'{"a":' * depth + b"0" + b"}" * depth
 
@@ -161,6 +166,7 @@ CASES = [
         template(lambda n: f"{{%for i in range({n // 10_000 + 1})%}}{INNER_LOOP}{{%endfor%}}"),
     ),
     Case("A file with a prompt", "text", prompt_file),
+    Case("A request's line and headers", "HTTP", long_headers),
     Case("A request's body", "HTTP", request(lambda n: b"{}".ljust(n))),
     Case("Nesting of its JSON", "HTTP", request(nest)),
     Case("Keys of one object in it", "HTTP", request(lambda n: dict.fromkeys(range(n - 1), 0))),

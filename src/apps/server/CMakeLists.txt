@@ -7,7 +7,7 @@ npuforge_library(server_settings
   USES npuforge::base)
 
 npuforge_library(server
-  SOURCES fields.cc http_server.cc ollama.cc openai.cc queue.cc tool_calls.cc
+  SOURCES bounded_server.cc fields.cc http_server.cc ollama.cc openai.cc queue.cc tool_calls.cc
   DEPENDS npuforge::server_settings nlohmann_json::nlohmann_json
   USES npuforge::base npuforge::json PkgConfig::httplib
   TESTS tool_calls_test.cc)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apps/server/bounded_server.h"
 #include "apps/server/queue.h"
 #include "base/error.h"
 
@@ -50,8 +51,6 @@ class HttpServer {
   HttpServer(LanguageModel& model, const Offer& offer, const Settings& settings)
       : model_(model), offer_(offer), settings_(settings), queue_(settings.queue) {
     http_.new_task_queue = [&] { return new httplib::ThreadPool(settings_.queue + kSpareThreads); };
-    // An idle connection would hold a thread, and a new one costs little beside a token.
-    http_.set_keep_alive_max_count(1);
     http_.set_tcp_nodelay(true);
     http_.set_payload_max_length(settings.body_limit);
     for (const Route& route : openai_routes()) add(route);
@@ -234,7 +233,7 @@ class HttpServer {
   const Offer& offer_;
   const Settings& settings_;
   Queue queue_;
-  httplib::Server http_;
+  BoundedServer http_;
 };
 
 }  // namespace
