@@ -72,6 +72,25 @@ TEST(ChannelGroups, WeightsGrowNoFasterThanTheChannels) {
   EXPECT_LT(weight_bytes(10 * kBlockChannels), 11 * weight_bytes(kBlockChannels));
 }
 
+TEST(ChannelGroups, WideDepthwiseLayersOfOneTapGoInBlocks) {
+  for (const Chip& chip : chips()) {
+    const auto weight_bytes = [&](int32_t channels, int32_t stride) {
+      Random random(1);
+      Network network(random);
+      const ir::TensorId output = network.convolution(
+          network.input({1, 4, 4, channels}),
+          {.outputs = 1, .kernel = {1, 1}, .stride = {stride, stride}, .depthwise = true});
+      const ir::Graph graph = network.finish({output});
+      expect_runs_on_npu(graph, random, chip);
+      const runtime::Program program = compile(graph, {}, chip);
+      expect_proven_jobs(program, chip);
+      return program.operators[0].weight_bytes;
+    };
+    weight_bytes(kBlockChannels + 1, 2);
+    EXPECT_LT(weight_bytes(4 * kBlockChannels, 1), 2.2 * weight_bytes(2 * kBlockChannels, 1));
+  }
+}
+
 ChannelGroups groups_of(const std::vector<double>& factors, int32_t last_bias = 0) {
   Random random(1);
   KernelBank bank{.kernels = std::vector<KernelBank::Kernel>(factors.size()),

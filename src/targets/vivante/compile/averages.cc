@@ -65,11 +65,13 @@ std::optional<Average> Average::of(const ir::Node& node) {
     average.op_.operation = ir::Conv2d{{}, clamp};
   }
   weights.quantization = {{1.0F / static_cast<float>(count)}, {0}};
-  // A padded window may be far larger than its image.
-  if (!average.padded_)
-    weights.constant = base::SharedBytes(std::vector<uint8_t>(weights.elements(), 1));
   average.tensors_ = {std::move(input), std::move(weights), std::move(output)};
   return average;
+}
+
+void Average::fill_weights() {
+  ir::Tensor& weights = tensors_[op_.inputs[1]];
+  weights.constant = base::SharedBytes(std::vector<uint8_t>(weights.elements(), 1));
 }
 
 }  // namespace npuforge::vivante

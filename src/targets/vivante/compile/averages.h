@@ -16,6 +16,9 @@ class Average {
   /// Nothing for a mean over other axes than the pixels of one image.
   static std::optional<Average> of(const ir::Node& node);
 
+  /// Until then the layer's weights have only a shape, which may be as large as the image.
+  void fill_weights();
+
   /// Valid while this lives and stays in place.
   ir::Node layer() const { return {tensors_, op_}; }
   bool is_global() const { return std::holds_alternative<ir::Conv2d>(op_.operation); }

@@ -48,11 +48,11 @@ class Grouper {
 
   ChannelGroups run() && {
     ChannelGroups best;
-    for (const double spread : kSpreads) {
-      ChannelGroups groups = cover(spread, spread != kSpreads[0]);
-      if (best.factors.empty() || groups.jobs() < best.jobs()) {
-        if (keeps_to_the_budget(groups)) best = std::move(groups);
-      }
+    // The widest first, so that a narrow spread is given up long before its hundreds of groups.
+    for (size_t i = kSpreads.size(); i-- > 0;) {
+      const size_t most_jobs = best.factors.empty() ? SIZE_MAX : best.jobs();
+      std::optional<ChannelGroups> groups = cover(kSpreads[i], i != 0, most_jobs);
+      if (groups && keeps_to_the_budget(*groups)) best = std::move(*groups);
     }
     for (size_t channel = 0; channel < factors_.size(); ++channel)
       rewrite(channel, best.factors[best.group_of[channel]]);
@@ -95,11 +95,13 @@ class Grouper {
     });
   }
 
-  /// From the largest factor down, each group reaches as far as it may.
-  ChannelGroups cover(double spread, bool with_gains) const {
+  /// From the largest factor down, each group reaches as far as it may. Nothing if that takes
+  /// more than `most_jobs`.
+  std::optional<ChannelGroups> cover(double spread, bool with_gains, size_t most_jobs) const {
     ChannelGroups groups{.group_of = std::vector<int32_t>(factors_.size())};
     double largest_ratio = 1;
     for (std::vector<size_t> left = live_; !left.empty();) {
+      if (groups.jobs() == most_jobs) return std::nullopt;
       const double top = factors_[left[0]];
       const auto end = std::ranges::partition_point(
           left, [&](size_t channel) { return factors_[channel] * spread >= top; });
@@ -115,6 +117,7 @@ class Grouper {
     }
     place_constants(groups);
     if (with_gains) choose_gains(largest_ratio, groups);
+    if (groups.jobs() > most_jobs) return std::nullopt;
     return groups;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "targets/vivante/compile/job_builder.h"
 
 namespace npuforge::vivante {
 namespace {
@@ -108,8 +109,10 @@ ConvolutionPlan plan_convolution(const ir::Node& node, const ir::WeightedLayer& 
   }
   job.depthwise = !reshuffled && layer.depthwise && layer.output_channels == layer.input_channels &&
                   has_depthwise_job(layer.input_channels, chip);
+  // Only a kernel above 1x1 may have a job for each block of channels.
+  const int least = layer.depthwise && layer.input_channels > kBlockChannels ? 2 : 1;
   job.kernel_rows = job.kernel_columns =
-      proven_kernel_size(std::max(kernel_rows, kernel_columns), job);
+      proven_kernel_size(std::max({kernel_rows, kernel_columns, least}), job);
 
   constexpr int64_t kMostFoldedInputs = 1279;
   plan.folded = chip.is_v8() && node.as<ir::FullyConnected>() && plan.input.pixels() == 1 &&

@@ -79,7 +79,8 @@ class Lowering {
   }
 
   void lower_average(const ir::Node& node) {
-    const Average average = *Average::of(node);
+    Average average = *Average::of(node);
+    average.fill_weights();
     if (!average.is_global()) return lower_convolution(node, average.layer());
     const ir::TensorId input = node.op().inputs[0];
     Planes pixels{.size = image_size(node.input())};
