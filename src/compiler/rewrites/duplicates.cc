@@ -1,3 +1,4 @@
+#include <memory_resource>
 #include <string>
 #include <unordered_map>
 
@@ -14,6 +15,7 @@ constexpr size_t kMaxComparedBytes = 256;
 class Signature {
  public:
   Signature(const Editor& editor, const Operator& op) {
+    text_.reserve(kUsualBytes);
     add_list(ir::name_of(op.operation));
     for (const ir::Attribute& attribute : ir::attributes_of(op.operation))
       add_list(attribute.values);
@@ -31,6 +33,8 @@ class Signature {
   std::string text() && { return std::move(text_); }
 
  private:
+  static constexpr size_t kUsualBytes = 1000;
+
   void add_number(int64_t number) { text_ += base::text_of(base::bytes_of(std::array{number})); }
 
   void add_list(const auto& values) {
@@ -52,10 +56,14 @@ class Signature {
 }  // namespace
 
 void merge_duplicates(Editor& editor) {
-  std::unordered_map<std::string, TensorId> results;
+  // Only the hashes are kept, side by side: the signatures take more memory than the Graph.
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<size_t, const Operator*> firsts(&arena);
   editor.sweep([&](const Operator& op) {
-    const auto [first, is_new] = results.try_emplace(Signature(editor, op).text(), op.outputs[0]);
-    if (!is_new) editor.replace(op, first->second);
+    const std::string signature = Signature(editor, op).text();
+    const auto [first, is_new] = firsts.try_emplace(std::hash<std::string>()(signature), &op);
+    if (!is_new && Signature(editor, *first->second).text() == signature)
+      editor.replace(op, first->second->outputs[0]);
   });
 }
 

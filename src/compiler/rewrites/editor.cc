@@ -74,14 +74,19 @@ Editor::Editor(ir::Graph graph, ir::Evaluator evaluator)
 }
 
 void Editor::sweep(const std::function<void(const Operator&)>& visit) {
-  for (Entry* entry : std::exchange(order_, {})) {
+  const std::vector<Entry*> order = std::exchange(order_, {});
+  order_.reserve(order.size());
+  // Most sweeps replace nothing, and in a large Graph each look at an operand misses the cache.
+  bool has_replaced = false;
+  for (Entry* entry : order) {
     if (entry->removed) continue;
-    for_each_read(entry->op, [&](TensorId& id) { id = resolve(id); });
+    if (has_replaced) for_each_read(entry->op, [&](TensorId& id) { id = resolve(id); });
     first_new_ = values_.size();
     const size_t first_emitted = order_.size();
     if (!has_effects(entry->op) && entry->op.outputs.size() == 1) visit(entry->op);
     for (size_t i = first_emitted; i < order_.size(); ++i) remove_if_unread(*order_[i]);
     free_unread_constants();
+    has_replaced = has_replaced || entry->removed;
     order_.push_back(entry);
   }
 }

@@ -166,6 +166,8 @@ class Importer {
     if (scope.depth > kMaxNesting)
       base::reject("functions and branches are nested deeper than the limit of {}", kMaxNesting);
     count_nodes(graph.nodes.size() + graph.initializers.size() + graph.outputs.size());
+    scope.values.reserve(scope.values.size() + graph.nodes.size() + graph.initializers.size());
+    scope.initializers.reserve(graph.initializers.size());
     for (const StoredTensor& tensor : graph.initializers) scope.initializers[tensor.name] = &tensor;
     const auto [entry, is_new] = read_names_.try_emplace(&graph);
     if (is_new) add_read_names(graph, entry->second);
