@@ -3,7 +3,7 @@
 A cost is the processor time or the peak memory of a whole process on one thread, less that of the
 same command on the least model of its kind, so that start-up hides no growth. The larger
 model no longer fits the processor's caches, so even linear work may take over ten times as long.
-It needs GNU time.
+It needs GNU time, and the right to turn off random addresses, which move a peak by 0.4 MB.
 """
 
 import argparse
@@ -23,13 +23,19 @@ from tools.past_limits.trial import Trial, stated_limits
 SCALES = (0, 1, 10)
 MOST_GROWTH = 12
 MOST_ROUNDS = 9
+# A ratio of times that is this far from 10, to either side, is measured in at least so many rounds.
+# A virtual machine can take longer to hand out fresh memory than the program takes to use it.
+SURPRISE, ROUNDS_AFTER_SURPRISE = 2, 2
 # A cost below these counts as these, since the ratio of two specks of noise means nothing.
 LEAST_MS, LEAST_MEGABYTES = 2.0, 1.0
+# The kernel counts a process's pages in batches, and malloc asks for them in batches.
+MEGABYTES_OF_DOUBT = 0.5
 
 VIVANTE = ["a311d", "imx8mp", "stm32mp25"]
-# Every format becomes the same Graph, so only one needs to meet every target.
+# Every format becomes the same Graph, so only one needs to meet every target. Vivante's chips
+# share all but the coding of weights, which the series of pixels and of channels try on each.
 TARGETS = {
-    "tflite": ["reference", "cpu", *VIVANTE, "rk3588"],
+    "tflite": ["reference", "cpu", "a311d", "rk3588"],
     "onnx": ["cpu", "rk3588"],
     "tosa": ["cpu", "a311d"],
 }
@@ -59,6 +65,7 @@ class Growth:
     megabytes: float
     of_time: float
     of_memory: float
+    least_of_memory: float  # if the smaller's peak was counted too low
 
     def __str__(self) -> str:
         return (
@@ -68,7 +75,7 @@ class Growth:
 
 def cost_of(words: list[object]) -> tuple[float, float]:
     """A child's peak starts from its parent's, so GNU time, which is small, stands in between."""
-    command = ["time", "--format=%M", NPUFORGE, *words]
+    command = ["setarch", "--addr-no-randomize", "time", "--format=%M", NPUFORGE, *words]
     with subprocess.Popen(
         [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     ) as process:
@@ -83,18 +90,23 @@ def cost_of(words: list[object]) -> tuple[float, float]:
 def growth_of(command: Callable[[Path], list[object]], paths: list[Path], budget_ms: int) -> Growth:
     """The scales take turns, and each has its least cost."""
     samples: list[list[tuple[float, float]]] = []
-    while len(samples) < MOST_ROUNDS and sum(row[-1][0] for row in samples) < budget_ms:
-        samples.append([cost_of(command(path)) for path in paths])
 
-    def above_start(kind: int, least: float) -> tuple[float, float]:
+    def above_start(kind: int, least: float, doubt: float = 0) -> tuple[float, float]:
         start, small, large = (min(row[i][kind] for row in samples) for i in range(len(paths)))
-        return max(large - start, 0), max(large - start, least) / max(small - start, least)
+        return max(large - start, 0), max(large - start, least) / max(small - start + doubt, least)
 
-    (ms, of_time), (megabytes, of_memory) = (
-        above_start(0, LEAST_MS),
-        above_start(1, LEAST_MEGABYTES),
-    )
-    return Growth(ms, megabytes, of_time, of_memory)
+    def wants_more() -> bool:
+        if sum(row[-1][0] for row in samples) < budget_ms:
+            return len(samples) < MOST_ROUNDS
+        surprises = abs(above_start(0, LEAST_MS)[1] - SCALES[-1]) > SURPRISE
+        return surprises and len(samples) < ROUNDS_AFTER_SURPRISE
+
+    while not samples or wants_more():
+        samples.append([cost_of(command(path)) for path in paths])
+    ms, of_time = above_start(0, LEAST_MS)
+    megabytes, of_memory = above_start(1, LEAST_MEGABYTES)
+    _, least_of_memory = above_start(1, LEAST_MEGABYTES, MEGABYTES_OF_DOUBT)
+    return Growth(ms, megabytes, of_time, of_memory, least_of_memory)
 
 
 def all_series(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Series]:
@@ -118,7 +130,8 @@ def all_series(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Series]:
             if not converted.exists():
                 output_of(NPUFORGE, "convert", source, "-o", converted)
         for format, targets in TARGETS.items():
-            yield Series(name, format, paths[format], targets)
+            more = VIVANTE[1:] if (shape, format) == (models.pixels, "tflite") else []
+            yield Series(name, format, paths[format], targets + more)
     for make, format, targets in [
         (models.channels_with_their_own_scales, "tflite", ["cpu", *VIVANTE, "rk3588"]),
         (models.loops, "tosa", ["cpu"]),
@@ -152,18 +165,20 @@ def measure_growth(series: Iterator[Series], budget_ms: int) -> list[tuple[str, 
             growths += [cell for cell in cells if isinstance(cell, Growth)]
             imported = ""
 
-    def goal(what: str, ratios: list[float]) -> tuple[str, str, bool]:
+    def goal(what: str, ratios: list[float], note: str = "") -> tuple[str, str, bool]:
         over = sum(ratio > MOST_GROWTH for ratio in ratios)
-        measured = f"at most {max(ratios):.1f}; {over} of {len(ratios)} over"
+        measured = f"at most {max(ratios):.1f}; {over} of {len(ratios)} over{note}"
         return (
             f"Ten times the size costs at most {MOST_GROWTH} times the {what}",
             measured,
             not over,
         )
 
+    certain = sum(growth.least_of_memory > MOST_GROWTH for growth in growths)
+    note = f", {certain} beyond a doubt of {MEGABYTES_OF_DOUBT} MB"
     return [
         goal("time", [growth.of_time for growth in growths]),
-        goal("memory", [growth.of_memory for growth in growths]),
+        goal("memory", [growth.of_memory for growth in growths], note),
     ]
 
 
@@ -186,7 +201,7 @@ def measure_refusals() -> tuple[str, str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="refusals, or functions of growing_models.py")
-    parser.add_argument("--budget-ms", type=int, default=200, help="for repeating each command")
+    parser.add_argument("--budget-ms", type=int, default=100, help="for repeating each command")
     parser.add_argument("--keep", type=Path, help="a folder for the models, kept from run to run")
     arguments = parser.parse_args()
 
