@@ -4,6 +4,8 @@
 // Or, if the first is the path of a route: that, the body, and what the model would reply.
 #include "llm/chat_template/chat_template.h"
 
+#include <fmt/core.h>
+
 #include "apps/server/dialect.h"
 #include "fuzz/fuzzing.h"
 #include "fuzz/llm/inputs.h"
