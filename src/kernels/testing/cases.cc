@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/red_zone.h"
 #include "support/allocation_counter.h"
 #include "support/testing.h"
 
@@ -46,8 +47,9 @@ WindowAxis odd_axis(test::Random& random, int32_t largest) {
   return axis;
 }
 
-/// Scratch is mapped, so sanitizers do not watch it. The rest of its last page must still be zero.
+/// The rest of its last page must still be zero, unless AddressSanitizer watches that.
 bool nothing_follows_scratch(const Workspace& workspace) {
+  if (base::kRedZoneBytes != 0) return true;
   const uint8_t* first = workspace.scratch(0);
   const size_t size = workspace.scratch(workspace.threads()) - first;
   return std::all_of(first + size, first + base::round_up(size, sysconf(_SC_PAGESIZE)),
