@@ -29,7 +29,8 @@ npuforge_library(kernels
     drivers/attention_kernel.cc drivers/float_dense.cc drivers/float_matrices.cc
     drivers/float_depthwise.cc drivers/float_panels.cc drivers/winograd.cc
     drivers/addition_kernel.cc drivers/nhwc_depthwise.cc drivers/nhwc_matrix.cc
-    drivers/planar_matrix.cc drivers/planar_pixel.cc drivers/planar_stencil.cc drivers/pooling_kernel.cc
+    drivers/planar_matrix.cc drivers/planar_pixel.cc drivers/planar_scaling.cc
+    drivers/planar_stencil.cc drivers/pooling_kernel.cc
     drivers/requantizer.cc drivers/support.cc drivers/tiled_depthwise.cc drivers/tiled_matrix.cc
     drivers/general_kernel.cc drivers/panels.cc drivers/rescaling_kernel.cc
     drivers/float_scaling.cc drivers/fused_bytes.cc drivers/fused_plan.cc drivers/fused_sums.cc

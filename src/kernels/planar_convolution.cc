@@ -56,6 +56,7 @@ std::unique_ptr<Kernel> make_kernel(const PlanarConvolution& convolution, Worksp
                                     InstructionSet set) {
   const MicroKernels& micro = micro_kernels(set);
   if (auto kernel = make_pixel_kernel(convolution, workspace, set)) return kernel;
+  if (auto kernel = make_scaling_kernel(convolution, workspace, set)) return kernel;
   if (auto kernel = make_matrix_kernel(convolution, workspace, micro)) return kernel;
   if (auto kernel = make_stencil_kernel(convolution, workspace, micro)) return kernel;
   return std::make_unique<PlainKernel>(convolution);

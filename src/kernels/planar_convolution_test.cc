@@ -101,6 +101,50 @@ TEST(PlanarConvolution, FiltersOfOnePixelMatchTheTwin) {
   });
 }
 
+TEST(PlanarConvolution, FiltersThatJustCoverTheirInputMatchTheTwin) {
+  test::for_all_seeds(200, [](test::Random& random) {
+    const auto axis = [&] {
+      const int32_t side = random.between(1, 9);
+      return WindowAxis{.input = side, .taps = side};
+    };
+    const Window window{axis(), axis()};
+    const int32_t planes = random_size(random, 10);
+    check_share(random, window, planes, random_size(random, 40), random.one_of({1.0, 0.8}));
+  });
+}
+
+TEST(PlanarConvolution, FiltersOfOneWeightMatchTheTwin) {
+  test::for_all_seeds(400, [](test::Random& random) {
+    const auto axis = [&] {
+      const int32_t side = random_size(random, random.one_of({9, 9, 120}));
+      const int32_t taps = random.between(1, 3);
+      return WindowAxis{side, side, taps, 1, 1, random.between(0, taps - 1)};
+    };
+    const Window window{axis(), axis()};
+    const size_t bytes = window.input_pixels();
+    const int32_t planes = random_size(random, 20);
+    PlanarConvolution convolution{.window = window,
+                                  .input_planes = planes,
+                                  .input_row_stride = static_cast<size_t>(window.columns.input),
+                                  .input_plane_stride = bytes,
+                                  .output_row_stride = static_cast<size_t>(window.columns.input),
+                                  .input = random_encoding(random)};
+    const int32_t centre = window.rows.pad_before * window.columns.taps + window.columns.pad_before;
+    for (int32_t i = planes; i-- > 0;) {
+      PlanarFilter& filter = convolution.filters.emplace_back(PlanarFilter{
+          .output_offset = i * bytes,
+          .bias = random.chance(0.02) ? extreme_int32(random) : random.between(-9999, 9999)});
+      if (random.chance(0.1)) continue;
+      filter.planes = {random.between(0, planes - 1)};
+      filter.weights.resize(window.taps());
+      filter.weights[centre] = random.between(-255, 255);
+      if (random.chance(0.02)) filter.weights[0] = 100;
+    }
+    convolution.epilogue = random_epilogue(random, planes, 2e4);
+    expect_same_as_twin(random, convolution, convolve, planes * bytes, planes * bytes);
+  });
+}
+
 TEST(PlanarConvolution, SparseFiltersMatchTheTwin) {
   test::for_all_seeds(300, [](test::Random& random) {
     const Window window = random_window(random, 33);

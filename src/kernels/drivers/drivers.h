@@ -19,9 +19,18 @@ std::unique_ptr<Kernel> make_matrix_kernel(const Convolution& convolution, Works
 std::unique_ptr<Kernel> make_depthwise_kernel(const Convolution& convolution, Workspace& workspace,
                                               const MicroKernels& micro);
 
-/// Null unless one pixel's planes, and those of the output, are consecutive bytes.
+/// Whether the rows of a plane follow each other directly.
+inline bool has_no_gaps(int32_t rows, int32_t columns, size_t row_stride) {
+  return rows == 1 || row_stride == static_cast<size_t>(columns);
+}
+
+/// Null unless the bytes under one window are the whole input, and the output's are consecutive.
 std::unique_ptr<Kernel> make_pixel_kernel(const PlanarConvolution& convolution,
                                           Workspace& workspace, InstructionSet set);
+
+/// Null unless each output plane is a multiple of one input plane of uint8, and neither has gaps.
+std::unique_ptr<Kernel> make_scaling_kernel(const PlanarConvolution& convolution,
+                                            Workspace& workspace, InstructionSet set);
 
 /// Null unless enough filters share enough planes.
 std::unique_ptr<Kernel> make_matrix_kernel(const PlanarConvolution& convolution,

@@ -40,9 +40,8 @@ class PlanarMatrixKernel final : public Kernel {
         row_stride_(convolution.input_row_stride),
         plane_stride_(convolution.input_plane_stride),
         output_row_stride_(convolution.output_row_stride),
-        in_place_(
-            is_pointwise(window_) &&
-            (window_.rows.input == 1 || row_stride_ == static_cast<size_t>(window_.columns.input))),
+        in_place_(is_pointwise(window_) &&
+                  has_no_gaps(window_.rows.input, window_.columns.input, row_stride_)),
         depth_(planes.size() * window_.taps()),
         even_depth_(base::round_up(depth_, 2)),
         scheduler_(workspace, (depth_ + Requantizer::kWork) * window_.output_pixels() *

@@ -52,6 +52,22 @@ struct BlendedRow {
   uint8_t* output;
 };
 
+/// Its sums are bias + byte * weight, of unsigned bytes.
+struct ScaledPlane {
+  size_t input_offset;
+  size_t output_offset;
+  int32_t weight;
+  int32_t bias;
+};
+
+/// No input may overlap an output.
+struct ScaledPlanes {
+  const ScaledPlane* planes;
+  size_t bytes;        ///< of each
+  FloatScales scales;  ///< its channels are the planes
+  ByteClamp clamp;
+};
+
 struct LineKernels {
   size_t vector_bytes;
   /// Encodes whole vectors of estimates until one is in doubt. Returns how many bytes that made.
@@ -65,6 +81,9 @@ struct LineKernels {
   /// A row has at least a byte for each lane of a vector, and at most 2^24.
   void (*arg_max)(const uint8_t* bytes, Extent extent, uint8_t flip, uint8_t* places,
                   size_t place_bytes);
+  /// Those from `first` up to `end`.
+  void (*scale_planes)(const ScaledPlanes& job, size_t first, size_t end, const uint8_t* input,
+                       uint8_t* output);
 };
 
 // Each exists only on its own architecture.

@@ -209,8 +209,55 @@ class LineLoopsOf {
     }
   }
 
+  template <bool kSignMatters>
+  [[gnu::noinline]] static void scale_planes_with(const ScaledPlanes& shared, size_t first,
+                                                  size_t end, const uint8_t* input,
+                                                  uint8_t* output) {
+    const ScaledPlanes job = shared;  // byte stores may alias anything that is not local
+    const typename Isa::Encoder encode(job.clamp);
+    for (size_t i = first; i < end; ++i) {
+      const ScaledPlane plane = job.planes[i];
+      const Floats high = V::all(job.scales.high[i]);
+      const Floats low = V::all(job.scales.low[i]);
+      const Floats offset = V::all(job.scales.offsets[i]);
+      const Floats negative = kSignMatters ? V::all(job.scales.negative_offsets[i]) : offset;
+      const auto scaled = [&](const uint8_t* bytes) __attribute__((always_inline)) {
+        const Ints sums = Isa::widen(bytes, 0) * static_cast<uint32_t>(plane.weight) +
+                          static_cast<uint32_t>(plane.bias);
+        return kSignMatters ? Isa::scale(sums, high, low, offset, negative)
+                            : Isa::scale(sums, high, low, offset);
+      };
+      const auto vector = [&](const uint8_t* bytes) __attribute__((always_inline)) {
+        return encode(scaled(bytes), scaled(bytes + kVectorLanes), scaled(bytes + 2 * kVectorLanes),
+                      scaled(bytes + 3 * kVectorLanes));
+      };
+      const uint8_t* const from = input + plane.input_offset;
+      uint8_t* const to = output + plane.output_offset;
+      if (job.bytes < kVectorBytes) {
+        const Part all{0, job.bytes};
+        const Ints bytes = all.load(from);
+        all.store(to, vector(reinterpret_cast<const uint8_t*>(&bytes)));
+        continue;
+      }
+      // The last vector may overlap the one before.
+      const size_t last = job.bytes - kVectorBytes;
+      for (size_t done = 0; done < last; done += kVectorBytes)
+        Whole{done}.store(to, vector(from + done));
+      Whole{last}.store(to, vector(from + last));
+    }
+  }
+
+  static void scale_planes(const ScaledPlanes& job, size_t first, size_t end, const uint8_t* input,
+                           uint8_t* output) {
+    [[maybe_unused]] const typename Isa::RoundingDown rounding;
+    const auto loop =
+        job.scales.negative_offsets ? scale_planes_with<true> : scale_planes_with<false>;
+    loop(job, first, end, input, output);
+  }
+
  public:
-  static constexpr LineKernels kTable{kVectorBytes, estimate_sums, look_up, pool, blend, arg_max};
+  static constexpr LineKernels kTable{kVectorBytes, estimate_sums, look_up,     pool,
+                                      blend,        arg_max,       scale_planes};
 };
 
 }  // namespace npuforge::kernels
