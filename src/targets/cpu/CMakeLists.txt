@@ -5,4 +5,5 @@ npuforge_library(cpu
   USES npuforge::reference
   TESTS cpu_host_test.cc floats_test.cc testing.cc)
 # Their loops are worth vectorising.
-npuforge_source_options(SOURCES broadcast_shortcuts.cc integer_shortcuts.cc OPTIONS -O3)
+npuforge_source_options(
+  SOURCES broadcast_shortcuts.cc integer_shortcuts.cc OPTIONS -O3 -fno-trapping-math)

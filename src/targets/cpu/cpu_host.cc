@@ -95,7 +95,8 @@ HostKernel CpuHost::prepare(const ir::Node& node) {
   for (const auto shortcut :
        {by_table, map_bytes, rescale_to_bytes, mean_of_bytes, arg_max_of_bytes, join_rows,
         pad_one_axis, blend_rows, pool_windows, float_lines, float_arithmetic, normalize_rows,
-        mean_of_floats, attend_in_blocks, transpose_lanes, requantize_to_words, combine_words}) {
+        mean_of_floats, attend_in_blocks, transpose_lanes, requantize_to_words, combine_words,
+        floats_to_bytes, normalize_pixels}) {
     if (HostKernel kernel = shortcut(node, workspace_)) return kernel;
   }
   if (!numeric::is_8_bit(node.output().type)) return plain.prepare(node);

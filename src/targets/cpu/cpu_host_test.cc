@@ -52,6 +52,8 @@ TEST(CpuHost, OperatorsOnBytesAreExact) {
     const ElementType type = random.one_of({kInt8, kUint8});
     const ir::Tensor input = constant(random, type, random_image(random));
     check(ir::Map{}, {input, constant(random, type, {256})});
+    const auto rescale = Rescale::from_factor(random.magnitude(0.1, 10), Rounding::kDouble);
+    check(ir::Quantize{{{rescale}, 0, 255}}, {input}, {}, kUint8);
     check(ir::ArgMax{random.between(1, 3)}, {input}, {}, random.one_of({kInt32, kInt64}));
     ir::Mean mean{random.one_of<std::vector<int32_t>>({{1, 2}, {3}, {0, 1}, {1, 3}})};
     double factor = 1;
@@ -60,6 +62,38 @@ TEST(CpuHost, OperatorsOnBytesAreExact) {
                      numeric::lowest_8_bit(type),
                      numeric::lowest_8_bit(type) + 255};
     check(mean, {input});
+  });
+}
+
+TEST(CpuHost, NormalizingPixelsIsExact) {
+  test::for_all_seeds(40, [](test::Random& random) {
+    const ir::Shape image = random_image(random);
+    check(ir::Normalize{},
+          {constant(random, kFloat32, image, true), constant(random, kFloat32, {image[3]}),
+           constant(random, kFloat32, {image[3]})});
+  });
+}
+
+TEST(CpuHost, CastsFromFloatsToBytesAreExact) {
+  test::for_all_seeds(40, [](test::Random& random) {
+    // The result takes this quantisation, and a float's own is ignored.
+    const ir::Quantization quantization{{random.one_of({1.F, 0.25F, 0.037F})},
+                                        {random.between(0, 127)}};
+    ir::Tensor any = constant(random, kFloat32, random_image(random), true);
+    std::vector<float> near_ties;
+    for (int whole = -260; whole < 260; ++whole) {
+      const float tie = (whole + 0.5F) * quantization.scales[0];
+      near_ties.insert(near_ties.end(),
+                       {std::nextafter(tie, 0.F), tie, std::nextafter(tie, 2 * tie)});
+    }
+    ir::Tensor ties{"",
+                    kFloat32,
+                    {static_cast<int32_t>(near_ties.size())},
+                    quantization,
+                    base::SharedBytes::copy_of(base::bytes_of(near_ties))};
+    any.quantization = quantization;
+    for (const ir::Tensor& input : {any, ties})
+      check(ir::Cast{}, {input}, {}, random.one_of({kInt8, kUint8}));
   });
 }
 

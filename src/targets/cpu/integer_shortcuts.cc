@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "ir/byte_tables.h"
 #include "ir/constant_parameters.h"
 #include "kernels/look_up.h"
@@ -18,7 +20,8 @@ using runtime::Operands;
 bool is_function_of_a_byte(const ir::Node& node) {
   const auto* elementwise = node.as<ir::Elementwise>();
   const bool unary = elementwise ? ir::traits_of(elementwise->function).operands == 1
-                                 : node.as<ir::Rescale>() && node.input(1).elements() == 1;
+                                 : node.as<ir::Quantize>() ||
+                                       (node.as<ir::Rescale>() && node.input(1).elements() == 1);
   return unary && size_of(node.input().type) == 1 && has_constant_parameters(node);
 }
 
@@ -26,6 +29,10 @@ bool is_function_of_a_byte(const ir::Node& node) {
 base::SharedBytes results_by_byte(const ir::Node& node) {
   std::vector<ir::Tensor> tensors{{"", node.output().type, {kByteValues}},
                                   {"", node.input().type, {kByteValues}, {}, ir::every_byte()}};
+  if (node.as<ir::Quantize>()) {
+    tensors[0].quantization = node.output().quantization;
+    tensors[1].quantization = node.input().quantization;
+  }
   ir::Operator op{"", node.op().operation, {1}, {0}};
   for (size_t i = 1; i < node.op().inputs.size(); ++i) {
     op.inputs.push_back(tensors.size());
@@ -45,6 +52,20 @@ HostKernel byte_function(const uint8_t* table, size_t count, kernels::Workspace&
   kernels::ByteFunction function{count};
   std::copy_n(table, kByteValues, function.table.begin());
   return adapt(kernels::make_kernel(function, workspace));
+}
+
+/// As `numeric::encode_from_float32`, without the doubles that keep it from vectors.
+void encode_bytes(numeric::Encoding to, const uint8_t* floats, size_t count,
+                  uint8_t* __restrict bytes) {
+  // A whole half would take the float below 0.5 up to 1.
+  constexpr float kNearlyHalf = 0x1.fffffep-2F;
+  const auto lowest = static_cast<float>(numeric::lowest_8_bit(to.type) - to.zero_point);
+  const float highest = lowest + UINT8_MAX;
+  for (size_t i = 0; i < count; ++i) {
+    const float real = base::load<float>(floats + i * sizeof(float));
+    const float steps = std::min(highest, std::max(lowest, real / to.scale));
+    bytes[i] = static_cast<int32_t>(steps + std::copysign(kNearlyHalf, steps)) + to.zero_point;
+  }
 }
 
 /// Whether `count` int32 values all lie from -`limit` to `limit`.
@@ -72,6 +93,15 @@ HostKernel by_table(const ir::Node& node, kernels::Workspace& workspace) {
     loop(table.data(), operands.inputs[0], range, operands.outputs[0]);
   };
   return reference::share({count, compute}, &workspace.pool());
+}
+
+HostKernel floats_to_bytes(const ir::Node& node, kernels::Workspace& /*workspace*/) {
+  if (!node.as<ir::Cast>() || node.input().type != ElementType::kFloat32 ||
+      !numeric::is_8_bit(node.output().type))
+    return {};
+  return [to = node.output().encoding(), count = node.output().bytes()](const Operands& operands) {
+    encode_bytes(to, operands.inputs[0], count, operands.outputs[0]);
+  };
 }
 
 HostKernel map_bytes(const ir::Node& node, kernels::Workspace& workspace) {

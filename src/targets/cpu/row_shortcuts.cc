@@ -144,6 +144,31 @@ HostKernel normalize_rows(const ir::Node& node, kernels::Workspace& workspace) {
       };
 }
 
+HostKernel normalize_pixels(const ir::Node& node, kernels::Workspace& /*workspace*/) {
+  constexpr size_t kMostChannels = 64;
+  // The constants are repeated to a line of so many pixels, which is whole vectors.
+  constexpr size_t kPixels = 128;
+  if (!node.as<ir::Normalize>() || !has_floats(node) || !has_constant_parameters(node) ||
+      node.input(1).bytes() > kMostChannels * kFloat)
+    return {};
+  const auto line_of = [](base::ByteView pixel) {
+    std::vector<uint8_t> line;
+    for (size_t i = 0; i < kPixels; ++i) line.insert(line.end(), pixel.begin(), pixel.end());
+    return line;
+  };
+  return [means = line_of(node.input(1).constant.view()),
+          deviations = line_of(node.input(2).constant.view()), bytes = node.output().bytes(),
+          map = loops()->map](const Operands& operands) {
+    for (size_t done = 0; done < bytes; done += means.size()) {
+      const kernels::Extent line{1, std::min(means.size(), bytes - done) / kFloat};
+      uint8_t* const output = operands.outputs[0] + done;
+      using enum FloatLines::Function;
+      map({kSubtract, 0, 0, line, {{operands.inputs[0] + done}, {means.data()}}, output});
+      map({kDivide, 0, 0, line, {{output}, {deviations.data()}}, output});
+    }
+  };
+}
+
 HostKernel mean_of_floats(const ir::Node& node, kernels::Workspace& workspace) {
   const auto* mean = node.as<ir::Mean>();
   if (!mean || !has_floats(node) || mean->axes.empty()) return {};

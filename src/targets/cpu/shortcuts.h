@@ -32,6 +32,12 @@ runtime::HostKernel rescale_to_bytes(const ir::Node& node, kernels::Workspace& w
 /// Sums, differences and products in float32 and float64.
 runtime::HostKernel float_arithmetic(const ir::Node& node, kernels::Workspace& workspace);
 
+/// A Cast from float32 to 8 bits.
+runtime::HostKernel floats_to_bytes(const ir::Node& node, kernels::Workspace& workspace);
+
+/// A Normalize with few channels.
+runtime::HostKernel normalize_pixels(const ir::Node& node, kernels::Workspace& workspace);
+
 /// A Map from bytes to bytes with a constant table.
 runtime::HostKernel map_bytes(const ir::Node& node, kernels::Workspace& workspace);
 
