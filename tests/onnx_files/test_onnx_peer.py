@@ -175,6 +175,19 @@ ROUNDED = [
     microsoft("QLinearMul", "x s z o t u t z", BYTES, OTHER),
     microsoft("QLinearConcat", "t u x s z o t u", BYTES, OTHER, axis=1),
     microsoft("QLinearAveragePool", "x s z t u", BYTES, SCALES, kernel_shape=[2, 2]),
+    *(
+        microsoft(
+            "QLinearAveragePool",
+            "x s z t u",
+            BYTES,
+            SCALES,
+            kernel_shape=[3, 3],
+            strides=[2, 2],
+            ceil_mode=1,
+            count_include_pad=counted,
+        )
+        for counted in (0, 1)
+    ),
     microsoft("QLinearGlobalAveragePool", "x s z t u", BYTES, SCALES),
     microsoft("QLinearLeakyRelu", "x s z t u", BYTES, SCALES, alpha=0.2),
     microsoft("QLinearSigmoid", "x s z t u", BYTES, {**SCALES, "t": np.float32(0.01)}),

@@ -111,13 +111,12 @@ Value read_max_pool(Call& call) {
   return largest;
 }
 
-Value read_average_pool(Call& call) {
+/// With `whole_windows`, `count_include_pad` also counts what `ceil_mode` adds.
+Value average_pool(const Call& call, bool whole_windows) {
   auto [image, padded, window] = Pool(call);
   expect_float(image);
   if (call.flag("count_include_pad")) {
-    // What `ceil_mode` adds does not count in PyTorch or ONNX Runtime. ONNX's own test counts it,
-    // of a dilated window, which PyTorch lacks.
-    if (std::ranges::max(window, {}, &ir::Reach::dilation).dilation > 1) padded = window;
+    if (whole_windows) padded = window;
     ir::Pad amounts{{0, 0}, {0, 0}};
     for (size_t i = 0; i < window.size(); ++i) {
       amounts.before.push_back(std::exchange(window[i].pad_before, 0));
@@ -131,6 +130,13 @@ Value read_average_pool(Call& call) {
   const Value ones =
       expand(scalar_like(image, 1), joined({1, 1}, {image.shape.begin() + 2, image.shape.end()}));
   return sums / sum_windows(ones, window);
+}
+
+/// What `ceil_mode` adds does not count in PyTorch or ONNX Runtime. ONNX's own test counts it, of a
+/// dilated window, which PyTorch lacks.
+Value read_average_pool(Call& call) {
+  const auto is_dilated = [](int32_t dilation) { return dilation > 1; };
+  return average_pool(call, std::ranges::any_of(call.integers("dilations"), is_dilated));
 }
 
 Value power(const Value& value, double exponent) {
@@ -182,6 +188,8 @@ constexpr NamedReader kReaders[] = {
 };
 
 }  // namespace
+
+Value average_whole_windows(Call& call) { return average_pool(call, true); }
 
 std::span<const NamedReader> pool_readers() { return kReaders; }
 

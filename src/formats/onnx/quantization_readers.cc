@@ -147,21 +147,20 @@ Value read_quantized_gemm(Call& call) {
   return call.has_input(7) ? quantize(product, Scaling::at(call, 7), call.input().type) : product;
 }
 
-/// ONNX Runtime's quantised form of the float operator `type`. `operands` are their places among
+/// ONNX Runtime's quantised form of the float operator of `read`. `operands` are their places among
 /// the inputs, and `result` is that of the result's scale.
-Value read_as_float(const Call& call, std::string_view type, const std::vector<size_t>& operands,
+Value read_as_float(const Call& call, Reader read, const std::vector<size_t>& operands,
                     size_t result) {
   if (call.flag("channels_last")) base::reject("channels_last is not supported");
   Call floats{call.builder, call.tensors, call.integer("opset", call.opset), call.attributes};
   for (const size_t index : operands) floats.inputs.emplace_back(real_input(call, index));
-  return quantize(find_reader(type)(floats), Scaling::at(call, result),
-                  call.input(operands[0]).type);
+  return quantize(read(floats), Scaling::at(call, result), call.input(operands[0]).type);
 }
 
 Value read_quantized_concatenation(Call& call) {
   std::vector<size_t> operands{2};
   while (operands.back() + 3 < call.inputs.size()) operands.push_back(operands.back() + 3);
-  return read_as_float(call, "Concat", operands, 0);
+  return read_as_float(call, find_reader("Concat"), operands, 0);
 }
 
 /// Each byte as two values, the low half first.
@@ -205,23 +204,23 @@ constexpr NamedReader kReaders[] = {
     {"com.microsoft.QGemm", read_quantized_gemm},
     {"com.microsoft.QLinearAdd",
      [](Call& call) {
-       return read_as_float(call, "Add", {0, 3}, 6);
+       return read_as_float(call, find_reader("Add"), {0, 3}, 6);
      }},
     {"com.microsoft.QLinearAveragePool",
-     [](Call& call) { return read_as_float(call, "AveragePool", {0}, 3); }},
+     [](Call& call) { return read_as_float(call, average_whole_windows, {0}, 3); }},
     {"com.microsoft.QLinearConcat", read_quantized_concatenation},
     {"com.microsoft.QLinearGlobalAveragePool",
-     [](Call& call) { return read_as_float(call, "GlobalAveragePool", {0}, 3); }},
+     [](Call& call) { return read_as_float(call, find_reader("GlobalAveragePool"), {0}, 3); }},
     {"com.microsoft.QLinearLeakyRelu",
-     [](Call& call) { return read_as_float(call, "LeakyRelu", {0}, 3); }},
+     [](Call& call) { return read_as_float(call, find_reader("LeakyRelu"), {0}, 3); }},
     {"com.microsoft.QLinearMul",
      [](Call& call) {
-       return read_as_float(call, "Mul", {0, 3}, 6);
+       return read_as_float(call, find_reader("Mul"), {0, 3}, 6);
      }},
     {"com.microsoft.QLinearSigmoid",
-     [](Call& call) { return read_as_float(call, "Sigmoid", {0}, 3); }},
+     [](Call& call) { return read_as_float(call, find_reader("Sigmoid"), {0}, 3); }},
     {"com.microsoft.QLinearSoftmax",
-     [](Call& call) { return read_as_float(call, "Softmax", {0}, 3); }},
+     [](Call& call) { return read_as_float(call, find_reader("Softmax"), {0}, 3); }},
     {"com.microsoft.QuantizeLinear", read_quantize},
 };
 

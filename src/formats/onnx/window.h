@@ -33,4 +33,7 @@ Value convolve(const Call& call, const Value& image, const Value& weights,
 Value general_product(const Call& call, const Value& left, const Value& right,
                       const std::optional<Value>& addend);
 
+/// An AveragePool whose `count_include_pad` also counts what `ceil_mode` adds.
+Value average_whole_windows(Call& call);
+
 }  // namespace npuforge::onnx
