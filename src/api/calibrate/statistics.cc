@@ -36,7 +36,7 @@ Extremes::Extremes(const ir::Shape& shape, bool of_all_axes)
   size_t stride = ir::element_count(shape);
   for (size_t axis = 0; of_all_axes && axis < shape.size(); ++axis) {
     stride /= shape[axis];
-    if (shape[axis] > 1) axes_.push_back({axis, stride, std::vector<float>(shape[axis])});
+    if (shape[axis] > 1) axes_.push_back({stride, std::vector<float>(shape[axis])});
   }
 }
 
@@ -78,11 +78,11 @@ std::vector<float> Extremes::means() const {
 
 std::optional<Mixture> Extremes::mixture() const {
   if (!is_finite()) return std::nullopt;
-  for (const auto& [index, stride, magnitudes] : axes_) {
+  for (const auto& [stride, magnitudes] : axes_) {
     if (count_ < kLeastValuesOfIndex * magnitudes.size()) continue;
     const std::optional<float> small = small_group(magnitudes);
     if (!small) continue;
-    Mixture mixture{index, stride, {}, *small, std::ranges::max(magnitudes)};
+    Mixture mixture{stride, {}, *small, std::ranges::max(magnitudes)};
     for (const float magnitude : magnitudes) mixture.is_small.push_back(magnitude <= *small);
     return mixture;
   }

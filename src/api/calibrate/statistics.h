@@ -23,7 +23,6 @@ struct Interval {
 
 /// Indices of one axis whose values are all far smaller than those of each other index.
 struct Mixture {
-  size_t axis = 0;
   size_t stride = 1;           ///< of that axis, in elements
   std::vector<bool> is_small;  ///< for each of its indices
   float small = 0;             ///< the largest magnitude among those
@@ -50,7 +49,6 @@ class Extremes {
 
  private:
   struct Axis {
-    size_t index;
     size_t stride;
     std::vector<float> magnitudes;
   };
