@@ -1,6 +1,5 @@
 #include "kernels/language/language_kernels.h"
 
-#include <cstdlib>
 #include <vector>
 
 #include "kernels/instruction_set.h"
@@ -32,11 +31,10 @@ std::span<const LanguageKernels* const> supported_language_kernels() {
 
 const LanguageKernels& default_language_kernels() {
   const auto tables = supported_language_kernels();
-  const char* wanted = std::getenv("NPUFORGE_ISA");
+  const std::string_view wanted = name_of(default_instruction_set());
   for (const LanguageKernels* table : tables) {
-    if (wanted != nullptr && table->name == wanted) return *table;
+    if (table->name == wanted) return *table;
   }
-  default_instruction_set();  // Refuses a name that nothing answers to.
   return *tables.back();
 }
 
