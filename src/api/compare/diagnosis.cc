@@ -1,10 +1,11 @@
 #include "api/compare/diagnosis.h"
 
+#include <fmt/core.h>
+
 #include <optional>
 #include <vector>
 
 #include "api/compare/difference.h"
-#include "base/error.h"
 
 namespace npuforge::api {
 namespace {

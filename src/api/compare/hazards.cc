@@ -1,6 +1,7 @@
 #include "api/compare/hazards.h"
 
-#include "base/error.h"
+#include <fmt/core.h>
+
 #include "ir/weighted_layer.h"
 #include "numeric/float16.h"
 

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "api/convert/layer.h"
-#include "numeric/scalar.h"
+#include "numeric/element_type.h"
 
 namespace npuforge::convert {
 namespace {

@@ -1,6 +1,4 @@
 // A dense float32 layer with constant weights is one IndexedProduct for each block of pixels.
-#include <cstring>
-
 #include "kernels/drivers/float_panels.h"
 #include "kernels/drivers/fused_plan.h"
 #include "kernels/float_layers.h"

@@ -8,7 +8,7 @@
 #include "kernels/drivers/panels.h"
 #include "kernels/drivers/tap_regions.h"
 #include "kernels/drivers/tile_arithmetic.h"
-#include "numeric/values.h"
+#include "numeric/element_type.h"
 
 namespace npuforge::kernels {
 namespace {
