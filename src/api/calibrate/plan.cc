@@ -21,8 +21,7 @@ bool is_tiny(const ir::Node& layer, double all_multiply_adds) {
 std::string describe_mixture(float small, float large) {
   return fmt::format(
       "it mixes ranges: one scale for values up to {:.3g} would leave {:.2g} steps to the part "
-      "that "
-      "is within {:.3g}",
+      "that is within {:.3g}",
       large, 255 * small / large, small);
 }
 

@@ -32,7 +32,7 @@ class UnpackedProduct {
         steps_(even_offsets(slices_.part_size(), kFloat)),
         packed_(scheduler_.reserve<float>(slices_.part_size() * width())) {}
 
-  /// `biases` and `addend` are as in a IndexedProduct.
+  /// `biases` and `addend` are as in an IndexedProduct.
   void run(const uint8_t* left, const uint8_t* right, const uint8_t* biases, const uint8_t* addend,
            uint8_t* output) const {
     scheduler_.run(batches_ * blocks_.parts() * panels_, [&](size_t index, uint8_t* scratch) {
