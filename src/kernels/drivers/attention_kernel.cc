@@ -24,8 +24,7 @@ class BlockedAttention final : public AttentionKernel {
         scheduler_(workspace, (kWorkPerScore + a.depth + a.value_depth) * a.batches * a.heads *
                                   a.rows * a.tokens),
         shares_(a.rows, scheduler_.share_size(a.rows, a.batches * a.heads)),
-        // An odd number of cache lines spreads the rows over the cache.
-        score_stride_(base::round_up(a.tokens * kFloat, 64) | 64),
+        score_stride_(uneven_stride(a.tokens * kFloat)),
         query_rows_(even_offsets(std::min(a.rows, kBlockRows), a.heads * a.depth * kFloat)),
         score_rows_(even_offsets(query_rows_.size(), score_stride_)),
         steps_(even_offsets(std::max(a.depth, a.tokens), kFloat)),

@@ -14,7 +14,7 @@ struct ProductTables {
   const RowKernels& rows;
 };
 
-/// Lays out the right matrix of a IndexedProduct.
+/// Lays out the right matrix of an IndexedProduct.
 class FloatPanels {
  public:
   FloatPanels(size_t steps, size_t columns, ProductTables loops)

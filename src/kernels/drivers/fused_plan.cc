@@ -25,11 +25,6 @@ constexpr double kMostBlockValues = 1 << 24;
 constexpr double kWorkPerProduct = 16;
 constexpr double kProductsPerRescale = 4;
 
-/// Input positions under so many outputs.
-size_t reach(const WindowAxis& axis, size_t outputs) {
-  return (outputs - 1) * axis.stride + (axis.taps - size_t{1}) * axis.dilation + 1;
-}
-
 bool is_unpadded(const WindowAxis& axis) {
   return axis.pad_before == 0 && std::cmp_less_equal(reach(axis, axis.output), axis.input);
 }

@@ -36,10 +36,7 @@ struct Tiling {
                row_step +
            1;
   }
-  size_t patch_columns(size_t outputs) const {
-    return (outputs - 1) * window.columns.stride +
-           (window.columns.taps - size_t{1}) * window.columns.dilation + 1;
-  }
+  size_t patch_columns(size_t outputs) const { return reach(window.columns, outputs); }
   bool is_compact() const {
     const double positions =
         static_cast<double>(patch_rows(rows.part_size())) * patch_columns(columns.part_size());

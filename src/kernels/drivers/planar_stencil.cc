@@ -19,11 +19,6 @@ constexpr size_t kBlockPositions = 2400;
 /// Patches may exceed a block only while they are at most this many times the planes they show.
 constexpr double kMostPadding = 8;
 
-/// The input positions under so many outputs.
-size_t span_of(const WindowAxis& axis, size_t outputs) {
-  return (outputs - 1) * axis.stride + (axis.taps - size_t{1}) * axis.dilation + 1;
-}
-
 /// The window without its last rows of taps, if those are zero in every filter.
 Window used_window(const PlanarConvolution& convolution) {
   Window used = convolution.window;
@@ -40,9 +35,8 @@ Window used_window(const PlanarConvolution& convolution) {
 }
 
 Partition bands_of(const Window& window, size_t most_planes) {
-  const size_t rows =
-      kBlockPositions / most_planes / span_of(window.columns, window.columns.output);
-  const size_t first_rows = span_of(window.rows, 1);
+  const size_t rows = kBlockPositions / most_planes / reach(window.columns, window.columns.output);
+  const size_t first_rows = reach(window.rows, 1);
   // A band at least as high as its window copies no row more than twice.
   const size_t more_rows = std::max(rows, 2 * first_rows - 1) - first_rows;
   return {static_cast<size_t>(window.rows.output), 1 + more_rows / window.rows.stride};
@@ -60,8 +54,8 @@ class PlanarStencilKernel final : public Kernel {
         width_(window.columns.output),
         values_per_position_(window.columns.stride == 1 ? 2 : 1),
         bands_(bands_of(window, most_planes)),
-        patch_stride_(span_of(window.columns, width_)),
-        patch_size_(span_of(window.rows, bands_.part_size()) * patch_stride_),
+        patch_stride_(reach(window.columns, width_)),
+        patch_size_(reach(window.rows, bands_.part_size()) * patch_stride_),
         batches_(convolution.filters.size(), kBlockPositions / (most_planes * patch_size_)),
         sums_stride_(base::round_up(bands_.part_size() * width_, kLanes)),
         requantize_(convolution.epilogue, ScaleAxis::kRow, micro),
@@ -116,8 +110,7 @@ class PlanarStencilKernel final : public Kernel {
   void unpack(const uint8_t* input, Range planes, Range band, uint8_t* scratch) const {
     const int64_t top = window_.rows.position(band.begin, 0);
     const int64_t left = window_.columns.position(0, 0);
-    const Range rows =
-        indices_inside(top, 1, span_of(window_.rows, band.size()), window_.rows.input);
+    const Range rows = indices_inside(top, 1, reach(window_.rows, band.size()), window_.rows.input);
     const Range columns = indices_inside(left, 1, patch_stride_, window_.columns.input);
     uint8_t* patches = patches_.in(scratch);
     const Extent all{1, planes.size() * patch_size_};
@@ -207,8 +200,8 @@ std::unique_ptr<Kernel> make_stencil_kernel(const PlanarConvolution& convolution
   }
   const Window window = used_window(convolution);
   const double patch =
-      static_cast<double>(span_of(window.rows, bands_of(window, most_planes).part_size())) *
-      span_of(window.columns, window.columns.output);
+      static_cast<double>(reach(window.rows, bands_of(window, most_planes).part_size())) *
+      reach(window.columns, window.columns.output);
   const double positions = patch * most_planes;
   const bool is_compact =
       positions <= kBlockPositions || patch <= kMostPadding * window.input_pixels();

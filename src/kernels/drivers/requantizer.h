@@ -9,7 +9,7 @@
 namespace npuforge::kernels {
 
 /// An Epilogue reduced to the cheapest form of the `requantize` micro-kernel that is exact for all
-/// of its channels and every sum. This is the one place where the fast paths meet a Rounding.
+/// of its channels and every sum.
 class Requantizer {
  public:
   /// What turning one sum into a byte costs, in multiply-adds.

@@ -42,6 +42,14 @@ inline uint8_t zero_byte(Decoding decoding) { return decoding.offset ^ decoding.
 /// Whether each output pixel reads just the input pixel at its own place.
 bool is_pointwise(const Window& window);
 
+/// The input positions under so many outputs.
+inline size_t reach(const WindowAxis& axis, size_t outputs) {
+  return (outputs - 1) * axis.stride + (axis.taps - size_t{1}) * axis.dilation + 1;
+}
+
+/// A stride of an odd number of cache lines, which spreads rows of `bytes` over the cache.
+inline size_t uneven_stride(size_t bytes) { return base::round_up(bytes, 64) | 64; }
+
 /// A half-open range of indices.
 struct Range {
   size_t begin = 0;

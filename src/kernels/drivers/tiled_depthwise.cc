@@ -45,7 +45,7 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
                                         filter().output_channels),
         bands_(rows_.output,
                std::max<size_t>(kBandPositions / (positions_ * std::max(rows_.stride, 1)), 1)),
-        band_(scheduler_.reserve<Weight>(input_rows(bands_.part_size()) * positions_ *
+        band_(scheduler_.reserve<Weight>(reach(rows_, bands_.part_size()) * positions_ *
                                          kPositionValues)),
         padded_row_(scheduler_.reserve<uint8_t>(padded_width_ * kTileBytes)),
         sums_(scheduler_.reserve<Sum>(block_rows_ * columns_.output * kSlabChannels)),
@@ -86,17 +86,13 @@ class TiledDepthwiseKernel final : public TiledKernel<Weight> {
  private:
   const TiledFilter& filter() const { return convolution_.filter; }
 
-  size_t input_rows(size_t output_rows) const {
-    return (output_rows - 1) * rows_.stride + (rows_.taps - 1) * rows_.dilation + 1;
-  }
-
   void unpack(const uint8_t* image, size_t slab, Range band, uint8_t* scratch) const {
     constexpr size_t kSlabTiles = kElementBytes<Weight>;
     const size_t end = std::min((slab + 1) * kSlabTiles, filter().tiles());
     const Range inside = indices_inside(-columns_.pad_before, 1, padded_width_, columns_.input);
     for (size_t tile = slab * kSlabTiles; tile < end; ++tile) {
       const Weight* padding = &convolution_.padding[tile * filter().tile_channels];
-      for (size_t i = 0; i < input_rows(band.size()); ++i) {
+      for (size_t i = 0; i < reach(rows_, band.size()); ++i) {
         const int64_t y = rows_.position(band.begin, 0) + static_cast<int64_t>(i);
         const Range copied = rows_.contains(y) ? inside : Range{};
         const uint8_t* from = image + tile * convolution_.tile_pitch;

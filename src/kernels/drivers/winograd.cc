@@ -27,9 +27,6 @@ size_t patches_of(const GeneralConvolution& c) {
   return patches_along(c.axes[1]) * patches_along(c.axes[2]) * c.batches * c.axes[0].input;
 }
 
-/// An odd number of cache lines, which spreads the points of a patch over the cache.
-size_t uneven(size_t bytes) { return base::round_up(bytes, 64) | 64; }
-
 class Winograd final : public BinaryKernel {
  public:
   Winograd(const GeneralConvolution& c, const ConstantOperands& constants, Workspace& workspace,
@@ -42,8 +39,8 @@ class Winograd final : public BinaryKernel {
         blocks_(cut_blocks()),
         shares_(outputs_, scheduler_.share_size(outputs_, blocks_.parts()), loops_.panel_columns),
         patch_stride_(padded(inputs_) * kFloat),
-        value_stride_(uneven(blocks_.part_size() * patch_stride_)),
-        sum_stride_(uneven(blocks_.part_size() * padded(width_from(0)) * kFloat)),
+        value_stride_(uneven_stride(blocks_.part_size() * patch_stride_)),
+        sum_stride_(uneven_stride(blocks_.part_size() * padded(width_from(0)) * kFloat)),
         rows_(even_offsets(blocks_.part_size(), patch_stride_)),
         steps_(even_offsets(inputs_, kFloat)),
         values_(scheduler_.reserve<uint8_t>(kPoints * value_stride_)),
