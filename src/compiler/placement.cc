@@ -6,14 +6,11 @@
 #include <set>
 
 #include "base/error.h"
+#include "ir/printer.h"
 #include "ir/weighted_layer.h"
 
 namespace npuforge::compiler {
 namespace {
-
-std::string source_type_of(const ir::Operator& op) {
-  return op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type;
-}
 
 /// Host and NPU take turns, the host the even ones. Each operator gets the first turn of its side
 /// in which its inputs are there, so that an NPU's runs are as few as they can be.
@@ -79,7 +76,7 @@ class Reasons {
   std::string kind_of(const ir::Operator& op) const {
     const auto found = steps_.find({op.source_type, op.name});
     const bool is_a_step = found != steps_.end() && found->second > 1;
-    return (is_a_step ? "a step of " : "") + source_type_of(op);
+    return (is_a_step ? "a step of " : "") + ir::type_of(op);
   }
 
   /// How many operators each of the model's has become, by its type and name.
@@ -126,7 +123,7 @@ std::vector<runtime::SourceOperator> place(const ir::Graph& graph, const Backend
   std::vector<runtime::SourceOperator> placement;
   for (const ir::Operator& op : graph.operators) {
     placement.push_back({.name = op.name,
-                         .type = source_type_of(op),
+                         .type = ir::type_of(op),
                          .multiply_adds = ir::multiply_adds(ir::Node(graph.tensors, op))});
   }
   const bool has_multiply_adds =

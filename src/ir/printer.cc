@@ -24,4 +24,8 @@ std::string to_string(const Node& node) {
                      attributes.empty() ? "" : " ", attributes);
 }
 
+std::string type_of(const Operator& op) {
+  return op.source_type.empty() ? std::string(name_of(op.operation)) : op.source_type;
+}
+
 }  // namespace npuforge::ir

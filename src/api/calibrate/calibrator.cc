@@ -8,6 +8,7 @@
 #include "api/run/targets.h"
 #include "base/error.h"
 #include "compiler/simplify.h"
+#include "ir/printer.h"
 #include "ir/verifier.h"
 #include "ir/weighted_layer.h"
 #include "targets/reference/evaluation.h"
@@ -118,7 +119,7 @@ std::vector<FloatTensor> float_tensors(const FloatGraph& floats, const Plan& pla
     const bool joins_ranges = node.as<ir::Concatenate>() && bars.contains(twins.exact);
     if (floats.role(index) == Role::kMove && !joins_ranges) continue;
     list.push_back({node.output().name.empty() ? node.op().name : node.output().name,
-                    type_of(node.op()),
+                    ir::type_of(node.op()),
                     plan.is_int8(index) ? "no int8 operator does this closely enough at its scales"
                                         : plan.reason(index)});
   }

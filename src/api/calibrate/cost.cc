@@ -1,6 +1,7 @@
 #include "api/calibrate/cost.h"
 
 #include "api/run/descriptions.h"
+#include "ir/printer.h"
 
 namespace npuforge::calibration {
 namespace {
@@ -134,8 +135,8 @@ Cost measure(const FloatGraph& floats, const QuantizedGraph& quantized,
   for (size_t i = 0; i < outputs.size(); ++i) cost.outputs.push_back(outputs[i].cost(ports[i]));
   for (const LayerTally& layer : layers) {
     const ir::Operator& op = graph.operators[layer.index];
-    cost.layers.push_back(
-        {op.name, type_of(op), layer.all.deviation(), layer.rounding.deviation().relative_error});
+    cost.layers.push_back({op.name, ir::type_of(op), layer.all.deviation(),
+                           layer.rounding.deviation().relative_error});
   }
   for (const auto& [twins, sums] : answers) cost.noise = std::max(cost.noise, sums.noise());
   return cost;

@@ -168,8 +168,4 @@ ir::RealRange clamp_of(const ir::Node& node) {
           base::load<float>(node.input(2).constant.data())};
 }
 
-std::string type_of(const ir::Operator& op) {
-  return op.source_type.empty() ? std::string(ir::name_of(op.operation)) : op.source_type;
-}
-
 }  // namespace npuforge::calibration

@@ -64,7 +64,4 @@ class FloatGraph {
 /// What a layer or a clamp lets through. Everything, for other operators.
 ir::RealRange clamp_of(const ir::Node& node);
 
-/// What the user's model calls the operator.
-std::string type_of(const ir::Operator& op);
-
 }  // namespace npuforge::calibration

@@ -8,6 +8,7 @@
 #include "api/convert/layer.h"
 #include "api/convert/quantization.h"
 #include "base/error.h"
+#include "ir/printer.h"
 
 namespace npuforge::convert {
 namespace {
@@ -158,7 +159,7 @@ class Exporter {
 
   /// The operators after it are still tried, so that one message can name all that fail.
   void skip(const ir::Operator& op) {
-    unwritten_.emplace(op.source_type.empty() ? ir::name_of(op.operation) : op.source_type);
+    unwritten_.emplace(ir::type_of(op));
     for (const ir::TensorId id : op.outputs) {
       const ir::Tensor& tensor = graph_.tensors[id];
       held_[id].value = {
