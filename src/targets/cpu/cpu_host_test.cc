@@ -67,7 +67,7 @@ TEST(CpuHost, OperatorsOnBytesAreExact) {
 
 TEST(CpuHost, NormalizingPixelsIsExact) {
   test::for_all_seeds(40, [](test::Random& random) {
-    const ir::Shape image = random_image(random);
+    const ir::Shape image{1, random.between(1, 40), random.between(1, 40), random.between(1, 5)};
     check(ir::Normalize{},
           {constant(random, kFloat32, image, true), constant(random, kFloat32, {image[3]}),
            constant(random, kFloat32, {image[3]})});

@@ -145,11 +145,13 @@ HostKernel normalize_rows(const ir::Node& node, kernels::Workspace& workspace) {
 }
 
 HostKernel normalize_pixels(const ir::Node& node, kernels::Workspace& /*workspace*/) {
-  constexpr size_t kMostChannels = 64;
-  // The constants are repeated to a line of so many pixels, which is whole vectors.
-  constexpr size_t kPixels = 128;
+  // The constants are repeated to a line of whole vectors. It is short, since a Program may have a
+  // million such steps.
+  constexpr size_t kMostChannels = 4;
+  constexpr size_t kPixels = 64;
   if (!node.as<ir::Normalize>() || !has_floats(node) || !has_constant_parameters(node) ||
-      node.input(1).bytes() > kMostChannels * kFloat)
+      node.input(1).bytes() > kMostChannels * kFloat ||
+      node.output().bytes() < kPixels * node.input(1).bytes())
     return {};
   const auto line_of = [](base::ByteView pixel) {
     std::vector<uint8_t> line;
