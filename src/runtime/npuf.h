@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "base/bytes.h"
 #include "runtime/program.h"
@@ -24,7 +23,7 @@ struct NpufHeader {
 
 bool is_npuf(base::ByteView file);
 
-std::vector<uint8_t> write_npuf(const Program& program);
+base::SharedBytes write_npuf(const Program& program);
 
 /// The Program is verified, and shares `file`'s bytes.
 Program read_npuf(const base::SharedBytes& file);

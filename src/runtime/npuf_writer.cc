@@ -76,7 +76,10 @@ auto store_each(Builder& builder, const std::vector<T>& items) {
   return offsets;
 }
 
-void expect_storable(const Program& program) {
+/// A builder that outgrows its memory holds the file twice while it moves. The room that it never
+/// touches costs nothing, so this is generous.
+size_t room_for(const Program& program) {
+  constexpr size_t kBytesPerTable = 512;
   uint64_t bytes = 0;
   for (const ir::Tensor& tensor : program.tensors) {
     bytes += tensor.constant.size() + tensor.name.size() +
@@ -85,13 +88,15 @@ void expect_storable(const Program& program) {
   for (const Buffer& buffer : program.buffers) bytes += buffer.contents.size();
   bytes += program.relocations.size() * sizeof(stored::Relocation);
   if (bytes > kMaxStoredBytes) base::reject("a .npuf file holds at most {} bytes", kMaxStoredBytes);
+  const size_t tables = 1 + program.tensors.size() + program.buffers.size() + program.steps.size() +
+                        program.operators.size();
+  return std::min(bytes + tables * kBytesPerTable, kMaxStoredBytes);
 }
 
 }  // namespace
 
-std::vector<uint8_t> write_npuf(const Program& program) {
-  expect_storable(program);
-  Builder builder;
+base::SharedBytes write_npuf(const Program& program) {
+  Builder builder(room_for(program));
   std::vector<flatbuffers::Offset<stored::Tensor>> tensors;
   for (size_t id = 0; id < program.tensors.size(); ++id) {
     tensors.push_back(store(builder, program.tensors[id], program.locations[id]));
@@ -108,12 +113,12 @@ std::vector<uint8_t> write_npuf(const Program& program) {
       &relocations, &steps, &operators, program.raw_inputs, &program.image_mean,
       &program.image_deviation, program.channels_first, program.allows_winograd));
 
-  const base::ByteView payload(builder.GetBufferPointer(), builder.GetSize());
-  std::vector<uint8_t> file(sizeof(NpufHeader) + payload.size());
-  base::store(file.data(), NpufHeader{.payload_bytes = payload.size(),
-                                      .checksum = XXH3_64bits(payload.data(), payload.size())});
-  std::ranges::copy(payload, file.begin() + sizeof(NpufHeader));
-  return file;
+  // The builder writes from the back, so the header goes before the payload without a copy of it.
+  const NpufHeader header{.payload_bytes = builder.GetSize(),
+                          .checksum = XXH3_64bits(builder.GetBufferPointer(), builder.GetSize())};
+  builder.PushBytes(reinterpret_cast<const uint8_t*>(&header), sizeof header);
+  const auto file = std::make_shared<flatbuffers::DetachedBuffer>(builder.Release());
+  return {file, {file->data(), file->size()}};
 }
 
 }  // namespace npuforge::runtime

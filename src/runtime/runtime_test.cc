@@ -67,20 +67,24 @@ TEST(Program, TheVerifierNamesEachKindOfDamage) {
   }
 }
 
+std::vector<uint8_t> stored_bytes(const Program& program) {
+  const base::SharedBytes file = write_npuf(program);
+  return {file.view().begin(), file.view().end()};
+}
+
 TEST(Npuf, KeepsEverything) {
-  const std::vector<uint8_t> file = write_npuf(with_a_device_job());
-  EXPECT_TRUE(write_npuf(read_npuf(base::SharedBytes(file))) == file);
+  const std::vector<uint8_t> file = stored_bytes(with_a_device_job());
+  EXPECT_TRUE(stored_bytes(read_npuf(base::SharedBytes(file))) == file);
 
   const ir::Graph graph = digits();
   test::Random random(1);
   const test::Tensors inputs = test::random_inputs(graph, random);
-  const Program stored =
-      read_npuf(base::SharedBytes(write_npuf(compiler::compile(graph, "cpu", nullptr))));
+  const Program stored = read_npuf(write_npuf(compiler::compile(graph, "cpu", nullptr)));
   EXPECT_EQ(test::run_program(stored, nullptr, inputs), test::run_reference(graph, inputs));
 }
 
 TEST(Npuf, DamageBehindAValidChecksumRunsOrIsRefused) {
-  const std::vector<uint8_t> clean = write_npuf(compiler::compile(digits(), "cpu", nullptr));
+  const std::vector<uint8_t> clean = stored_bytes(compiler::compile(digits(), "cpu", nullptr));
   int refused = 0;
   test::for_all_seeds(2000, [&](test::Random& random) {
     std::vector<uint8_t> file = clean;
@@ -101,7 +105,7 @@ TEST(Npuf, EntriesThatAreAllTheSameLongOneAreRefused) {
   constexpr flatbuffers::voffset_t kOperatorsSlot = 18;
   Program program{.target = "cpu", .operators = std::vector<SourceOperator>(2000)};
   program.operators[0].name.assign(100'000, 'x');
-  std::vector<uint8_t> file = write_npuf(program);
+  std::vector<uint8_t> file = stored_bytes(program);
   const auto payload = std::span(file).subspan(sizeof(NpufHeader));
   auto& offsets = *flatbuffers::GetMutableRoot<flatbuffers::Table>(payload.data())
                        ->GetPointer<flatbuffers::Vector<uint32_t>*>(kOperatorsSlot);

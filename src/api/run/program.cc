@@ -49,10 +49,13 @@ Program Program::parse(std::span<const uint8_t> bytes, const std::string& name) 
   return read_stored(base::SharedBytes::copy_of(bytes), name);
 }
 
-std::vector<uint8_t> Program::serialize() const { return runtime::write_npuf(*data_); }
+std::vector<uint8_t> Program::serialize() const {
+  const base::SharedBytes file = runtime::write_npuf(*data_);
+  return {file.view().begin(), file.view().end()};
+}
 
 void Program::save(const std::string& path) const {
-  base::write_file(path, {base::within(path, [&] { return serialize(); })});
+  base::write_file(path, {base::within(path, [&] { return runtime::write_npuf(*data_); }).view()});
 }
 
 const std::string& Program::target() const { return data_->target; }

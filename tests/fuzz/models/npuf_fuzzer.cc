@@ -122,7 +122,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t cap
   const auto mutate_program = [&] {
     runtime::Program program = runtime::read_npuf(repaired({data, size}));
     mutate(program, choices);
-    size = replace_by(runtime::write_npuf(program), {data, capacity}, size);
+    size = replace_by(runtime::write_npuf(program).view(), {data, capacity}, size);
   };
   if (!choices.one_in(3) && accepts(mutate_program)) return size;
   return mutate_words({data, capacity}, size, choices);
