@@ -77,7 +77,7 @@ auto store_each(Builder& builder, const std::vector<T>& items) {
 }
 
 /// A builder that outgrows its memory holds the file twice while it moves. The room that it never
-/// touches costs nothing, so this is generous.
+/// touches costs nothing, so this is generous. An Error if no file can hold the Program.
 size_t room_for(const Program& program) {
   constexpr size_t kBytesPerTable = 512;
   uint64_t bytes = 0;
@@ -116,7 +116,7 @@ base::SharedBytes write_npuf(const Program& program) {
   // The builder writes from the back, so the header goes before the payload without a copy of it.
   const NpufHeader header{.payload_bytes = builder.GetSize(),
                           .checksum = XXH3_64bits(builder.GetBufferPointer(), builder.GetSize())};
-  builder.PushBytes(reinterpret_cast<const uint8_t*>(&header), sizeof header);
+  builder.PushBytes(base::bytes_of(std::span(&header, 1)).data(), sizeof header);
   const auto file = std::make_shared<flatbuffers::DetachedBuffer>(builder.Release());
   return {file, {file->data(), file->size()}};
 }

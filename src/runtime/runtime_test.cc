@@ -68,8 +68,7 @@ TEST(Program, TheVerifierNamesEachKindOfDamage) {
 }
 
 std::vector<uint8_t> stored_bytes(const Program& program) {
-  const base::SharedBytes file = write_npuf(program);
-  return {file.view().begin(), file.view().end()};
+  return base::values_of<uint8_t>(write_npuf(program).view());
 }
 
 TEST(Npuf, KeepsEverything) {

@@ -50,8 +50,7 @@ Program Program::parse(std::span<const uint8_t> bytes, const std::string& name) 
 }
 
 std::vector<uint8_t> Program::serialize() const {
-  const base::SharedBytes file = runtime::write_npuf(*data_);
-  return {file.view().begin(), file.view().end()};
+  return base::values_of<uint8_t>(runtime::write_npuf(*data_).view());
 }
 
 void Program::save(const std::string& path) const {
